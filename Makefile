@@ -1,0 +1,51 @@
+# Each target sets up what it needs in .venv. Only Python, make and a C++ compiler must be there.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet
+CC_FILES = $(shell find cc -name '*.cc' -o -name '*.h' -o -name '*.cu')
+BAZEL_FILES = BUILD WORKSPACE $(shell find cc build_defs -name BUILD -o -name '*.bzl')
+BUILDIFIER = $$($(BIN)/python -m build_defs.conda_tools buildifier=8.5.1)/bin/buildifier
+
+export TF_CPP_MIN_LOG_LEVEL ?= 2
+
+.PHONY: build demo test lint format test-install bench clean
+
+# Without build isolation, TensorFlow is installed once and Bazel's cache stays valid.
+.venv/.installed: pyproject.toml setup.py
+	$(PYTHON) -m venv .venv
+	$(PIP) 'setuptools>=77' py-rattler 'tensorflow==2.21.*'
+	$(PIP) --no-build-isolation --editable '.[dev]'
+	touch $@
+
+build: .venv/.installed
+	$(BIN)/python setup.py --quiet build_ext --inplace
+
+demo: build
+	$(BIN)/python examples/demo.py output/demo
+
+test: export TF_ROI_BAZEL_FLAGS += --config=strict
+test: build lint
+	$(BIN)/pytest
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CC_FILES)
+	$(BUILDIFIER) -mode=check -lint=warn $(BAZEL_FILES)
+
+format: .venv/.installed
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+	$(BIN)/clang-format -i $(CC_FILES)
+	$(BUILDIFIER) -lint=fix $(BAZEL_FILES)
+
+# Installs the last commit as a wheel built from an sdist, and from a git URL.
+test-install:
+	PYTHON=$(PYTHON) bash tests/install.sh
+
+bench: build
+	$(BIN)/python -m benchmarks.run $(ARGS)
+
+clean:
+	rm -rf .venv build output *.egg-info tf_roi/*.so tf_roi/_build_info.json

@@ -1,0 +1,43 @@
+"""The contestants, and the Python environment that each one runs in."""
+
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from build_defs.conda_tools import cache_folder
+
+
+@dataclass(frozen=True)
+class Contestant:
+    label: str
+    module: str
+    pip_arguments: str = ""  # None are needed to run in this environment.
+
+    def python(self) -> Path:
+        """Makes the environment in the user's cache the first time."""
+        if not self.pip_arguments:
+            return Path(sys.executable)
+        folder = cache_folder() / "peers" / self.label.lower().replace(" ", "")
+        python, record = folder / "bin" / "python", folder / ".installed"
+        if not record.exists() or record.read_text() != self.pip_arguments:
+            print(f"Installing {self.label} into {folder}", file=sys.stderr)
+            subprocess.run([sys.executable, "-m", "venv", str(folder)], check=True)
+            install = [str(python), "-m", "pip", "install", "--quiet", *self.pip_arguments.split()]
+            subprocess.run(install, check=True)
+            record.write_text(self.pip_arguments)
+        return python
+
+
+OURS = Contestant("tf_roi", "ours")
+FLOOR = Contestant("Memory floor", "memory_floor")
+TORCHVISION = Contestant("torchvision", "pytorch", "torch==2.14.1 torchvision==0.29.1")
+PADDLE = Contestant("Paddle", "paddlepaddle", "paddlepaddle==3.3.1 setuptools")
+PEERS = [
+    TORCHVISION,
+    Contestant("ONNX Runtime", "onnx_runtime", "onnxruntime==1.32.0 onnx"),
+    # --no-deps leaves out its telemetry package.
+    Contestant("OpenVINO", "open_vino", "--no-deps openvino==2026.5.1 numpy packaging"),
+    PADDLE,
+    Contestant("TensorFlow", "stock_tensorflow"),
+]

@@ -1,0 +1,68 @@
+"""OpenVINO, which has no gradients."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import openvino
+from openvino import opset9 as ops
+
+from benchmarks.tasks import RoiTask, Variant, channels_first, channels_last
+
+VERSION = openvino.__version__.split("-")[0]
+
+
+class _Graph:
+    """Builds a model whose images come and go in one layout, and are channels first inside."""
+
+    def __init__(self, last: bool) -> None:
+        self.last = last
+        self.parameters: list[Any] = []
+        self.arrays: list[np.ndarray] = []
+
+    def input(self, array: np.ndarray) -> Any:
+        self.arrays.append(array)
+        self.parameters.append(ops.parameter(array.shape, array.dtype))
+        return self.parameters[-1]
+
+    def image(self, array: np.ndarray) -> Any:
+        if self.last:
+            return ops.transpose(self.input(array), [0, 3, 1, 2])
+        return self.input(channels_first(array))
+
+    def variant(self, outputs: list[Any], threads: int, finish: Callable[..., Any]) -> Variant:
+        if self.last:
+            outputs = [ops.transpose(output, [0, 2, 3, 1]) for output in outputs]
+        settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
+        model = openvino.Model(outputs, self.parameters)
+        request = openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
+        restore = np.asarray if self.last else channels_last
+        # Its fastest form: no copies, and the output buffer is reused.
+        return Variant(
+            lambda: request.infer(self.arrays, share_inputs=True, share_outputs=True),
+            lambda returned: finish([restore(array) for array in returned.values()]),
+        )
+
+
+def roi_align(task: RoiTask) -> dict[str, Variant]:
+    def variant(graph: _Graph) -> Variant:
+        size = task.work.output_size
+        crops = [
+            ops.roi_align(
+                graph.image(level.features),
+                graph.input(level.boxes),
+                graph.input(level.images),
+                size,
+                size,
+                task.work.sampling_ratio,
+                1 / level.stride,
+                "avg",
+                "half_pixel_for_nn",
+            )
+            for level in task.levels
+        ]
+        return graph.variant(crops, task.threads, lambda arrays: [task.merge(arrays)])
+
+    if task.backward:
+        return {}
+    return {"channels_first": variant(_Graph(False)), "channels_last": variant(_Graph(True))}

@@ -1,0 +1,91 @@
+"""The benchmark's table and chart."""
+
+import platform
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.environments import FLOOR, OURS, PEERS
+
+
+@dataclass
+class Row:
+    workload: str
+    backward: bool
+    seconds: dict[str, float]  # Of each contestant's best variant, by label.
+
+    @property
+    def title(self) -> str:
+        return self.workload + (" + backward" if self.backward else "")
+
+    @property
+    def fastest_peer(self) -> str:
+        labels = [peer.label for peer in PEERS if peer.label in self.seconds]
+        return min(labels, key=self.seconds.__getitem__)
+
+    @property
+    def speed_up(self) -> float:
+        return self.seconds[self.fastest_peer] / self.seconds[OURS.label]
+
+
+def markdown(header: list[str], rows: list[list[str]]) -> str:
+    rule = ["---"] + ["--:"] * (len(header) - 1)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, rule, *rows])
+
+
+def milliseconds(seconds: float | None) -> str:
+    return "" if seconds is None else f"{float(f'{seconds * 1e3:.3g}'):g}"
+
+
+def table(rows: list[Row]) -> str:
+    labels = [contestant.label for contestant in (OURS, *PEERS, FLOOR)]
+    return markdown(
+        ["Time in ms", *labels, "Fastest peer / tf_roi", "tf_roi / floor"],
+        [
+            [
+                row.title,
+                *(milliseconds(row.seconds.get(label)) for label in labels),
+                f"**{row.speed_up:.1f}**",
+                f"{row.seconds[OURS.label] / row.seconds[FLOOR.label]:.2f}",
+            ]
+            for row in rows
+        ],
+    )
+
+
+def _processor() -> str:
+    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return found[1] if found else platform.machine()
+
+
+def setting(versions: dict[str, str], threads: int) -> str:
+    switch = Path("/sys/kernel/mm/transparent_hugepage/enabled")
+    huge_pages = re.findall(r"\[(\w+)\]", switch.read_text())[0] if switch.exists() else "none"
+    libraries = "; ".join(f"{label} {version}" for label, version in versions.items())
+    return f"{_processor()}, {threads} threads, huge pages: {huge_pages}. {libraries}."
+
+
+def draw_chart(rows: list[Row], threads: int, path: Path) -> None:
+    from matplotlib.figure import Figure  # The GPU benchmark uses this module without it.
+
+    workloads = list(dict.fromkeys(row.workload for row in rows))
+    figure = Figure(figsize=(8, 1.3 + 0.42 * len(workloads)), layout="constrained")
+    axes = figure.subplots()
+    for backward, label, colour in (
+        (False, "forward", "#1f6feb"),
+        (True, "with backward", "#f0883e"),
+    ):
+        own = [row for row in rows if row.backward == backward]
+        places = [workloads.index(row.workload) + (0.2 if backward else -0.2) for row in own]
+        bars = axes.barh(places, [row.speed_up for row in own], 0.38, color=colour, label=label)
+        texts = [f"{row.speed_up:.1f}x {row.fastest_peer}" for row in own]
+        axes.bar_label(bars, texts, padding=3, fontsize=8)
+    axes.axvline(1, color="#444444", linewidth=0.8)
+    axes.set_yticks(range(len(workloads)), workloads)
+    axes.invert_yaxis()
+    axes.margins(x=0.22, y=0.02)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_title(f"Times as fast as the fastest peer ({_processor()}, {threads} threads)")
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(path, dpi=110)

@@ -1,0 +1,62 @@
+"""Checks that the libraries agree, times them in interleaved rounds, and reports."""
+
+import argparse
+import contextlib
+import fnmatch
+import os
+import statistics
+import sys
+from pathlib import Path
+
+from benchmarks import environments, report, tasks
+from benchmarks.worker import Worker
+
+
+def measure(
+    workers: list[Worker], name: str, backward: bool, threads: int, rounds: int
+) -> report.Row:
+    """The first worker is tf_roi, and the last is the memory floor."""
+    entries = [
+        (worker, variant)
+        for worker in workers
+        for variant in worker.ask("prepare", name, backward, threads)
+    ]
+    expected = workers[0].ask("results", entries[0][1])
+    for worker, variant in entries[1:]:
+        if worker is not workers[-1]:
+            actual = worker.ask("results", variant)
+            tasks.check_agreement(f"{worker.label} ({variant}) on {name}", actual, expected)
+    by_round = [[worker.ask("time", variant) for worker, variant in entries] for _ in range(rounds)]
+    seconds: dict[str, float] = {}
+    for (worker, _), times in zip(entries, zip(*by_round, strict=True), strict=True):
+        median = statistics.median(times)
+        seconds[worker.label] = min(median, seconds.get(worker.label, median))
+    return report.Row(name, backward, seconds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", default=["*"], help="names or patterns")
+    parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--chart", type=Path, default=Path("output/benchmark.png"))
+    options = parser.parse_args()
+    names = [n for n in tasks.NAMES if any(fnmatch.fnmatch(n, p) for p in options.workloads)]
+    if not names:
+        parser.error(f"no workload matches; there are {', '.join(tasks.NAMES)}")
+
+    with contextlib.ExitStack() as stack:
+        contestants = [environments.OURS, *environments.PEERS, environments.FLOOR]
+        workers = [stack.enter_context(contextlib.closing(Worker(c))) for c in contestants]
+        versions = {worker.label: worker.ask("version") for worker in workers}
+        rows = []
+        for name in names:
+            for backward in (False, True):
+                rows.append(measure(workers, name, backward, options.threads, options.rounds))
+                print(f"{rows[-1].title}: {rows[-1].speed_up:.1f}x", file=sys.stderr)
+    print(report.table(rows), report.setting(versions, options.threads), sep="\n\n")
+    report.draw_chart(rows, options.threads, options.chart)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,90 @@
+"""Runs one contestant in a process of its own, on requests from `benchmarks.run`."""
+
+import contextlib
+import importlib
+import os
+import pickle
+import signal
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import tasks
+from benchmarks.environments import Contestant
+
+ROUND_SECONDS = 0.25
+
+
+class _Server:
+    def __init__(self, module: str) -> None:
+        self.peer = importlib.import_module(f"benchmarks.peers.{module}")
+        self.variants: dict[str, tasks.Variant] = {}
+
+    def version(self) -> str:
+        return self.peer.VERSION
+
+    def prepare(self, name: str, backward: bool, threads: int) -> list[str]:
+        task = tasks.make_task(name, backward, threads)
+        self.variants = getattr(self.peer, task.operator, lambda _: {})(task)
+        return list(self.variants)
+
+    def results(self, variant: str) -> list[np.ndarray]:
+        return self.variants[variant].results(self.variants[variant].run())
+
+    def time(self, variant: str) -> float:
+        """The median of the calls that fit in one round, which frees each result as it goes."""
+        run, seconds = self.variants[variant].run, []
+        deadline = time.perf_counter() + ROUND_SECONDS
+        while (start := time.perf_counter()) < deadline:
+            run()
+            seconds.append(time.perf_counter() - start)
+        return statistics.median(seconds)
+
+
+class Worker:
+    """The other end. The process is stopped between requests, so that its threads cannot spin."""
+
+    def __init__(self, contestant: Contestant) -> None:
+        self.label = contestant.label
+        self._process: Any = subprocess.Popen(
+            [contestant.python(), "-m", "benchmarks.worker", contestant.module],
+            cwd=Path(__file__).resolve().parent.parent,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+
+    def ask(self, method: str, *arguments: Any) -> Any:
+        self._process.send_signal(signal.SIGCONT)
+        try:
+            pickle.dump((method, arguments), self._process.stdin)
+            self._process.stdin.flush()
+            return pickle.load(self._process.stdout)
+        except (EOFError, BrokenPipeError):
+            raise SystemExit(f"{self.label} failed in {method}{arguments}") from None
+        finally:
+            self._process.send_signal(signal.SIGSTOP)
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+
+def _serve(module: str) -> None:
+    # Libraries print to standard output, so the answers get a private copy of it.
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    server = _Server(module)
+    with contextlib.suppress(EOFError):
+        while True:
+            method, arguments = pickle.load(sys.stdin.buffer)
+            pickle.dump(getattr(server, method)(*arguments), answers)
+            answers.flush()
+
+
+if __name__ == "__main__":
+    _serve(sys.argv[1])

@@ -1,0 +1,57 @@
+"""Finds nvcc and exposes its runtime as @cuda. Without one, @cuda//:config.bzl says so."""
+
+_BUILD = """
+cc_library(
+    name = "runtime",
+    srcs = ["libcudart_static.a"],
+    hdrs = glob(["include/**/*.h", "include/**/*.hpp"]),
+    includes = ["include"],
+    linkopts = ["-ldl", "-lpthread", "-lrt"],
+    visibility = ["//visibility:public"],
+)
+"""
+
+# Machine code runs on later minor versions too, so sm_80 also serves 86 and 89.
+_ARCHITECTURES = ["75", "80", "90", "100", "120"]
+
+def _find_nvcc(ctx):
+    wanted = ctx.getenv("TF_ROI_CUDA")
+    if wanted == "0":
+        return None
+    nvcc = ctx.getenv("TF_ROI_NVCC") or ctx.which("nvcc")
+    if not nvcc and wanted == "1":
+        fail("TF_ROI_CUDA=1 needs nvcc on PATH or in TF_ROI_NVCC. Building through pip fetches one.")
+    return nvcc
+
+def _run(ctx, command):
+    result = ctx.execute(command)
+    if result.return_code != 0:
+        fail("{} failed. TF_ROI_CUDA=0 builds without CUDA.\n{}".format(command, result.stderr))
+    return result.stdout + result.stderr
+
+def _toolkit_file(ctx, nvcc, name):
+    """Looks where nvcc itself would, since it may be a wrapper far from its toolkit."""
+    words = _run(ctx, [nvcc, "--dryrun", "probe.cu"]).replace('"', " ").replace("\n", " ").split(" ")
+    folders = [word[2:] for word in words if word.startswith("-I") or word.startswith("-L")]
+
+    # Debian's toolkit lies in the compiler's default folders.
+    for folder in folders + ["/usr/include", "/usr/lib/x86_64-linux-gnu"]:
+        if ctx.path(folder + "/" + name).exists:
+            return ctx.path(folder + "/" + name)
+    fail("{} has no {}. TF_ROI_CUDA=0 builds without CUDA.".format(nvcc, name))
+
+def _cuda_repository(ctx):
+    nvcc = _find_nvcc(ctx)
+    architectures = []
+    if nvcc:
+        supported = _run(ctx, [nvcc, "--list-gpu-code"]).splitlines()
+        architectures = [number for number in _ARCHITECTURES if "sm_" + number in supported]
+        chosen = ctx.getenv("TF_ROI_CUDA_ARCHITECTURES")
+        if chosen:
+            architectures = [str(n) for n in sorted([int(word.strip()) for word in chosen.split(",")])]
+        ctx.symlink(_toolkit_file(ctx, nvcc, "cuda_runtime.h").dirname, "include")
+        ctx.symlink(_toolkit_file(ctx, nvcc, "libcudart_static.a"), "libcudart_static.a")
+    ctx.file("BUILD", _BUILD if nvcc else "")
+    ctx.file("config.bzl", "NVCC = {}\nCUDA_ARCHITECTURES = {}\n".format(repr(str(nvcc or "")), architectures))
+
+cuda_repository = repository_rule(implementation = _cuda_repository)

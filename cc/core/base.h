@@ -1,0 +1,71 @@
+// What all of the core shares: the host-and-device qualifier, and arithmetic that needs no
+// standard library, so that it can be used in device code and in the vector loops.
+#ifndef TF_ROI_CC_CORE_BASE_H_
+#define TF_ROI_CC_CORE_BASE_H_
+
+#include <stdint.h>
+
+// Always inlined: an out-of-line copy compiled for AVX-512 could be linked in for every caller.
+#ifdef __CUDACC__
+#define TF_ROI_INLINE __host__ __device__ __forceinline__
+#define TF_ROI_UNROLL _Pragma("unroll")
+#else
+#define TF_ROI_INLINE inline __attribute__((always_inline))
+#define TF_ROI_UNROLL _Pragma("GCC unroll 16")
+#endif
+
+namespace tf_roi {
+
+template <typename T>
+TF_ROI_INLINE constexpr T Min(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <typename T>
+TF_ROI_INLINE constexpr T Max(T a, T b) {
+  return a < b ? b : a;
+}
+
+// NaN gives `low`, so the result is always safe to use as an index.
+template <typename T>
+TF_ROI_INLINE constexpr T Clamp(T value, T low, T high) {
+  return value > low ? Min(value, high) : low;
+}
+
+template <typename T>
+TF_ROI_INLINE constexpr T CeilDiv(T a, T b) {
+  return (a + b - 1) / b;
+}
+
+template <typename Real>
+TF_ROI_INLINE bool IsFinite(Real value) {
+  return value - value == 0;
+}
+
+// The half-open range [begin, end).
+struct Range {
+  int begin;
+  int end;
+
+  TF_ROI_INLINE int size() const { return end - begin; }
+  TF_ROI_INLINE bool empty() const { return end <= begin; }
+  TF_ROI_INLINE bool Contains(int index) const { return begin <= index && index < end; }
+  TF_ROI_INLINE bool Overlaps(Range other) const { return !Intersect(other).empty(); }
+  TF_ROI_INLINE Range Intersect(Range other) const {
+    return {Max(begin, other.begin), Min(end, other.end)};
+  }
+};
+
+struct Rectangle {
+  Range rows;
+  Range columns;
+
+  TF_ROI_INLINE bool empty() const { return rows.empty() || columns.empty(); }
+  TF_ROI_INLINE bool Overlaps(const Rectangle& other) const {
+    return rows.Overlaps(other.rows) && columns.Overlaps(other.columns);
+  }
+};
+
+}  // namespace tf_roi
+
+#endif  // TF_ROI_CC_CORE_BASE_H_

@@ -1,0 +1,217 @@
+#include "cc/core/region_signature.h"
+
+#include <cmath>
+#include <string_view>
+
+namespace tf_roi {
+namespace {
+
+template <typename... Parts>
+Status Bad(const Parts&... parts) {
+  return Error(Status::kBadSignature, parts...);
+}
+
+int HeightAxis(const RegionSettings& settings) { return settings.channels_first ? 2 : 1; }
+
+Status CheckFeatures(const RegionSettings& settings, const std::vector<Shape>& features,
+                     RegionSignature* signature) {
+  if (features.size() != settings.scales.size()) {
+    return Bad("features has ", features.size(), " levels, but there are ", settings.scales.size(),
+               " strides; they must agree");
+  }
+  for (size_t i = 0; i < features.size(); ++i) {
+    const Shape& shape = features[i];
+    const auto bad = [&](const auto&... parts) {
+      const std::string level = features.size() > 1 ? "[" + std::to_string(i) + "]" : "";
+      return Bad("features", level, " has shape ", shape, ", but ", parts...);
+    };
+    if (!shape.MayHaveRank(4)) {
+      return bad("must have rank 4: ", settings.channels_first ? "[B, C, H, W]" : "[B, H, W, C]");
+    }
+    if (!MergeDim(&signature->images, shape[0])) {
+      return bad("the batch size of the levels before it is ", signature->images);
+    }
+    if (!MergeDim(&signature->channels, shape[settings.channels_first ? 1 : 3])) {
+      return bad("the levels before it have ", signature->channels, " channels");
+    }
+    if (Max(shape[HeightAxis(settings)], shape[HeightAxis(settings) + 1]) > kMaxMapSide) {
+      return bad("its height and width must be at most ", kMaxMapSide);
+    }
+  }
+  return {};
+}
+
+Status FindBatching(const RegionShapes& shapes, Batching* batching) {
+  const Shape& boxes = shapes.boxes;
+  if (shapes.box_indices && shapes.boxes_per_image) {
+    return Bad("box_indices and boxes_per_image are both given; pass at most one");
+  }
+  const bool padded = boxes.rank() == 3;
+  const bool rank_fits = padded || boxes.MayHaveRank(2);
+  const bool five_columns = rank_fits && !padded && boxes[-1] == 5;
+  if (!rank_fits || !(five_columns || boxes[-1] == 4 || boxes[-1] == kUnknown)) {
+    return Bad("boxes has shape ", boxes, ", but must be [B, N, 4], [K, 4] or [K, 5]");
+  }
+  if ((shapes.box_indices && (padded || five_columns)) || (shapes.boxes_per_image && five_columns)) {
+    return Bad("boxes of shape ", boxes, " already name their images, so ",
+               shapes.box_indices ? "box_indices" : "boxes_per_image", " must not be given");
+  }
+  *batching = padded                   ? Batching::kPadded
+              : five_columns           ? Batching::kIndexColumn
+              : shapes.box_indices     ? Batching::kIndices
+              : shapes.boxes_per_image ? Batching::kCounts
+                                       : Batching::kSingleImage;
+  return {};
+}
+
+// Sets `rows` to the shape of the boxes without their last dimension.
+Status CheckBoxes(const RegionShapes& shapes, RegionSignature* signature, Shape* rows) {
+  const Shape& boxes = shapes.boxes;
+  TF_ROI_RETURN_IF_ERROR(FindBatching(shapes, &signature->batching));
+  if (signature->batching == Batching::kPadded) {
+    if (!MergeDim(&signature->images, boxes[0])) {
+      return Bad("boxes has shape ", boxes, ", but the batch size of features is ",
+                 signature->images);
+    }
+    *rows = Shape({signature->images, boxes[1]});
+  } else if (boxes.has_rank() || shapes.box_indices) {
+    *rows = Shape({boxes[0]});
+  }
+  const bool names_no_image = signature->batching == Batching::kSingleImage && boxes[-1] == 4;
+  if (names_no_image && signature->images != kUnknown && signature->images != 1) {
+    return Bad("boxes has shape ", boxes, " and features has ", signature->images,
+               " images; unless there is exactly one, pass box_indices or boxes_per_image");
+  }
+  for (const auto& [name, shape] :
+       {std::pair{"box_indices", &shapes.box_indices}, std::pair{"levels", &shapes.levels}}) {
+    if (*shape && !rows->Merge(**shape)) {
+      return Bad(name, " has shape ", **shape, ", but must have one entry for each box: ", *rows);
+    }
+  }
+  if (shapes.boxes_per_image) {
+    Shape wanted({signature->images});
+    if (!wanted.Merge(*shapes.boxes_per_image)) {
+      const bool has_sum = rows->rank() == 1 && (*rows)[0] != kUnknown;
+      return Bad("boxes_per_image has shape ", *shapes.boxes_per_image,
+                 ", but must have one count for each image: ", wanted,
+                 has_sum ? ", with sum " + std::to_string((*rows)[0]) : "");
+    }
+    if (rows->rank() == 2 && !rows->Merge(Shape({wanted[0], kUnknown}))) {
+      return Bad("boxes_per_image has shape ", wanted, ", but the boxes' rows have shape ", *rows);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Status ParseBoxFormat(const std::string& name, BoxFormat* format) {
+  static constexpr struct {
+    std::string_view name;
+    BoxFormat::Encoding encoding;
+    bool y_first;
+  } kFormats[] = {
+      {"xyxy", BoxFormat::kCorners, false},
+      {"yxyx", BoxFormat::kCorners, true},
+      {"xywh", BoxFormat::kCornerAndSize, false},
+      {"center_xywh", BoxFormat::kCenterAndSize, false},
+      {"center_yxhw", BoxFormat::kCenterAndSize, true},
+  };
+  const bool relative = name.rfind("rel_", 0) == 0;
+  for (const auto& known : kFormats) {
+    if (known.name == std::string_view(name).substr(relative ? 4 : 0)) {
+      *format = {known.encoding, known.y_first, relative};
+      return {};
+    }
+  }
+  return Bad("box_format is '", name,
+             "', but must be xyxy, yxyx, xywh, center_xywh or center_yxhw, or one of them after "
+             "'rel_'");
+}
+
+Status ParseAlignSettings(int64_t sampling_ratio, bool aligned, const std::string& mode,
+                          AlignSettings* settings) {
+  if (sampling_ratio < -1 || sampling_ratio > kMaxSamplingRatio) {
+    return Bad("sampling_ratio is ", sampling_ratio, ", but must be from 1 to ", kMaxSamplingRatio,
+               ", or 0 or -1 for adaptive sampling");
+  }
+  if (mode != "avg" && mode != "max" && mode != "onnx_max") {
+    return Bad("mode is '", mode, "', but must be avg, max or onnx_max");
+  }
+  *settings = {static_cast<int>(sampling_ratio), aligned,
+               mode == "avg"   ? AlignMode::kAverage
+               : mode == "max" ? AlignMode::kMax
+                               : AlignMode::kOnnxMax};
+  return {};
+}
+
+Status CheckRegionSettings(const RegionSettings& settings) {
+  if (settings.output_size.size() != 2) {
+    return Bad("output_size has ", settings.output_size.size(), " sides, but must have 2");
+  }
+  for (const int64_t side : settings.output_size) {
+    if (side < 1 || side > kMaxCropSide) {
+      return Bad("output_size has a side of ", side, ", but each must be from 1 to ", kMaxCropSide);
+    }
+  }
+  if (settings.min_areas.size() != settings.scales.size()) {
+    return Bad("there are ", settings.scales.size(), " scales and ", settings.min_areas.size(),
+               " min_areas; they must agree");
+  }
+  for (const double scale : settings.scales) {
+    if (!(scale > 0 && std::isfinite(scale))) {
+      return Bad("a scale is ", scale, ", but must be positive and finite");
+    }
+  }
+  for (const double area : settings.min_areas) {
+    if (!(area >= 0)) return Bad("a min_area is ", area, ", but must be 0 or more");
+  }
+  return {};
+}
+
+Status CheckRegionShapes(const RegionSettings& settings, const RegionShapes& shapes,
+                         RegionSignature* signature) {
+  TF_ROI_RETURN_IF_ERROR(CheckFeatures(settings, shapes.features, signature));
+  Shape rows;
+  TF_ROI_RETURN_IF_ERROR(CheckBoxes(shapes, signature, &rows));
+  if (rows.has_rank()) {
+    std::vector<int64_t> dims = rows.dims();
+    dims.insert(dims.end(), settings.output_size.begin(), settings.output_size.end());
+    dims.insert(dims.end() - (settings.channels_first ? 2 : 0), signature->channels);
+    signature->crops = Shape(std::move(dims));
+  }
+  for (const auto& [name, shape] :
+       {std::pair{"winners", &shapes.winners}, std::pair{"the gradient", &shapes.crops_gradient}}) {
+    if (*shape && !signature->crops.Merge(**shape)) {
+      return Bad(name, " has shape ", **shape, ", but must be shaped like the crops: ", signature->crops);
+    }
+  }
+  return {};
+}
+
+RegionProblem DescribeRegionProblem(Dtype dtype, const RegionSettings& settings,
+                                    const RegionShapes& shapes, const RegionSignature& signature,
+                                    std::vector<Level>* levels) {
+  levels->clear();
+  for (size_t i = 0; i < shapes.features.size(); ++i) {
+    const Shape& shape = shapes.features[i];
+    levels->push_back({nullptr, static_cast<int>(shape[HeightAxis(settings)]),
+                       static_cast<int>(shape[HeightAxis(settings) + 1]), settings.scales[i],
+                       settings.min_areas[i]});
+  }
+  RegionProblem problem;
+  problem.dtype = dtype;
+  problem.levels = levels->data();
+  problem.num_levels = static_cast<int>(levels->size());
+  problem.boxes.count = shapes.boxes[0] * (shapes.boxes.rank() == 3 ? shapes.boxes[1] : 1);
+  problem.boxes.images = signature.images;
+  problem.boxes.format = settings.format;
+  problem.boxes.batching = signature.batching;
+  problem.channels = signature.channels;
+  problem.crop_height = static_cast<int>(settings.output_size[0]);
+  problem.crop_width = static_cast<int>(settings.output_size[1]);
+  problem.channels_first = settings.channels_first;
+  return problem;
+}
+
+}  // namespace tf_roi

@@ -1,0 +1,193 @@
+// The one place where every batching form and box format becomes an image, a level and two
+// intervals in pixels. Shared by the region operators on every device.
+#ifndef TF_ROI_CC_CORE_REGIONS_H_
+#define TF_ROI_CC_CORE_REGIONS_H_
+
+#include "cc/core/base.h"
+#include "cc/core/box_format.h"
+#include "cc/core/dtype.h"
+
+namespace tf_roi {
+
+// One batch of feature maps, or of their gradients.
+struct Level {
+  void* data;
+  int height;
+  int width;
+  double scale;     // Map pixels per image pixel.
+  double min_area;  // The smallest box, in image pixels, that this level takes.
+
+  TF_ROI_INLINE int64_t pixels() const { return int64_t{height} * width; }
+};
+
+enum class Batching {
+  kPadded,       // [B, N, 4]; `batch`, if given, counts the real rows of each image.
+  kIndices,      // [K, 4]; `batch` has each row's image.
+  kCounts,       // [K, 4]; `batch` counts the consecutive rows of each image.
+  kSingleImage,  // [K, 4]
+  kIndexColumn,  // [K, 5]
+};
+
+struct BoxList {
+  const void* coordinates = nullptr;  // float, or double for float64 features.
+  int64_t count = 0;
+  int64_t images = 0;
+  BoxFormat format;
+  Batching batching = Batching::kSingleImage;
+  IndexArray batch;
+  IndexArray levels;                    // Optional: overrides the choice by area.
+  const int64_t* row_splits = nullptr;  // For kCounts; the backend fills it with CountsToSplits.
+
+  TF_ROI_INLINE int columns() const { return batching == Batching::kIndexColumn ? 5 : 4; }
+};
+
+// What every region operator works on: maps, boxes, and a crop for each box. A forward pass reads
+// the maps and writes the crops; a backward pass does the opposite.
+struct RegionProblem {
+  Dtype dtype = Dtype::kFloat32;
+  const Level* levels = nullptr;
+  int num_levels = 0;
+  BoxList boxes;
+  int64_t channels = 0;
+  int crop_height = 0;
+  int crop_width = 0;
+  bool channels_first = false;
+  void* crops = nullptr;
+  void* winners = nullptr;  // int64, shaped like the crops: what won each maximum.
+
+  TF_ROI_INLINE int64_t bins() const { return int64_t{crop_height} * crop_width; }
+  TF_ROI_INLINE Rectangle all_bins() const { return {{0, crop_height}, {0, crop_width}}; }
+};
+
+enum class Pass {
+  kForward,   // Writes the crops. Given winners, it reads what they name and compares nothing.
+  kWinners,   // Writes the winners, and the crops too unless they are null.
+  kBackward,  // Writes the maps. A maximum needs the winners.
+};
+
+enum class Verdict {
+  kUsable,
+  kPadding,
+  kBadCounts,
+  kBadImage,
+  kBadLevel,
+  kBadCoordinate,
+  kEmptyMap,
+};
+
+// Only the verdict is set unless it is kUsable.
+template <typename Real>
+struct Region {
+  Verdict verdict;
+  int level;
+  int64_t image;
+  Interval<Real> y;
+  Interval<Real> x;
+};
+
+// Writes images + 1 offsets. The last is -1 if a count is negative or they do not add up.
+TF_ROI_INLINE void CountsToSplits(const BoxList& boxes, int64_t* splits) {
+  int64_t total = splits[0] = 0;
+  for (int64_t image = 0; image < boxes.images; ++image) {
+    const int64_t count = boxes.batch[image];
+    total = total < 0 || count < 0 || count > boxes.count - total ? -1 : total + count;
+    splits[image + 1] = total;
+  }
+  if (total != boxes.count) splits[boxes.images] = -1;
+}
+
+template <typename Real>
+TF_ROI_INLINE Verdict FindImage(const BoxList& boxes, int64_t row, int64_t* image) {
+  *image = 0;
+  if (boxes.batching == Batching::kPadded) {
+    const int64_t slots = boxes.count / boxes.images;
+    *image = row / slots;
+    if (!boxes.batch.data) return Verdict::kUsable;
+    const int64_t used = boxes.batch[*image];
+    if (used < 0 || used > slots) return Verdict::kBadCounts;
+    return row - *image * slots < used ? Verdict::kUsable : Verdict::kPadding;
+  }
+  if (boxes.batching == Batching::kCounts) {
+    if (boxes.row_splits[boxes.images] < 0) return Verdict::kBadCounts;
+    for (int64_t end = boxes.images; end - *image > 1;) {
+      const int64_t middle = (*image + end) / 2;
+      if (boxes.row_splits[middle] <= row) {
+        *image = middle;
+      } else {
+        end = middle;
+      }
+    }
+  } else if (boxes.batching == Batching::kIndices) {
+    *image = boxes.batch[row];
+  } else if (boxes.batching == Batching::kIndexColumn) {
+    const Real index = static_cast<const Real*>(boxes.coordinates)[row * 5];
+    if (!(index >= -1 && index <= static_cast<Real>(boxes.images))) return Verdict::kBadImage;
+    *image = static_cast<int64_t>(index);
+    if (static_cast<Real>(*image) != index) return Verdict::kBadImage;
+  }
+  if (*image == -1) return Verdict::kPadding;
+  return *image >= 0 && *image < boxes.images ? Verdict::kUsable : Verdict::kBadImage;
+}
+
+TF_ROI_INLINE int FinestLevel(const Level* levels, int num_levels) {
+  int finest = 0;
+  for (int i = 1; i < num_levels; ++i) {
+    if (levels[i].scale > levels[finest].scale) finest = i;
+  }
+  return finest;
+}
+
+// The coarsest level that the box is large enough for, else the finest. Comparing areas avoids
+// sqrt and log, whose rounding would put a borderline box on different levels on different devices.
+template <typename Real>
+TF_ROI_INLINE int LevelForArea(const Level* levels, int num_levels, Real area) {
+  int level = FinestLevel(levels, num_levels);
+  for (int i = 0; i < num_levels; ++i) {
+    const bool coarser = levels[i].scale < levels[level].scale;
+    if (coarser && area >= static_cast<Real>(levels[i].min_area)) level = i;
+  }
+  return level;
+}
+
+// `levels` is passed apart from the problem because a GPU has its own copy of them.
+template <typename Real>
+TF_ROI_INLINE Region<Real> LocateBox(const BoxList& boxes, const Level* levels, int num_levels,
+                                     int64_t row) {
+  Region<Real> region{};
+  const auto fail = [&region](Verdict verdict) {
+    region.verdict = verdict;
+    return region;
+  };
+  region.verdict = FindImage<Real>(boxes, row, &region.image);
+  if (region.verdict != Verdict::kUsable) return region;
+
+  Real image_height = 1, image_width = 1;
+  if (boxes.format.relative) {
+    const Level& finest = levels[FinestLevel(levels, num_levels)];
+    image_height = static_cast<Real>(finest.height / finest.scale);
+    image_width = static_cast<Real>(finest.width / finest.scale);
+  }
+  const Real* box = static_cast<const Real*>(boxes.coordinates) + (row + 1) * boxes.columns() - 4;
+  const int x = boxes.format.y_first ? 1 : 0, y = 1 - x;
+  region.y = ToInterval(boxes.format.encoding, box[y] * image_height, box[y + 2] * image_height);
+  region.x = ToInterval(boxes.format.encoding, box[x] * image_width, box[x + 2] * image_width);
+
+  const int64_t chosen = boxes.levels.data
+                             ? boxes.levels[row]
+                             : LevelForArea(levels, num_levels, region.y.size * region.x.size);
+  if (chosen < 0 || chosen >= num_levels) return fail(Verdict::kBadLevel);
+  region.level = static_cast<int>(chosen);
+
+  // In double, any finite float32 box passes, even one whose size overflows float32.
+  const Level& level = levels[region.level];
+  const auto finite = [&level](const Interval<Real>& side) {
+    return IsFinite(side.low * level.scale) &&
+           IsFinite((static_cast<double>(side.high) - side.low) * level.scale);
+  };
+  if (!finite(region.y) || !finite(region.x)) return fail(Verdict::kBadCoordinate);
+  return level.pixels() == 0 ? fail(Verdict::kEmptyMap) : region;
+}
+
+}  // namespace tf_roi
+
+#endif  // TF_ROI_CC_CORE_REGIONS_H_

@@ -1,0 +1,218 @@
+// RoIAlign's geometry, from a box to samples to pixel weights, for every device and both
+// directions. The two axes are independent, so everything here is about one axis.
+#ifndef TF_ROI_CC_CORE_ROI_ALIGN_H_
+#define TF_ROI_CC_CORE_ROI_ALIGN_H_
+
+#include <math.h>
+
+#include "cc/core/base.h"
+#include "cc/core/regions.h"
+
+namespace tf_roi {
+
+enum class AlignMode { kAverage, kMax, kOnnxMax };
+
+struct AlignSettings {
+  int sampling_ratio = 0;  // Not positive: adaptive.
+  bool aligned = true;
+  AlignMode mode = AlignMode::kAverage;
+};
+
+// A pixel on one axis and its weight.
+template <typename Real>
+struct Tap {
+  int index;
+  Real weight;
+};
+
+// The two pixels that a sample lies between. `low.weight` is never zero. If `high.weight` is, that
+// pixel must not be read: it may be off the map, or hold a NaN or an infinity.
+template <typename Real>
+struct Sample {
+  Tap<Real> low;
+  Tap<Real> high;
+};
+
+// The samples of one bin that fall on the map. The others have the value 0.
+template <typename Real>
+struct BinSamples {
+  Real origin;
+  Real phase;
+  Real span;
+  Real divisions;
+  Real share;  // Of one sample in the bin's mean.
+  int count;
+  int length;         // Of the map.
+  bool skips_before;  // Whether samples off the map precede these.
+  bool skips_after;
+
+  // No product here feeds a sum, so the result is the same with or without FMA contraction.
+  TF_ROI_INLINE Real Position(int i) const {
+    return origin + (static_cast<Real>(i) + phase) * span / divisions;
+  }
+
+  TF_ROI_INLINE Sample<Real> operator[](int i) const {
+    const Real position = Clamp<Real>(Position(i), 0, static_cast<Real>(length));
+    const int low = static_cast<int>(position);
+    if (low >= length - 1) return {{length - 1, 1}, {length, 0}};
+    const Real fraction = position - static_cast<Real>(low);
+    return {{low, 1 - fraction}, {low + 1, fraction}};
+  }
+
+  // A range that holds every pixel these samples read.
+  TF_ROI_INLINE Range Pixels() const {
+    if (count == 0) return {0, 0};
+    const int first = (*this)[0].low.index, last = (*this)[count - 1].low.index;
+    return {Min(first, last), Min(Max(first, last) + 2, length)};
+  }
+
+  // Calls `visit(tap)` once for each pixel with a weight in the bin's mean, in increasing order.
+  // Neighbouring samples share pixels, so this saves up to half the reads on each axis.
+  template <typename Visit>
+  TF_ROI_INLINE void ForEachMeanTap(Visit&& visit) const {
+    int pixel = -2;
+    Real weight = 0, next_weight = 0;  // Gathered so far for `pixel` and `pixel + 1`.
+    for (int i = 0; i < count; ++i) {
+      const Sample<Real> sample = (*this)[span < 0 ? count - 1 - i : i];
+      if (sample.low.index != pixel) {
+        const bool adjacent = sample.low.index == pixel + 1;
+        if (weight != 0) visit(Tap<Real>{pixel, weight * share});
+        if (next_weight != 0 && !adjacent) visit(Tap<Real>{pixel + 1, next_weight * share});
+        weight = adjacent ? next_weight : 0;
+        next_weight = 0;
+        pixel = sample.low.index;
+      }
+      weight += sample.low.weight;
+      next_weight += sample.high.weight;
+    }
+    if (weight != 0) visit(Tap<Real>{pixel, weight * share});
+    if (next_weight != 0) visit(Tap<Real>{pixel + 1, next_weight * share});
+  }
+};
+
+// The sampling grid of one box along one axis.
+template <typename Real>
+class AlignAxis {
+ public:
+  AlignAxis() = default;
+
+  TF_ROI_INLINE AlignAxis(const Interval<Real>& side, double scale, int length, int bins,
+                          const AlignSettings& settings)
+      : length_(length) {
+    const Real real_scale = static_cast<Real>(scale);
+    const Real size = side.size * real_scale;
+    huge_ = !(size >= -kHugeSize && size <= kHugeSize);
+    if (huge_) {
+      Divide<double>(side.low * scale, (static_cast<double>(side.high) - side.low) * scale, bins,
+                     settings);
+    } else {
+      Divide<Real>(side.low * real_scale, size, bins, settings);
+    }
+  }
+
+  TF_ROI_INLINE BinSamples<Real> Bin(int bin) const {
+    return huge_ ? HugeBin(bin) : OrdinaryBin(bin);
+  }
+
+  // A range that holds every pixel that `bins` read. Cheaper than visiting them.
+  TF_ROI_INLINE Range Pixels(Range bins) const {
+    if (samples_ == 0) return {0, 0};
+    if (huge_) return {0, length_};
+    const double from = start_ + bins.begin * bin_size_, to = start_ + bins.end * bin_size_;
+    // The samples are rounded to Real, and these edges are not.
+    const double slack = 1e-6 * (fabs(start_) + fabs(to - start_));
+    const double low = Min(from, to) - slack, high = Max(from, to) + slack;
+    if (!(high >= -1 && low <= length_)) return {0, 0};
+    return {static_cast<int>(Clamp<double>(low, 0, length_ - 1)),
+            Min(static_cast<int>(Clamp<double>(high, 0, length_)) + 2, length_)};
+  }
+
+ private:
+  // Past this many map pixels, walking all of a box's samples would be slow and float32 positions
+  // coarse, so the samples on the map are found in closed form, in double.
+  static constexpr int kHugeSize = 1 << 14;
+
+  template <typename Number>
+  TF_ROI_INLINE void Divide(Number start, Number size, int bins, const AlignSettings& settings) {
+    const Number bin_size = (settings.aligned ? size : Max<Number>(size, 1)) / bins;
+    start_ = settings.aligned ? start - Number{0.5} : start;
+    bin_size_ = bin_size;
+    samples_ = settings.sampling_ratio > 0 ? settings.sampling_ratio : Max(ceil(bin_size_), 0.0);
+  }
+
+  TF_ROI_INLINE BinSamples<Real> OrdinaryBin(int bin) const {
+    const int total = static_cast<int>(samples_);
+    BinSamples<Real> samples;
+    samples.span = static_cast<Real>(bin_size_);
+    samples.origin = static_cast<Real>(start_) + static_cast<Real>(bin) * samples.span;
+    samples.phase = 0.5;
+    samples.divisions = static_cast<Real>(Max(total, 1));
+    samples.share = 1 / samples.divisions;
+    samples.length = length_;
+    const auto on_map = [&](int i) {
+      const Real position = samples.Position(i);
+      return position >= -1 && position <= static_cast<Real>(length_);
+    };
+    int first = 0, end = total;
+    while (first < end && !on_map(first)) ++first;
+    while (end > first + 1 && !on_map(end - 1)) --end;
+    samples.phase += static_cast<Real>(first);
+    samples.count = end - first;
+    samples.skips_before = first > 0;
+    samples.skips_after = end < total;
+    return samples;
+  }
+
+  TF_ROI_INLINE BinSamples<Real> HugeBin(int bin) const {
+    BinSamples<Real> samples{0, 0, 0, 1, 0, 0, length_, false, false};
+    if (samples_ == 0) return samples;
+    // A mirrored box is walked on the mirrored map, which covers [-1, length] too.
+    const bool mirrored = bin_size_ < 0;
+    const double step = fabs(bin_size_) / samples_;
+    double position = start_ + bin * bin_size_ + 0.5 * bin_size_ / samples_;
+    if (mirrored) position = length_ - 1 - position;
+    double skipped = 0;
+    if (position < -1) {
+      skipped = ceil((-1 - position) / step);
+      position = Clamp(position + skipped * step, -1.0, step - 1);
+    }
+    const double count = Min(samples_ - skipped, floor((length_ - position) / step) + 1);
+    if (!(count > 0)) return samples;
+    samples.origin = static_cast<Real>(mirrored ? length_ - 1 - position : position);
+    samples.span = count > 1 ? static_cast<Real>(mirrored ? -step : step) : 0;
+    samples.share = static_cast<Real>(1 / samples_);
+    samples.count = static_cast<int>(count);
+    samples.skips_before = skipped > 0;
+    samples.skips_after = skipped + count < samples_;
+    return samples;
+  }
+
+  // Unless the box is huge, these hold values of type Real.
+  double start_;
+  double bin_size_;
+  double samples_;  // Per bin. Up to 1e308, so no integer.
+  int length_;
+  bool huge_;
+};
+
+template <typename Real>
+struct AlignGrid {
+  AlignAxis<Real> y;
+  AlignAxis<Real> x;
+
+  TF_ROI_INLINE Rectangle Pixels(const Rectangle& bins) const {
+    return {y.Pixels(bins.rows), x.Pixels(bins.columns)};
+  }
+};
+
+template <typename Real>
+TF_ROI_INLINE AlignGrid<Real> MakeAlignGrid(const Region<Real>& region, const Level& level,
+                                            const RegionProblem& problem,
+                                            const AlignSettings& settings) {
+  return {{region.y, level.scale, level.height, problem.crop_height, settings},
+          {region.x, level.scale, level.width, problem.crop_width, settings}};
+}
+
+}  // namespace tf_roi
+
+#endif  // TF_ROI_CC_CORE_ROI_ALIGN_H_

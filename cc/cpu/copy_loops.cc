@@ -1,0 +1,27 @@
+#include "cc/cpu/copy_loops.h"
+
+#include "cc/cpu/simd.h"
+
+namespace tf_roi::cpu {
+namespace {
+
+template <typename T>
+void Drain(RealFor<T>* sums, int64_t size, T* result, bool stream) {
+  ForEachBlock<kFullLanes<T>, 1>(size, [&](auto block, int64_t offset) TF_ROI_INLINE_LAMBDA {
+    constexpr int kLanes = block.kLanes;
+    Store<kLanes>(Load<kLanes>(sums + offset), result + offset, stream);
+    Store<kLanes>(Vector<RealFor<T>, kLanes>{}, sums + offset);
+  });
+}
+
+}  // namespace
+
+template <typename T>
+template <Isa>
+CopyLoops<T> CopyLoops<T>::For() {
+  return {Drain<T>};
+}
+
+TF_ROI_INSTANTIATE_LOOPS(CopyLoops);
+
+}  // namespace tf_roi::cpu

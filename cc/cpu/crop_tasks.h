@@ -1,0 +1,61 @@
+// The forward pass of a region operator: spreads the crops over the threads.
+#ifndef TF_ROI_CC_CPU_CROP_TASKS_H_
+#define TF_ROI_CC_CPU_CROP_TASKS_H_
+
+#include <algorithm>
+#include <vector>
+
+#include "cc/core/maximum.h"
+#include "cc/cpu/memory.h"
+#include "cc/cpu/region_plan.h"
+#include "cc/cpu/thread_pool.h"
+
+namespace tf_roi::cpu {
+
+// Each thread calls `make_worker()` once, then `worker(box, rows)` for rows of bins of the boxes
+// that read any pixel. The others get zeros and no winners.
+template <typename T, typename MakeWorker>
+void ForEachCrop(Pass pass, const RegionProblem& problem, const std::vector<Footprint>& footprints,
+                 const std::vector<int64_t>& order, const ThreadPool& pool,
+                 MakeWorker&& make_worker) {
+  const int64_t boxes = problem.boxes.count;
+  if (boxes == 0) return;
+  void* new_winners = pass == Pass::kWinners ? problem.winners : nullptr;
+  const int64_t row_size = problem.crop_width * problem.channels;
+  if (problem.crops) {
+    AdviseHugePages(problem.crops, boxes * problem.crop_height * row_size * sizeof(T));
+  }
+  if (new_winners) {
+    AdviseHugePages(new_winners, boxes * problem.crop_height * row_size * sizeof(int64_t));
+  }
+
+  // Many boxes go out in runs of neighbours. Few are cut into rows, to keep every thread busy.
+  const int workers = pool.WorkersFor(EstimateWork(problem, footprints));
+  const int64_t wanted_tasks = workers == 1 ? 1 : 32 * workers;
+  const int64_t run = CeilDiv(boxes, wanted_tasks);
+  const int64_t parts = std::clamp<int64_t>(wanted_tasks / 4 / boxes, 1, problem.crop_height);
+
+  RunWorkers(pool, workers, CeilDiv(boxes, run) * parts, [&](TaskQueue& queue) {
+    auto worker = make_worker();
+    for (int64_t task; queue.Pop(&task);) {
+      const Range rows{static_cast<int>(task % parts * problem.crop_height / parts),
+                       static_cast<int>((task % parts + 1) * problem.crop_height / parts)};
+      for (int64_t i = task / parts * run, end = std::min(i + run, boxes); i < end; ++i) {
+        const int64_t box = order[i];
+        if (!footprints[box].pixels.empty()) {
+          worker(box, rows);
+          continue;
+        }
+        T* crop = CropPlane<T>(problem, problem.crops, box, rows.begin).data;
+        int64_t* winners = CropPlane<int64_t>(problem, new_winners, box, rows.begin).data;
+        if (crop) std::fill_n(crop, rows.size() * row_size, T{});
+        if (winners) std::fill_n(winners, rows.size() * row_size, kNoWinner);
+      }
+    }
+    FinishStreaming();
+  });
+}
+
+}  // namespace tf_roi::cpu
+
+#endif  // TF_ROI_CC_CPU_CROP_TASKS_H_

@@ -1,0 +1,56 @@
+// Scratch buffers, and how large results are written.
+#ifndef TF_ROI_CC_CPU_MEMORY_H_
+#define TF_ROI_CC_CPU_MEMORY_H_
+
+#include <cstdint>
+#include <memory>
+#include <new>
+
+#include "cc/core/status.h"
+
+namespace tf_roi::cpu {
+
+constexpr int64_t kCacheLine = 64;
+
+// Asks for huge pages behind a buffer that is about to be written. A large fresh buffer otherwise
+// spends more time in page faults than in the kernel that fills it.
+void AdviseHugePages(void* data, int64_t bytes);
+
+// Whether to write `data`, made of pieces of `piece_bytes`, past the cache.
+bool ShouldStream(const void* data, int64_t piece_bytes, int64_t total_bytes);
+
+// Makes this thread's streamed stores visible to the others.
+void FinishStreaming();
+
+// Uninitialised, and aligned to a cache line.
+template <typename T>
+class Scratch {
+ public:
+  explicit Scratch(int64_t size) : data_(static_cast<T*>(operator new(size * sizeof(T), kAlign))) {
+    AdviseHugePages(get(), size * sizeof(T));
+  }
+
+  T* get() const { return data_.get(); }
+
+ private:
+  static constexpr std::align_val_t kAlign{kCacheLine};
+  struct Free {
+    void operator()(T* data) const { operator delete(data, kAlign); }
+  };
+
+  std::unique_ptr<T, Free> data_;
+};
+
+// For a backend's entry point, which must not throw.
+template <typename Function>
+Status CatchOutOfMemory(Function&& function) {
+  try {
+    return function();
+  } catch (const std::bad_alloc&) {
+    return Error(Status::kOutOfMemory, "could not allocate scratch memory");
+  }
+}
+
+}  // namespace tf_roi::cpu
+
+#endif  // TF_ROI_CC_CPU_MEMORY_H_

@@ -1,0 +1,46 @@
+// Checks a region operator's boxes, and notes where each one lies.
+#ifndef TF_ROI_CC_CPU_REGION_PLAN_H_
+#define TF_ROI_CC_CPU_REGION_PLAN_H_
+
+#include <vector>
+
+#include "cc/core/regions.h"
+#include "cc/core/status.h"
+#include "cc/cpu/plane.h"
+
+namespace tf_roi::cpu {
+
+// The pixels that a box may read. Empty for padding.
+struct Footprint {
+  int level;
+  int64_t image;
+  Rectangle pixels;
+};
+
+// Fails on the first bad box, and names it.
+template <typename Real>
+Status LocateBoxes(const RegionProblem& problem, std::vector<Region<Real>>* regions);
+
+// The rows of the boxes, ordered so that those that share pixels come close together.
+std::vector<int64_t> SpatialOrder(const std::vector<Footprint>& footprints);
+
+// About how many values a pass over these boxes reads and writes.
+double EstimateWork(const RegionProblem& problem, const std::vector<Footprint>& footprints);
+
+template <typename T>
+Plane<T> MapPlane(const RegionProblem& problem, int level, int64_t image) {
+  const Level& maps = problem.levels[level];
+  return {static_cast<T*>(maps.data) + image * maps.pixels() * problem.channels, maps.width,
+          problem.channels};
+}
+
+// One box's part of the crops or the winners; null if those are.
+template <typename T>
+Plane<T> CropPlane(const RegionProblem& problem, void* crops, int64_t box, int first_row = 0) {
+  const Plane<T> all{static_cast<T*>(crops), problem.crop_width, problem.channels};
+  return crops ? all.From(box * problem.crop_height + first_row, 0) : all;
+}
+
+}  // namespace tf_roi::cpu
+
+#endif  // TF_ROI_CC_CPU_REGION_PLAN_H_

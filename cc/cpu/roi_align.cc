@@ -1,0 +1,118 @@
+#include "cc/cpu/roi_align.h"
+
+#include <vector>
+
+#include "cc/cpu/axis_tables.h"
+#include "cc/cpu/channel_slabs.h"
+#include "cc/cpu/crop_tasks.h"
+#include "cc/cpu/gradient_tiles.h"
+#include "cc/cpu/memory.h"
+#include "cc/cpu/region_plan.h"
+#include "cc/cpu/roi_align_loops.h"
+
+namespace tf_roi {
+namespace cpu {
+namespace {
+
+template <typename T>
+class RoiAlignRun {
+ public:
+  using Real = RealFor<T>;
+
+  RoiAlignRun(Pass pass, const AlignSettings& settings, const ThreadPool& pool)
+      : pass_(pass), settings_(settings), pool_(pool) {}
+
+  Status Run(const RegionProblem& problem) {
+    TF_ROI_RETURN_IF_ERROR(LocateBoxes(problem, &regions_));
+    footprints_.resize(regions_.size());
+    for (size_t box = 0; box < regions_.size(); ++box) {
+      if (regions_[box].verdict != Verdict::kUsable) continue;
+      footprints_[box] = {regions_[box].level, regions_[box].image,
+                          Grid(problem, box).Pixels(problem.all_bins())};
+    }
+    if (pass_ != Pass::kBackward) order_ = SpatialOrder(footprints_);
+    RunChannelsLast(pass_, problem, pool_, [this](const RegionProblem& channels_last) {
+      pass_ == Pass::kBackward ? Backward(channels_last) : Forward(channels_last);
+    });
+    return {};
+  }
+
+ private:
+  struct Tables {
+    AxisTables<Real> y;
+    AxisTables<Real> x;
+  };
+
+  AlignGrid<Real> Grid(const RegionProblem& problem, int64_t box) const {
+    return MakeAlignGrid(regions_[box], problem.levels[regions_[box].level], problem, settings_);
+  }
+
+  BinTable<Real> Bins(const AlignGrid<Real>& grid, const Rectangle& bins, Tables& tables) const {
+    return {tables.y.Samples(grid.y, bins.rows), tables.x.Samples(grid.x, bins.columns),
+            bins.rows.size(), bins.columns.size(), settings_.mode};
+  }
+
+  void Forward(const RegionProblem& problem) const {
+    const int64_t pixel_bytes = problem.channels * sizeof(T);
+    const bool stream = ShouldStream(problem.crops, pixel_bytes,
+                                     problem.boxes.count * problem.bins() * pixel_bytes);
+    ForEachCrop<T>(pass_, problem, footprints_, order_, pool_, [&] {
+      return [&, tables = Tables()](int64_t box, Range rows) mutable {
+        const AlignGrid<Real> grid = Grid(problem, box);
+        const Range columns = problem.all_bins().columns;
+        const auto map = MapPlane<const T>(problem, regions_[box].level, regions_[box].image);
+        const auto crop = CropPlane<T>(problem, problem.crops, box, rows.begin);
+        int64_t* winners = CropPlane<int64_t>(problem, problem.winners, box, rows.begin).data;
+        if (settings_.mode == AlignMode::kAverage) {
+          loops_.resample(map, tables.y.PixelsOfBins(grid.y, rows),
+                          tables.x.PixelsOfBins(grid.x, columns), crop, stream);
+        } else if (winners && pass_ == Pass::kForward) {
+          loops_.gather_winners(map, Bins(grid, {rows, columns}, tables), winners, crop.data);
+        } else {
+          loops_.maximum(map, Bins(grid, {rows, columns}, tables), crop.data, winners);
+        }
+      };
+    });
+  }
+
+  void Backward(const RegionProblem& problem) const {
+    AccumulateTiles<T>(problem, footprints_, pool_, [&] {
+      return [&, tables = Tables()](int64_t box, const Rectangle& tile, Plane<Real> sums) mutable {
+        const AlignGrid<Real> grid = Grid(problem, box);
+        const auto crop = CropPlane<const T>(problem, problem.crops, box);
+        if (settings_.mode != AlignMode::kAverage) {
+          loops_.scatter_winners(crop.data, Bins(grid, problem.all_bins(), tables),
+                                 CropPlane<int64_t>(problem, problem.winners, box).data, tile, sums);
+          return;
+        }
+        const Range rows = footprints_[box].pixels.rows.Intersect(tile.rows);
+        const Range columns = footprints_[box].pixels.columns.Intersect(tile.columns);
+        loops_.resample_add(crop, tables.y.BinsOfPixels(grid.y, problem.crop_height, rows),
+                            tables.x.BinsOfPixels(grid.x, problem.crop_width, columns),
+                            sums.From(rows.begin - tile.rows.begin, columns.begin - tile.columns.begin));
+      };
+    });
+  }
+
+  const Pass pass_;
+  const AlignSettings& settings_;
+  const ThreadPool& pool_;
+  const RoiAlignLoops<T> loops_ = ActiveLoops<RoiAlignLoops<T>>();
+  std::vector<Region<Real>> regions_;
+  std::vector<Footprint> footprints_;
+  std::vector<int64_t> order_;
+};
+
+}  // namespace
+}  // namespace cpu
+
+Status RunRegions(Pass pass, const RegionProblem& problem, const AlignSettings& settings,
+                const cpu::ThreadPool& pool) {
+  return cpu::CatchOutOfMemory([&] {
+    return DispatchDtype(problem.dtype, [&](auto value) {
+      return cpu::RoiAlignRun<decltype(value)>(pass, settings, pool).Run(problem);
+    });
+  });
+}
+
+}  // namespace tf_roi

@@ -1,0 +1,29 @@
+#include "tensorflow/core/platform/denormal.h"
+#include "tensorflow/core/platform/threadpool.h"
+
+#include "cc/cpu/isa.h"
+#include "cc/cpu/roi_align.h"
+#include "cc/kernels/register_kernels.h"
+
+namespace tf_roi {
+namespace {
+
+struct CpuDevice {
+  template <typename Function>
+  static Status Run(OpKernelContext* context, Function&& function) {
+    // The pool's threads flush subnormals. This one must too, or who ran a task would show.
+    const tensorflow::port::ScopedFlushDenormal flush;
+    const auto* intra_op = context->device()->tensorflow_cpu_worker_threads();
+    return function(cpu::ThreadPool{intra_op->num_threads, [intra_op](std::function<void()> task) {
+                                      intra_op->workers->Schedule(std::move(task));
+                                    }});
+  }
+};
+
+TF_ROI_REGISTER_KERNELS(Device(tensorflow::DEVICE_CPU), CpuDevice);
+
+}  // namespace
+}  // namespace tf_roi
+
+// For tf_roi.build_info().
+extern "C" const char* TfRoiInstructionSet() { return tf_roi::cpu::ActiveIsaName(); }

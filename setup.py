@@ -1,0 +1,55 @@
+"""Builds the op library with Bazel. The package's metadata is in pyproject.toml."""
+
+import json
+import os
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+from setuptools import Extension, setup
+from setuptools.command.bdist_wheel import bdist_wheel
+from setuptools.command.build_ext import build_ext
+
+sys.path.insert(0, str(Path(__file__).parent))
+
+from build_defs import bazel
+
+TENSORFLOW = bazel.tensorflow_distribution()
+TENSORFLOW_MINOR = ".".join(TENSORFLOW.version.split(".")[:2])
+
+
+class BuildWithBazel(build_ext):
+    def get_ext_filename(self, fullname: str) -> str:
+        return os.path.join(*fullname.split(".")) + ".so"
+
+    def run(self) -> None:
+        flags = shlex.split(os.environ.get("TF_ROI_BAZEL_FLAGS", ""))
+        built = bazel.run("build", *flags, "//:all")
+        in_place = self.inplace or self.editable_mode
+        package = (bazel.ROOT if in_place else Path(self.build_lib)) / "tf_roi"
+        package.mkdir(parents=True, exist_ok=True)
+        # A running program may have the old file mapped, so it is replaced and not overwritten.
+        (package / "libtf_roi.so").unlink(missing_ok=True)
+        shutil.copyfile(built / "libtf_roi.so", package / "libtf_roi.so")
+        architectures = (built / "cuda_architectures.txt").read_text().split()
+        info = {
+            "tensorflow_version": TENSORFLOW.version,
+            "cuda_architectures": [f"sm_{number}" for number in architectures],
+        }
+        (package / "_build_info.json").write_text(json.dumps(info))
+
+
+class AnyPythonWheel(bdist_wheel):
+    """The library does not use Python's C API, so one wheel serves every Python version."""
+
+    def get_tag(self) -> tuple[str, str, str]:
+        return "py3", "none", super().get_tag()[2]
+
+
+setup(
+    # TensorFlow's C++ ABI changes with each minor version.
+    install_requires=[f"{TENSORFLOW.name}=={TENSORFLOW_MINOR}.*", "numpy"],
+    ext_modules=[Extension("tf_roi.libtf_roi", sources=[])],
+    cmdclass={"build_ext": BuildWithBazel, "bdist_wheel": AnyPythonWheel},
+)

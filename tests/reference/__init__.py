@@ -1,0 +1,1 @@
+"""Slow, plain NumPy statements of the operators. They share no code with the package."""

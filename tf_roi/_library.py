@@ -1,0 +1,89 @@
+"""Loads the op library, after checking that it fits the installed TensorFlow."""
+
+import ctypes
+import functools
+import json
+import os
+import warnings
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+_FOLDER = Path(__file__).resolve().parent
+_REBUILD = (
+    "pip install --force-reinstall --no-deps --no-cache-dir --no-build-isolation "
+    "<tf_roi's source folder or git URL>"
+)
+_HOW_TO_REBUILD = f"pip install 'setuptools>=77' py-rattler && {{}}{_REBUILD}"
+
+
+def library_path() -> str:
+    """Returns the path of the op library, which a C or C++ server loads with `TF_LoadLibrary`.
+
+    Example:
+
+    >>> tf_roi.library_path().endswith("libtf_roi.so")
+    True
+    """
+    return str(_FOLDER / "libtf_roi.so")
+
+
+def build_info() -> dict[str, Any]:
+    """Describes the op library.
+
+    Returns:
+        A dict of `version`; `tensorflow_version`, which the library was built against;
+        `cuda_architectures`, empty for a CPU-only build; and `instruction_set`, which the CPU
+        kernels use in this process.
+
+    Example:
+
+    >>> tf_roi.build_info()["instruction_set"] in ("baseline", "avx2", "avx512")
+    True
+    """
+    return {"version": metadata.version("tf_roi"), **_BUILT, "instruction_set": _INSTRUCTION_SET}
+
+
+@functools.cache
+def warn_if_gpu_is_unused() -> None:
+    """Called at first use: at import, listing devices would come before CUDA_VISIBLE_DEVICES."""
+    if not _BUILT["cuda_architectures"] and tf.config.list_physical_devices("GPU"):
+        warnings.warn(
+            "TensorFlow sees a GPU, but tf_roi was built without CUDA, so its ops run on the CPU. "
+            f"To rebuild it: {_HOW_TO_REBUILD.format('TF_ROI_CUDA=1 ')}",
+            stacklevel=2,
+        )
+
+
+def _read_build() -> dict[str, Any]:
+    record = _FOLDER / "_build_info.json"
+    if not (record.exists() and os.path.exists(library_path())):
+        raise ImportError(
+            f"{_FOLDER} has no compiled library. In a source checkout, run `make build`, or leave "
+            "the folder so that it does not hide the installed package."
+        )
+    built = json.loads(record.read_text())
+    # Checked before loading, because a mismatched C++ ABI can crash the process.
+    if built["tensorflow_version"].split(".")[:2] != tf.__version__.split(".")[:2]:
+        raise ImportError(
+            f"tf_roi was built for TensorFlow {built['tensorflow_version']}, but {tf.__version__} "
+            f"is installed. To rebuild it: {_HOW_TO_REBUILD.format('')}"
+        )
+    return built
+
+
+def _read_instruction_set() -> str:
+    query = ctypes.CDLL(library_path()).TfRoiInstructionSet
+    query.restype = ctypes.c_char_p
+    if query() is None:
+        raise ImportError(
+            f"TF_ROI_ISA is {os.environ['TF_ROI_ISA']!r}, but must be baseline, avx2 or avx512."
+        )
+    return query().decode()
+
+
+_BUILT = _read_build()
+raw_ops = tf.load_op_library(library_path())
+_INSTRUCTION_SET = _read_instruction_set()

@@ -1,0 +1,66 @@
+"""What all the layers share."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tf_roi.ops.arguments import TensorLike
+
+
+class OpLayer(keras.layers.Layer):
+    """A layer without weights, whose `call` passes `self.settings` to one of the functions."""
+
+    def __init__(self, settings: dict[str, Any], **kwargs: Any) -> None:
+        if keras.backend.backend() != "tensorflow":
+            raise RuntimeError(
+                f"Keras is using {keras.backend.backend()}, but tf_roi's layers need "
+                "KERAS_BACKEND=tensorflow"
+            )
+        # Autocast would round coordinates: 1333.3 is 1336 in bfloat16.
+        super().__init__(**(kwargs | {"autocast": False}))
+        self.supports_jit = False
+        # Keras would replace the containers with tracking ones, and save them as state.
+        object.__setattr__(self, "settings", settings)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | self.settings
+
+    def cast_features(self, features: TensorLike) -> TensorLike:
+        """Autocast, for the features alone."""
+        return keras.tree.map_structure(
+            lambda level: self.dtype_policy.convert_input(level, True, self.compute_dtype), features
+        )
+
+    def compute_output_spec(self, *args: Any, **kwargs: Any) -> Any:
+        """Traces the call, so the op's shape function checks the inputs and shapes the result."""
+
+        def to_tensorflow(value: Any) -> Any:
+            if not isinstance(value, keras.KerasTensor):
+                return value
+            if value.ragged:
+                return tf.RaggedTensorSpec(value.shape, value.dtype, ragged_rank=1)
+            return tf.TensorSpec(value.shape, value.dtype)
+
+        def to_keras(value: tf.Tensor | tf.RaggedTensor) -> keras.KerasTensor:
+            ragged = isinstance(value, tf.RaggedTensor)
+            return keras.KerasTensor(tuple(value.shape), value.dtype.name, ragged=ragged)
+
+        args, kwargs = keras.tree.map_structure(to_tensorflow, (args, kwargs))
+        traced = tf.function(lambda a, k: self.call(*a, **k), autograph=False)
+        outputs = traced.get_concrete_function(args, kwargs).structured_outputs
+        return tf.nest.map_structure(to_keras, outputs)
+
+    def output_shape_for(self, *shapes: Any) -> Any:
+        """`compute_output_shape`, for float inputs."""
+        inputs = [keras.tree.map_shape_structure(keras.KerasTensor, shape) for shape in shapes]
+        return keras.tree.map_structure(lambda spec: spec.shape, self.compute_output_spec(*inputs))
+
+
+class RegionLayer(OpLayer):
+    """A layer that crops boxes from features."""
+
+    def compute_output_shape(self, features_shape: Any, boxes_shape: Any) -> Any:
+        # Five columns have the crops of every flat form, and need no further argument.
+        flat = len(boxes_shape) == 2
+        return self.output_shape_for(features_shape, (boxes_shape[0], 5) if flat else boxes_shape)

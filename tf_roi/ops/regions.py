@@ -1,0 +1,142 @@
+"""What the region operators share: their inputs, and the shape of their gradients."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from tf_roi.ops import arguments
+from tf_roi.ops.arguments import IntOrPair, TensorLike
+
+_MAX_CROP_SIDE = 4096
+
+
+class BoxInputs(NamedTuple):
+    """The inputs of a raw op that follow the maps. Each list has one tensor or none."""
+
+    boxes: tf.Tensor
+    box_indices: list[tf.Tensor]
+    boxes_per_image: list[tf.Tensor]
+    levels: list[tf.Tensor]
+    winners: list[tf.Tensor]
+
+
+def region_attributes(output_size: IntOrPair, box_format: str, data_format: str) -> dict[str, Any]:
+    return {
+        "output_size": arguments.check_pair("output_size", output_size, 1, _MAX_CROP_SIDE),
+        "box_format": arguments.check_box_format(box_format),
+        "channels_first": arguments.is_channels_first(data_format),
+    }
+
+
+def single_level_attributes(spatial_scale: float, box_format: str) -> dict[str, Any]:
+    scale = arguments.check_positive("spatial_scale", spatial_scale)
+    # A relative box is a fraction of the map, and dividing by the scale and back would round it.
+    return {"scales": ("1" if box_format.startswith("rel_") else repr(scale),), "min_areas": ("0",)}
+
+
+def as_maps(features: Sequence[TensorLike]) -> list[tf.Tensor]:
+    maps = [arguments.as_features("features", level) for level in features]
+    if any(level.dtype != maps[0].dtype for level in maps[1:]):
+        names = ", ".join(level.dtype.name for level in maps)
+        raise TypeError(f"features has levels of types {names}, but they must have one type")
+    return maps
+
+
+def crop(
+    op: Callable[[BoxInputs], Any],
+    feature_type: tf.DType,
+    boxes: TensorLike,
+    box_indices: TensorLike | None,
+    boxes_per_image: TensorLike | None,
+    levels: TensorLike | None = None,
+) -> Any:
+    """Calls `op` with dense inputs. Ragged boxes make each of its results ragged."""
+    if isinstance(boxes, tf.RaggedTensor):
+        if box_indices is not None or boxes_per_image is not None:
+            raise ValueError(
+                "ragged boxes already name their images, so box_indices and boxes_per_image must "
+                "not be given"
+            )
+        rows = ragged_rows("boxes", boxes)
+        if isinstance(levels, tf.RaggedTensor):
+            levels = _ragged_levels(levels, boxes)
+        results = crop(op, feature_type, rows, None, boxes.row_lengths(), levels)
+        return tf.nest.map_structure(boxes.with_values, results)
+
+    def optional(name: str, value: TensorLike | None) -> list[tf.Tensor]:
+        return [] if value is None else [arguments.as_indices(name, value)]
+
+    real = tf.float64 if feature_type == tf.float64 else tf.float32
+    return op(
+        BoxInputs(
+            arguments.as_coordinates("boxes", boxes, real),
+            optional("box_indices", box_indices),
+            optional("boxes_per_image", boxes_per_image),
+            optional("levels", levels),
+            [],
+        )
+    )
+
+
+def ragged_rows(name: str, boxes: tf.RaggedTensor) -> tf.Tensor:
+    """Returns the [K, 4] rows of ragged [B, None, 4] boxes."""
+    if not boxes.shape.is_compatible_with([None, None, 4]):
+        raise ValueError(f"{name} has shape {boxes.shape}, but must be [B, None, 4] when ragged")
+    rows = boxes.values
+    if not isinstance(rows, tf.RaggedTensor):
+        return tf.ensure_shape(rows, [None, 4])
+    # tf.ragged.constant makes the last dimension ragged too.
+    message = f"each row of ragged {name} must have 4 numbers"
+    check = tf.debugging.assert_equal(tf.cast(rows.row_lengths(), tf.int32), 4, message)
+    with tf.control_dependencies([check]):
+        return tf.reshape(rows.values, [-1, 4])
+
+
+def _ragged_levels(levels: tf.RaggedTensor, boxes: tf.RaggedTensor) -> tf.Tensor:
+    splits = tf.cast(levels.row_splits, boxes.row_splits.dtype)
+    message = "ragged levels must have one entry for each box"
+    with tf.control_dependencies([tf.debugging.assert_equal(splits, boxes.row_splits, message)]):
+        return tf.identity(levels.values)
+
+
+class RecordedOp:
+    """A region op as its gradient function sees it, with its flat inputs sorted out."""
+
+    def __init__(self, op: tf.Operation, own_attributes: Sequence[str] = ()) -> None:
+        shared = ("output_size", "box_format", "scales", "min_areas", "channels_first")
+        self.attributes = {name: op.get_attr(name) for name in (*shared, *own_attributes)}
+        inputs = iter(op.inputs)
+
+        def take(count: int) -> list[tf.Tensor]:
+            return [next(inputs) for _ in range(count)]
+
+        self.maps = take(op.get_attr("num_levels"))  # Or their shapes.
+        self.box_inputs = BoxInputs(
+            next(inputs),
+            take(len(op.get_attr("Tindices"))),
+            take(len(op.get_attr("Tcounts"))),
+            take(len(op.get_attr("Tlevels"))),
+            take(op.get_attr("num_winners")),
+        )
+        self._input_count = len(op.inputs)
+        # Only a tape says which gradients it wants.
+        skipped = getattr(op, "skip_input_indices", None)
+        self.on_tape = not isinstance(op, tf.Operation)
+        self.boxes_are_watched = self.on_tape and len(self.maps) not in (skipped or ())
+
+    def map_shapes(self) -> list[tf.Tensor]:
+        return [tf.shape(level, tf.int64) for level in self.maps]
+
+    def gradients(
+        self,
+        maps: Sequence[tf.Tensor] | None = None,
+        boxes: tf.Tensor | None = None,
+        last: tf.Tensor | None = None,
+    ) -> list[tf.Tensor | None]:
+        """Returns one entry for each input of the op."""
+        result: list[tf.Tensor | None] = [*(maps or [None] * len(self.maps)), boxes]
+        result += [None] * (self._input_count - len(result))
+        if last is not None:
+            result[-1] = last
+        return result

@@ -1,0 +1,209 @@
+"""RoIAlign on one feature map or on a pyramid, and its gradients."""
+
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.python.ops import gradients_util
+
+from tf_roi._library import raw_ops
+from tf_roi.ops import arguments, pyramid, regions
+from tf_roi.ops.arguments import IntOrPair, TensorLike
+
+_MAX_SAMPLING_RATIO = 1024
+_OWN_ATTRIBUTES = ("sampling_ratio", "aligned", "mode")
+
+
+def roi_align(
+    features: TensorLike,
+    boxes: TensorLike,
+    output_size: IntOrPair,
+    *,
+    box_format: str,
+    box_indices: TensorLike | None = None,
+    boxes_per_image: TensorLike | None = None,
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = 0,
+    aligned: bool = True,
+    mode: str = "avg",
+    data_format: str = "channels_last",
+    name: str | None = None,
+) -> tf.Tensor | tf.RaggedTensor:
+    """Crops each box from a feature map and resamples it to one size.
+
+    Args:
+        features: `[B, H, W, C]`, or `[B, C, H, W]`; float16, bfloat16, float32 or float64.
+        boxes: `[B, N, 4]`; ragged `[B, None, 4]`; `[K, 5]`, with the image index first; or
+            `[K, 4]`, with `box_indices` or `boxes_per_image` unless B is 1.
+        output_size: `(h, w)`, or one integer for both. At most 4096.
+        box_format: `"xyxy"`, `"yxyx"`, `"xywh"`, `"center_xywh"` or `"center_yxhw"`. After
+            `"rel_"`, the coordinates are fractions of the map.
+        box_indices: `[K]`, each box's image. -1 marks padding, which gives zeros.
+        boxes_per_image: `[B]`. For `[K, 4]` boxes, the consecutive rows of each image. For
+            `[B, N, 4]` boxes, the rows before the padding.
+        spatial_scale: Map pixels per box pixel: 1 / 16 for a map of stride 16.
+        sampling_ratio: Samples per bin along each axis, at most 1024. 0 or -1 takes about one per
+            map pixel.
+        aligned: Whether pixel centres lie at half-integers. False is the legacy form.
+        mode: `"avg"`, `"max"` (the largest sample) or `"onnx_max"` (the largest weighted corner).
+        data_format: `"channels_last"` or `"channels_first"`.
+        name: A name for the op.
+
+    Returns:
+        The crops, with the features' type: the boxes' leading dimensions and then `[h, w, C]`, or
+        `[C, h, w]`. Ragged if the boxes are.
+
+    Raises:
+        ValueError, TypeError: For wrong shapes, types or settings.
+        tf.errors.InvalidArgumentError: For a bad box, index or count. On a GPU, such a box gives
+            a crop of NaN instead.
+
+    Example:
+
+    >>> ramp = tf.reshape(tf.range(16.0), [1, 4, 4, 1])
+    >>> crops = tf_roi.roi_align(ramp, [[1, 1, 3, 3]], 2, box_format="xyxy")
+    >>> crops[0, :, :, 0].numpy().tolist()
+    [[5.0, 6.0], [9.0, 10.0]]
+    """
+    attributes = align_attributes(
+        output_size, box_format, sampling_ratio, aligned, mode, data_format
+    )
+    attributes |= regions.single_level_attributes(spatial_scale, attributes["box_format"])
+    return _align([features], boxes, box_indices, boxes_per_image, None, attributes, name)
+
+
+def multilevel_roi_align(
+    features: pyramid.Features,
+    boxes: TensorLike,
+    output_size: IntOrPair,
+    *,
+    box_format: str,
+    strides: pyramid.Strides,
+    box_indices: TensorLike | None = None,
+    boxes_per_image: TensorLike | None = None,
+    levels: TensorLike | None = None,
+    canonical_size: float = 224,
+    canonical_stride: float = 16,
+    sampling_ratio: int = 0,
+    aligned: bool = True,
+    mode: str = "avg",
+    data_format: str = "channels_last",
+    name: str | None = None,
+) -> tf.Tensor | tf.RaggedTensor:
+    """`roi_align` on a feature pyramid: crops each box from the level that suits its size.
+
+    A box goes to the coarsest level with `stride <= canonical_stride * sqrt(area) /
+    canonical_size`, else to the finest. The arguments not listed here are those of `roi_align`.
+
+    Args:
+        features: A list or dict of maps `[B, H_level, W_level, C]`, or with channels first.
+        boxes: In image pixels. Relative ones are fractions of the finest map times its stride.
+        strides: Image pixels per map pixel; a list, or a dict with the keys of `features`.
+        levels: Optional, one for each box: its level's position in the list, which overrides the
+            rule. A dict's levels are numbered from the finest.
+        canonical_size: The side of a square box that just reaches `canonical_stride`.
+        canonical_stride: See `canonical_size`.
+
+    Returns:
+        The crops, in the order of the boxes and shaped as for `roi_align`.
+
+    Example:
+
+    >>> maps = {"p3": tf.fill([1, 64, 64, 1], 3.0), "p4": tf.fill([1, 32, 32, 1], 4.0)}
+    >>> boxes = [[[0, 0, 100, 100], [0, 0, 224, 224]]]
+    >>> crops = tf_roi.multilevel_roi_align(
+    ...     maps, boxes, 7, box_format="xyxy", strides={"p3": 8, "p4": 16}
+    ... )
+    >>> crops.shape, crops[0, :, 0, 0, 0].numpy().round().tolist()
+    (TensorShape([1, 2, 7, 7, 1]), [3.0, 4.0])
+    """
+    attributes = align_attributes(
+        output_size, box_format, sampling_ratio, aligned, mode, data_format
+    )
+    checked = pyramid.check_strides(strides)
+    attributes |= pyramid.pyramid_attributes(checked, canonical_size, canonical_stride)
+    maps = pyramid.list_levels(features, checked)
+    return _align(maps, boxes, box_indices, boxes_per_image, levels, attributes, name)
+
+
+def align_attributes(
+    output_size: IntOrPair,
+    box_format: str,
+    sampling_ratio: int,
+    aligned: bool,
+    mode: str,
+    data_format: str,
+) -> dict[str, Any]:
+    """Checks the settings that do not depend on the levels."""
+    return regions.region_attributes(output_size, box_format, data_format) | {
+        "sampling_ratio": arguments.check_int(
+            "sampling_ratio", sampling_ratio, -1, _MAX_SAMPLING_RATIO
+        ),
+        "aligned": arguments.check_flag("aligned", aligned),
+        "mode": arguments.check_choice("mode", mode, ("avg", "max", "onnx_max")),
+    }
+
+
+def _align(
+    features: list[TensorLike],
+    boxes: TensorLike,
+    box_indices: TensorLike | None,
+    boxes_per_image: TensorLike | None,
+    levels: TensorLike | None,
+    attributes: dict[str, Any],
+    name: str | None,
+) -> tf.Tensor | tf.RaggedTensor:
+    maps = regions.as_maps(features)
+
+    def op(inputs: regions.BoxInputs) -> tf.Tensor:
+        return arguments.call_op(
+            raw_ops.tf_roi_roi_align,
+            maps,
+            _refuse_gradient(inputs.boxes),
+            *inputs[1:],
+            name=name or "roi_align",
+            **attributes,
+        )
+
+    return regions.crop(op, maps[0].dtype, boxes, box_indices, boxes_per_image, levels)
+
+
+def _refuse_gradient(boxes: tf.Tensor) -> tf.Tensor:
+    """Makes the derivative in the boxes an error instead of a silent zero.
+
+    The op's own gradient function cannot raise it: forward mode asks that for every float input,
+    whether or not the input has a tangent.
+    """
+    if not gradients_util.PossibleTapeGradientTypes([boxes]):
+        return boxes
+    return tf.raw_ops.PreventGradient(
+        input=boxes, message="RoIAlign has no gradient for its boxes. Pass tf.stop_gradient(boxes)."
+    )
+
+
+def _reach_refusal(recorded: regions.RecordedOp) -> tf.Tensor | None:
+    """A gradient for watched boxes, whose only purpose is to run into `_refuse_gradient`."""
+    return tf.zeros_like(recorded.box_inputs.boxes) if recorded.boxes_are_watched else None
+
+
+@tf.RegisterGradient("TfRoi>RoiAlign")
+def _roi_align_gradient(op: tf.Operation, crops_gradient: tf.Tensor) -> list[tf.Tensor | None]:
+    recorded = regions.RecordedOp(op, _OWN_ATTRIBUTES)
+    inputs, attributes = recorded.box_inputs, recorded.attributes
+    if tf.compat.as_str(attributes["mode"]) != "avg" and not inputs.winners:
+        winners = raw_ops.tf_roi_roi_align_winners(recorded.maps, *inputs, **attributes)
+        inputs = inputs._replace(winners=[winners])
+    maps = raw_ops.tf_roi_roi_align_grad(
+        recorded.map_shapes(), *inputs, crops_gradient, **attributes
+    )
+    return recorded.gradients(maps=maps, boxes=_reach_refusal(recorded))
+
+
+@tf.RegisterGradient("TfRoi>RoiAlignGrad")
+def _roi_align_grad_gradient(op: tf.Operation, *maps: tf.Tensor) -> list[tf.Tensor | None]:
+    recorded = regions.RecordedOp(op, _OWN_ATTRIBUTES)
+    dense = [tf.convert_to_tensor(level) for level in maps]
+    crops = raw_ops.tf_roi_roi_align(dense, *recorded.box_inputs, **recorded.attributes)
+    return recorded.gradients(boxes=_reach_refusal(recorded), last=crops)
+
+
+tf.no_gradient("TfRoi>RoiAlignWinners")
