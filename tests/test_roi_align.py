@@ -10,7 +10,7 @@ from tests.cases import numbers
 from tests.cases.roi_align import MODES, cases
 from tests.helpers import ramp
 
-pytestmark = pytest.mark.usefixtures("device")
+pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.vector_loops]
 
 
 def align(features, box, output_size, **settings):

@@ -1,4 +1,4 @@
-"""No library: reads a task's input bytes once, and writes its output bytes once to new memory."""
+"""No library: reads a task's input bytes once, and writes its output bytes once."""
 
 import functools
 from concurrent.futures import ThreadPoolExecutor
@@ -12,22 +12,19 @@ VERSION = f"NumPy {np.__version__}"
 
 
 def _any_operator(task: Any) -> dict[str, Variant]:
-    passes = [(np.ones(read, np.uint8), written) for read, written in task.traffic()]
+    passes = [[np.ones(size, np.uint8) for size in sizes] for sizes in task.traffic()]
     pool = ThreadPoolExecutor(task.threads)
 
     def move(source: np.ndarray, target: np.ndarray) -> None:
         source.max()
         target.fill(1)
 
-    def run(threads: int) -> list[np.ndarray]:
-        results = []
-        for source, written in passes:
-            results.append(np.empty(written, np.uint8))
+    def run(threads: int) -> None:
+        for arrays in passes:
             if threads == 1:
-                move(source, results[-1])
+                move(*arrays)
             else:
-                list(pool.map(move, *(np.array_split(a, threads) for a in (source, results[-1]))))
-        return results
+                list(pool.map(move, *(np.array_split(array, threads) for array in arrays)))
 
     return {
         f"{threads} threads": Variant(functools.partial(run, threads), lambda _: [])

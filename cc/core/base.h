@@ -54,6 +54,9 @@ struct Range {
   TF_ROI_INLINE Range Intersect(Range other) const {
     return {Max(begin, other.begin), Min(end, other.end)};
   }
+  TF_ROI_INLINE Range Cover(Range other) const {
+    return {Min(begin, other.begin), Max(end, other.end)};
+  }
 };
 
 struct Rectangle {

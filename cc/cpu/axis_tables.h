@@ -46,12 +46,16 @@ class AxisTables {
         ++starts_[tap.index - pixels.begin];
       });
     }
+    bins_used_ = size ? Range{entries_[0].tap.index, entries_[size - 1].tap.index + 1} : Range{};
     // A counting sort. Filling from the back turns each line's end into its start.
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
     Tap<Real>* taps = WithRoom(taps_, size);
     while (size-- > 0) taps[--starts_[entries_[size].line]] = entries_[size].tap;
     return {starts_.data(), taps, pixels.size()};
   }
+
+  // The bins that the last call of BinsOfPixels found.
+  Range bins_used() const { return bins_used_; }
 
  private:
   struct Entry {
@@ -69,6 +73,7 @@ class AxisTables {
   std::vector<int64_t> starts_;
   std::vector<Tap<Real>> taps_;
   std::vector<Entry> entries_;
+  Range bins_used_{};
 };
 
 }  // namespace tf_roi::cpu

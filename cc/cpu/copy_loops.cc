@@ -7,10 +7,17 @@ namespace {
 
 template <typename T>
 void Drain(RealFor<T>* sums, int64_t size, T* result, bool stream) {
-  ForEachBlock<kFullLanes<T>, 1>(size, [&](auto block, int64_t offset) TF_ROI_INLINE_LAMBDA {
+  ForEachBlock<kFullLanes<T>, 1>(size, [=](auto block, int64_t offset) TF_ROI_INLINE_LAMBDA {
     constexpr int kLanes = block.kLanes;
     Store<kLanes>(Load<kLanes>(sums + offset), result + offset, stream);
     Store<kLanes>(Vector<RealFor<T>, kLanes>{}, sums + offset);
+  });
+}
+
+template <typename T>
+void Zero(T* result, int64_t size, bool stream) {
+  ForEachBlock<kFullLanes<T>, 1>(size, [=](auto block, int64_t offset) TF_ROI_INLINE_LAMBDA {
+    Store<block.kLanes>(Vector<RealFor<T>, block.kLanes>{}, result + offset, stream);
   });
 }
 
@@ -19,7 +26,7 @@ void Drain(RealFor<T>* sums, int64_t size, T* result, bool stream) {
 template <typename T>
 template <Isa>
 CopyLoops<T> CopyLoops<T>::For() {
-  return {Drain<T>};
+  return {Drain<T>, Zero<T>};
 }
 
 TF_ROI_INSTANTIATE_LOOPS(CopyLoops);

@@ -11,6 +11,7 @@ template <typename T>
 struct CopyLoops {
   // Rounds finished sums to the feature type, and leaves zeros in their place.
   void (*drain)(RealFor<T>* sums, int64_t size, T* result, bool stream);
+  void (*zero)(T* result, int64_t size, bool stream);
 
   template <Isa>
   static CopyLoops For();

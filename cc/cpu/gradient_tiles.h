@@ -42,8 +42,8 @@ class Tiling {
   std::vector<int64_t> band_boxes_;
 };
 
-// Each thread calls `make_worker()` once, then `worker(box, tile, sums)` to add a box's gradient to
-// a tile, whose first pixel starts `sums`.
+// Each thread calls `make_worker()` once, then `worker(boxes, tile, sums)` to add the gradients of
+// those boxes, in order, to a tile, whose first pixel starts `sums`.
 template <typename T, typename MakeWorker>
 void AccumulateTiles(const RegionProblem& problem, const std::vector<Footprint>& footprints,
                      const ThreadPool& pool, MakeWorker&& make_worker) {
@@ -58,24 +58,35 @@ void AccumulateTiles(const RegionProblem& problem, const std::vector<Footprint>&
   if (values == 0) return;
   const int workers = pool.WorkersFor(EstimateWork(problem, footprints) + values);
   const Tiling tiling(problem, footprints, channels * sizeof(Real), workers);
-  const auto drain = ActiveLoops<CopyLoops<T>>().drain;
+  const auto loops = ActiveLoops<CopyLoops<T>>();
 
   RunWorkers(pool, workers, tiling.size(), [&](TaskQueue& queue) {
     auto worker = make_worker();
+    std::vector<int64_t> boxes;
     const Scratch<Real> scratch(tiling.max_tile_pixels() * channels);
     std::fill_n(scratch.get(), tiling.max_tile_pixels() * channels, Real{0});
     for (int64_t index; queue.Pop(&index);) {
       const Tiling::Tile tile = tiling[index];
       const auto& [rows, columns] = tile.place.pixels;
       const Plane<Real> sums{scratch.get(), columns.size(), channels};
-      for (const int64_t* box = tile.candidates; box != tile.candidates_end; ++box) {
-        if (footprints[*box].pixels.columns.Overlaps(columns)) worker(*box, tile.place.pixels, sums);
-      }
+      boxes.clear();
+      std::copy_if(tile.candidates, tile.candidates_end, std::back_inserter(boxes),
+                   [&](int64_t box) { return footprints[box].pixels.Overlaps(tile.place.pixels); });
+      worker(boxes, tile.place.pixels, sums);
       const Plane<T> map = MapPlane<T>(problem, tile.place.level, tile.place.image);
       const bool stream = ShouldStream(map.data, channels * sizeof(T), values * sizeof(T));
-      for (int y = 0; y < rows.size(); ++y) {
-        drain(sums.At(y, 0), columns.size() * channels, map.At(rows.begin + y, columns.begin),
-              stream);
+      for (int y = rows.begin; y < rows.end; ++y) {
+        // Much of a fine level is untouched, and needs no trip through the sums.
+        Range used{columns.end, columns.begin};
+        for (const int64_t box : boxes) {
+          const Rectangle& pixels = footprints[box].pixels;
+          if (pixels.rows.Contains(y)) used = used.Cover(pixels.columns.Intersect(columns));
+        }
+        if (used.empty()) used = {columns.end, columns.end};
+        loops.zero(map.At(y, columns.begin), (used.begin - columns.begin) * channels, stream);
+        loops.drain(sums.At(y - rows.begin, used.begin - columns.begin), used.size() * channels,
+                    map.At(y, used.begin), stream);
+        loops.zero(map.At(y, used.end), (columns.end - used.end) * channels, stream);
       }
     }
     FinishStreaming();

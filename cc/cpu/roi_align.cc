@@ -1,5 +1,6 @@
 #include "cc/cpu/roi_align.h"
 
+#include <array>
 #include <vector>
 
 #include "cc/cpu/axis_tables.h"
@@ -77,21 +78,48 @@ class RoiAlignRun {
 
   void Backward(const RegionProblem& problem) const {
     AccumulateTiles<T>(problem, footprints_, pool_, [&] {
-      return [&, tables = Tables()](int64_t box, const Rectangle& tile, Plane<Real> sums) mutable {
-        const AlignGrid<Real> grid = Grid(problem, box);
-        const auto crop = CropPlane<const T>(problem, problem.crops, box);
-        if (settings_.mode != AlignMode::kAverage) {
-          loops_.scatter_winners(crop.data, Bins(grid, problem.all_bins(), tables),
+      return [&, tables = std::array<Tables, 2>()](const std::vector<int64_t>& boxes,
+                                                   const Rectangle& tile, Plane<Real> sums) mutable {
+        if (settings_.mode == AlignMode::kAverage) return AddMeans(problem, boxes, tile, sums, tables);
+        for (const int64_t box : boxes) {
+          loops_.scatter_winners(CropPlane<const T>(problem, problem.crops, box).data,
+                                 Bins(Grid(problem, box), problem.all_bins(), tables[0]),
                                  CropPlane<int64_t>(problem, problem.winners, box).data, tile, sums);
-          return;
         }
-        const Range rows = footprints_[box].pixels.rows.Intersect(tile.rows);
-        const Range columns = footprints_[box].pixels.columns.Intersect(tile.columns);
-        loops_.resample_add(crop, tables.y.BinsOfPixels(grid.y, problem.crop_height, rows),
-                            tables.x.BinsOfPixels(grid.x, problem.crop_width, columns),
-                            sums.From(rows.begin - tile.rows.begin, columns.begin - tile.columns.begin));
       };
     });
+  }
+
+  // Each box's tables are made one turn early, since they say which of its bins to fetch.
+  void AddMeans(const RegionProblem& problem, const std::vector<int64_t>& boxes,
+                const Rectangle& tile, Plane<Real> sums, std::array<Tables, 2>& tables) const {
+    struct Job {
+      Plane<const T> crop;
+      TapMatrix<Real> rows;
+      TapMatrix<Real> columns;
+      Plane<Real> sums;
+      Lookahead lookahead;
+    };
+    const auto prepare = [&](size_t turn) -> Job {
+      if (turn >= boxes.size()) return {};
+      const int64_t box = boxes[turn];
+      Tables& own = tables[turn % 2];
+      const AlignGrid<Real> grid = Grid(problem, box);
+      const auto crop = CropPlane<const T>(problem, problem.crops, box);
+      const Range rows = footprints_[box].pixels.rows.Intersect(tile.rows);
+      const Range columns = footprints_[box].pixels.columns.Intersect(tile.columns);
+      return {crop,
+              own.y.BinsOfPixels(grid.y, problem.crop_height, rows),
+              own.x.BinsOfPixels(grid.x, problem.crop_width, columns),
+              sums.From(rows.begin - tile.rows.begin, columns.begin - tile.columns.begin),
+              {crop, {own.y.bins_used(), own.x.bins_used()}}};
+    };
+    Job job = prepare(0);
+    for (size_t turn = 0; turn < boxes.size(); ++turn) {
+      const Job next = prepare(turn + 1);
+      loops_.resample_add(job.crop, job.rows, job.columns, job.sums, next.lookahead);
+      job = next;
+    }
   }
 
   const Pass pass_;

@@ -10,55 +10,76 @@ namespace {
 constexpr int kSumVectors = kThisIsa == Isa::kAvx512 ? 16 : 8;
 constexpr int kMaximumVectors = kThisIsa == Isa::kAvx512 ? 4 : 2;
 
-// One block of channels of one row of the result.
+template <typename Real>
+struct Taps {
+  const Tap<Real>* first;
+  const Tap<Real>* last;
+  TF_ROI_INLINE const Tap<Real>* begin() const { return first; }
+  TF_ROI_INLINE const Tap<Real>* end() const { return last; }
+  TF_ROI_INLINE bool empty() const { return first == last; }
+};
+
+template <typename Real>
+TF_ROI_INLINE Taps<Real> Line(const TapMatrix<Real>& matrix, int line) {
+  return {matrix.taps + matrix.starts[line], matrix.taps + matrix.starts[line + 1]};
+}
+
+// One block of channels of one pixel of the result.
 template <typename Block, bool kAdd, typename T, typename Result, typename Real>
-TF_ROI_INLINE void ResampleRow(Plane<const T> source, const Tap<Real>* rows,
-                               const Tap<Real>* rows_end, TapMatrix<Real> columns, Result* result,
-                               bool stream) {
+TF_ROI_INLINE void WeightedSum(Plane<const T> source, Taps<Real> rows, Taps<Real> columns,
+                               Result* result, bool stream, Lookahead& next) {
   constexpr int kLanes = Block::kLanes, kCount = Block::kCount;
-  for (int x = 0; x < columns.lines; ++x, result += source.channels) {
-    const Tap<Real>* first = columns.taps + columns.starts[x];
-    const Tap<Real>* end = columns.taps + columns.starts[x + 1];
-    if (kAdd && first == end) continue;
-    Vector<Real, kLanes> sums[kCount];
-    TF_ROI_UNROLL
-    for (int i = 0; i < kCount; ++i) {
-      sums[i] = kAdd ? Load<kLanes>(result + i * kLanes) : Vector<Real, kLanes>{};
-    }
-    for (const Tap<Real>* row = rows; row != rows_end; ++row) {
-      const T* line = source.At(row->index, 0);
-      for (const Tap<Real>* column = first; column != end; ++column) {
-        const T* pixel = line + column->index * source.channels;
-        const Real weight = row->weight * column->weight;
-        TF_ROI_UNROLL
-        for (int i = 0; i < kCount; ++i) sums[i] += weight * Load<kLanes>(pixel + i * kLanes);
-      }
-    }
-    TF_ROI_UNROLL
-    for (int i = 0; i < kCount; ++i) Store<kLanes>(sums[i], result + i * kLanes, stream);
+  Vector<Real, kLanes> sums[kCount];
+  result = Opaque(result);
+  TF_ROI_UNROLL
+  for (int i = 0; i < kCount; ++i) {
+    sums[i] = kAdd ? Load<kLanes>(result + i * kLanes) : Vector<Real, kLanes>{};
   }
+  for (const Tap<Real>& row : rows) {
+    const T* line = source.At(row.index, 0);
+    for (const Tap<Real>& column : columns) {
+      const T* pixel = Opaque(line + column.index * source.channels);
+      const Real weight = row.weight * column.weight;
+      if (kAdd) next.Step();
+      TF_ROI_UNROLL
+      for (int i = 0; i < kCount; ++i) sums[i] += weight * Load<kLanes>(pixel + i * kLanes);
+    }
+  }
+  TF_ROI_UNROLL
+  for (int i = 0; i < kCount; ++i) Store<kLanes>(sums[i], result + i * kLanes, stream);
 }
 
 template <bool kAdd, typename T, typename Result, typename Real>
 void Resample(Plane<const T> source, TapMatrix<Real> rows, TapMatrix<Real> columns,
-              Plane<Result> result, bool stream) {
+              Plane<Result> result, bool stream, Lookahead next) {
+  next.Pace(rows.starts[rows.lines] * columns.starts[columns.lines] * CeilDiv<int64_t>(source.channels, kFullLanes<T> * kSumVectors));
   for (int y = 0; y < rows.lines; ++y) {
-    const Tap<Real>* first = rows.taps + rows.starts[y];
-    const Tap<Real>* end = rows.taps + rows.starts[y + 1];
-    if (kAdd && first == end) continue;
-    ForEachBlock<kFullLanes<T>, kSumVectors>(
-        source.channels, [&](auto block, int64_t channel) TF_ROI_INLINE_LAMBDA {
-          ResampleRow<decltype(block), kAdd>(
-              Plane<const T>{source.data + channel, source.width, source.channels}, first, end,
-              columns, result.At(y, 0) + channel, !kAdd && stream);
-        });
+    const Taps<Real> row_taps = Line(rows, y);
+    if (kAdd && row_taps.empty()) continue;
+    for (int x = 0; x < columns.lines; ++x) {
+      const Taps<Real> column_taps = Line(columns, x);
+      if (kAdd && column_taps.empty()) continue;
+      ForEachBlock<kFullLanes<T>, kSumVectors>(
+          source.channels, [&](auto block, int64_t channel) TF_ROI_INLINE_LAMBDA {
+            WeightedSum<decltype(block), kAdd>(
+                Plane<const T>{source.data + channel, source.width, source.channels}, row_taps,
+                column_taps, result.At(y, x) + channel, !kAdd && stream, next);
+          });
+    }
   }
+}
+
+// No lookahead: neighbouring boxes have left much of the map in cache, and it gained nothing here.
+template <typename T, typename Real>
+void ResampleStore(Plane<const T> source, TapMatrix<Real> rows, TapMatrix<Real> columns,
+                   Plane<T> result, bool stream) {
+  Resample<false>(source, rows, columns, result, stream, {});
 }
 
 template <typename T, typename Real>
 void ResampleAdd(Plane<const T> source, TapMatrix<Real> rows, TapMatrix<Real> columns,
-                 Plane<Real> sums) {
-  Resample<true>(source, rows, columns, sums, false);
+                 Plane<Real> sums, Lookahead next) {
+  Resample<true>(source, rows, columns, sums, false, next);
 }
 
 // Calls `visit(rows, columns, offset)` with each bin's samples and its offset in the crop.
@@ -131,7 +152,7 @@ void ScatterWinners(const T* crop, BinTable<Real> bins, const int64_t* winners, 
 template <typename T>
 template <Isa>
 RoiAlignLoops<T> RoiAlignLoops<T>::For() {
-  return {Resample<false, T, T, Real>, ResampleAdd<T, Real>, Maximum<T, Real>,
+  return {ResampleStore<T, Real>, ResampleAdd<T, Real>, Maximum<T, Real>,
           GatherWinners<T, Real>, ScatterWinners<T, Real>};
 }
 

@@ -6,6 +6,7 @@
 #include "cc/core/dtype.h"
 #include "cc/core/roi_align.h"
 #include "cc/cpu/isa.h"
+#include "cc/cpu/lookahead.h"
 #include "cc/cpu/plane.h"
 
 namespace tf_roi::cpu {
@@ -38,7 +39,7 @@ struct RoiAlignLoops {
                    Plane<T> result, bool stream);
   // The same, added to `sums`. With transposed matrices, it is the average mode's gradient.
   void (*resample_add)(Plane<const T> source, TapMatrix<Real> rows, TapMatrix<Real> columns,
-                       Plane<Real> sums);
+                       Plane<Real> sums, Lookahead next);
 
   // Either `crop` or `winners` may be null.
   void (*maximum)(Plane<const T> map, BinTable<Real> bins, T* crop, int64_t* winners);

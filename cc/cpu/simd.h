@@ -45,6 +45,14 @@ using Vector = typename VectorOf<Lane, kLanes>::Type;
 template <typename T, int kLanes>
 using IndexVector = Vector<std::conditional_t<std::is_same_v<T, double>, int64_t, int32_t>, kLanes>;
 
+// Hides where a pointer came from. GCC otherwise gives each vector of a block an index register of
+// its own instead of a constant offset, and runs out of registers.
+template <typename T>
+TF_ROI_INLINE T* Opaque(T* pointer) {
+  __asm__("" : "+r"(pointer));
+  return pointer;
+}
+
 template <typename To, typename From>
 TF_ROI_INLINE To BitCast(From from) {
   static_assert(sizeof(To) == sizeof(From));

@@ -46,10 +46,21 @@ inline absl::Status ReadShape(const char* name, const Tensor& tensor, Shape* sha
   return absl::OkStatus();
 }
 
+// TensorFlow's allocators wait ten seconds for memory, even for more than they could ever give.
+inline bool ExceedsAllocator(OpKernelContext* context, int index, int64_t elements) {
+  constexpr int64_t kWorthAsking = int64_t{1} << 30;
+  const int64_t bytes = elements * tensorflow::DataTypeSize(context->expected_output_dtype(index));
+  if (bytes < kWorthAsking) return false;
+  auto* allocator = context->get_allocator(context->output_alloc_attr(index));
+  const auto stats = allocator->GetStats();
+  return stats && stats->bytes_limit.value_or(0) > 0 && bytes > *stats->bytes_limit;
+}
+
 inline absl::Status AllocateOutput(OpKernelContext* context, int index, const Shape& shape,
                                    void** data) {
   // TensorShape ends the process if its size overflows.
-  if (!IsAddressable(shape)) {
+  if (!IsAddressable(shape) ||
+      ExceedsAllocator(context, index, tensorflow::TensorShape(shape.dims()).num_elements())) {
     return ToTensorFlow(Error(Status::kOutOfMemory, "a result of shape ", shape, " is too large"));
   }
   Tensor* tensor;

@@ -131,3 +131,18 @@ def call_op(op: Callable[..., Any], *inputs: Any, **attributes: Any) -> Any:
         if message is None:
             raise
         raise ValueError(message.decode()) from None
+
+
+def attribute_reader(op: tf.Operation) -> Callable[[str], Any]:
+    """`op.get_attr`, for a gradient function. On an eager tape, that takes 20 microseconds a call."""
+    flat = getattr(op, "attrs", None)
+    return (
+        op.get_attr if flat is None else dict(zip(flat[::2], flat[1::2], strict=True)).__getitem__
+    )
+
+
+def shape_of(tensor: tf.Tensor) -> tf.Tensor:
+    """As int64. A constant where possible, so that a gradient does not keep the tensor alive."""
+    if tensor.shape.is_fully_defined():
+        return tf.constant(tensor.shape.as_list(), tf.int64)
+    return tf.shape(tensor, tf.int64)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from tf_roi.ops import arguments
-from tf_roi.ops.arguments import IntOrPair, TensorLike
+from tf_roi.ops.arguments import IntOrPair, TensorLike, attribute_reader
 
 _MAX_CROP_SIDE = 4096
 
@@ -105,28 +105,30 @@ class RecordedOp:
 
     def __init__(self, op: tf.Operation, own_attributes: Sequence[str] = ()) -> None:
         shared = ("output_size", "box_format", "scales", "min_areas", "channels_first")
-        self.attributes = {name: op.get_attr(name) for name in (*shared, *own_attributes)}
+        get_attr = attribute_reader(op)
+        self.attributes = {name: get_attr(name) for name in (*shared, *own_attributes)}
         inputs = iter(op.inputs)
 
         def take(count: int) -> list[tf.Tensor]:
             return [next(inputs) for _ in range(count)]
 
-        self.maps = take(op.get_attr("num_levels"))  # Or their shapes.
+        self.maps = take(get_attr("num_levels"))  # Or their shapes.
         self.box_inputs = BoxInputs(
             next(inputs),
-            take(len(op.get_attr("Tindices"))),
-            take(len(op.get_attr("Tcounts"))),
-            take(len(op.get_attr("Tlevels"))),
-            take(op.get_attr("num_winners")),
+            take(len(get_attr("Tindices"))),
+            take(len(get_attr("Tcounts"))),
+            take(len(get_attr("Tlevels"))),
+            take(get_attr("num_winners")),
         )
         self._input_count = len(op.inputs)
         # Only a tape says which gradients it wants.
         skipped = getattr(op, "skip_input_indices", None)
-        self.on_tape = not isinstance(op, tf.Operation)
-        self.boxes_are_watched = self.on_tape and len(self.maps) not in (skipped or ())
+        self.boxes_are_watched = not isinstance(op, tf.Operation) and len(self.maps) not in (
+            skipped or ()
+        )
 
     def map_shapes(self) -> list[tf.Tensor]:
-        return [tf.shape(level, tf.int64) for level in self.maps]
+        return [arguments.shape_of(level) for level in self.maps]
 
     def gradients(
         self,

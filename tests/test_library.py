@@ -1,0 +1,47 @@
+"""Loading the op library."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+import tensorflow as tf
+
+import tf_roi
+from tests import helpers
+from tf_roi import _library
+
+
+def test_build_info():
+    assert tf_roi.build_info()["tensorflow_version"] == tf.__version__
+    assert Path(tf_roi.library_path()).is_file()
+
+
+def test_another_tensorflow_gets_the_command_to_rebuild():
+    code = "import tensorflow as tf; tf.__version__ = '2.99.0'; import tf_roi"
+    error = helpers.run_python(code, succeeds=False)
+    assert f"built for TensorFlow {tf.__version__}, but 2.99.0 is installed" in error
+    assert "pip install --force-reinstall" in error
+
+
+def test_unbuilt_source_folder_is_explained(tmp_path):
+    unbuilt = shutil.ignore_patterns("*.so", "*.json")
+    shutil.copytree(Path(tf_roi.__file__).parent, tmp_path / "tf_roi", ignore=unbuilt)
+    code = "import os, sys; os.chdir(sys.argv[1]); import tf_roi"
+    assert "make build" in helpers.run_python(code, tmp_path, succeeds=False)
+
+
+def test_unknown_instruction_set():
+    error = helpers.run_python("import tf_roi", succeeds=False, TF_ROI_ISA="avx3")
+    assert "TF_ROI_ISA is 'avx3', but must be baseline, avx2 or avx512" in error
+
+
+def test_cpu_only_build_warns_once_about_a_gpu(monkeypatch):
+    monkeypatch.setitem(_library._BUILT, "cuda_architectures", [])
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: [kind])
+    _library.warn_if_gpu_is_unused.cache_clear()
+    with pytest.warns(UserWarning, match="built without CUDA.*TF_ROI_CUDA=1") as caught:
+        [
+            tf_roi.roi_align(helpers.ramp(2, 2), [[0, 0, 1, 1]], 1, box_format="xyxy")
+            for _ in range(2)
+        ]
+    assert len(caught) == 1
