@@ -4,7 +4,7 @@ load("//build_defs:rules.bzl", "roi_shared_object")
 roi_shared_object(
     name = "libtf_roi.so",
     deps = [
-        "//cc/kernels:cpu_kernels",
+        "//cc/kernels",
         "//cc/ops",
     ],
 )

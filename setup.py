@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -24,8 +23,7 @@ class BuildWithBazel(build_ext):
         return os.path.join(*fullname.split(".")) + ".so"
 
     def run(self) -> None:
-        flags = shlex.split(os.environ.get("TF_ROI_BAZEL_FLAGS", ""))
-        built = bazel.run("build", *flags, "//:all")
+        built = bazel.build("//:all")
         in_place = self.inplace or self.editable_mode
         package = (bazel.ROOT if in_place else Path(self.build_lib)) / "tf_roi"
         package.mkdir(parents=True, exist_ok=True)

@@ -32,6 +32,7 @@ class LevelBoxes:
 
 class RoiTask:
     operator = "roi_align"  # The function of a peer's module that takes this task.
+    dtypes = ("float32", "float16", "bfloat16")  # Timed on a GPU.
 
     def __init__(self, work: workloads.RoiWorkload, backward: bool, threads: int) -> None:
         self.work, self.backward, self.threads = work, backward, threads

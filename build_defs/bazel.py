@@ -72,8 +72,8 @@ def _nvcc_to_fetch() -> bool:
     return wanted == "1" or ctypes.util.find_library("cuda") is not None
 
 
-def run(*arguments: str) -> Path:
-    """Runs Bazel with a command and its arguments. Returns the folder of what it builds."""
+def run(*arguments: str) -> None:
+    """Runs Bazel with a command and its arguments."""
     environment = os.environ | {
         "TF_ROI_PYTHON": sys.executable,
         "TF_ROI_TENSORFLOW_VERSION": tensorflow_distribution().version,
@@ -85,7 +85,12 @@ def run(*arguments: str) -> Path:
     command = [*find_bazel(), f"--output_base={OUTPUT_BASE}", "--max_idle_secs=30", *arguments]
     if subprocess.run(command, cwd=ROOT, env=environment).returncode:
         raise SystemExit(f"This failed: {shlex.join(command)}")
-    return next(OUTPUT_BASE.glob("execroot/tf_roi/bazel-out/*-opt/bin"), OUTPUT_BASE)
+
+
+def build(*targets: str) -> Path:
+    """Returns the folder of what it builds."""
+    run("build", *shlex.split(os.environ.get("TF_ROI_BAZEL_FLAGS", "")), *targets)
+    return next(OUTPUT_BASE.glob("execroot/tf_roi/bazel-out/*-opt/bin"))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What the CPU kernels promise beyond values: the same bits, any instruction set, little scratch."""
+"""Beyond the CPU kernels' values: the same bits, any instruction set, little scratch."""
 
 import platform
 import re

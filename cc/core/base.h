@@ -8,9 +8,16 @@
 // Always inlined: an out-of-line copy compiled for AVX-512 could be linked in for every caller.
 #ifdef __CUDACC__
 #define TF_ROI_INLINE __host__ __device__ __forceinline__
-#define TF_ROI_UNROLL _Pragma("unroll")
 #else
 #define TF_ROI_INLINE inline __attribute__((always_inline))
+#endif
+
+// Loops over register arrays must be unrolled, or the arrays end up in memory.
+#if defined(__CUDA_ARCH__)
+#define TF_ROI_UNROLL _Pragma("unroll")
+#elif defined(__CUDACC__)
+#define TF_ROI_UNROLL
+#else
 #define TF_ROI_UNROLL _Pragma("GCC unroll 16")
 #endif
 

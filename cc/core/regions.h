@@ -55,6 +55,9 @@ struct RegionProblem {
   void* crops = nullptr;
   void* winners = nullptr;  // int64, shaped like the crops: what won each maximum.
 
+  // With one channel, or with only zeros to write, the layouts are the same.
+  bool NeedsTransposing() const { return channels_first && channels > 1 && boxes.count > 0; }
+
   TF_ROI_INLINE int64_t bins() const { return int64_t{crop_height} * crop_width; }
   TF_ROI_INLINE Rectangle all_bins() const { return {{0, crop_height}, {0, crop_width}}; }
 };

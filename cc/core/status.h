@@ -29,8 +29,13 @@ Status Error(Status::Code code, const Parts&... parts) {
   return {code, message.str()};
 }
 
-#define TF_ROI_RETURN_IF_ERROR(...)                                           \
-  do {                                                                        \
+template <typename... Parts>
+Status BadSignature(const Parts&... parts) {
+  return Error(Status::kBadSignature, parts...);
+}
+
+#define TF_ROI_RETURN_IF_ERROR(...)                                              \
+  do {                                                                           \
     if (::tf_roi::Status failure = (__VA_ARGS__); !failure.ok()) return failure; \
   } while (false)
 

@@ -31,7 +31,8 @@ void CopySlab(const Operand& operand, char* tensor, int64_t channels, int64_t fi
   const int workers = pool.WorkersFor(8.0 * operand.batch * pixels * count);
   ParallelFor(pool, workers, CeilDiv(pieces, run), [&](int64_t task) {
     for (int64_t piece = task * run; piece < std::min(pieces, (task + 1) * run); ++piece) {
-      const int64_t item = piece / pieces_per_plane, pixel = piece % pieces_per_plane * piece_pixels;
+      const int64_t item = piece / pieces_per_plane,
+                    pixel = piece % pieces_per_plane * piece_pixels;
       const int64_t length = std::min(piece_pixels, pixels - pixel);
       char* planar = tensor + ((item * channels + first) * pixels + pixel) * bytes;
       char* packed = static_cast<char*>(*operand.data) + (item * pixels + pixel) * count * bytes;
@@ -73,10 +74,7 @@ void ForEachChannelSlab(const std::vector<Operand>& operands, int64_t channels,
 void RunChannelsLast(Pass pass, const RegionProblem& problem, const ThreadPool& pool,
                      const std::function<void(const RegionProblem&)>& kernel) {
   if (problem.channels == 0 || (problem.boxes.count == 0 && pass != Pass::kBackward)) return;
-  // With one channel, or with only zeros to write, the layouts are the same.
-  if (!problem.channels_first || problem.channels == 1 || problem.boxes.count == 0) {
-    return kernel(problem);
-  }
+  if (!problem.NeedsTransposing()) return kernel(problem);
   RegionProblem slab = problem;
   std::vector<Level> levels;
   ForEachChannelSlab(RegionOperands(pass, &slab, &levels), problem.channels, pool,

@@ -8,12 +8,14 @@ namespace tf_roi::cpu {
 Tiling::Tiling(const RegionProblem& problem, const std::vector<Footprint>& footprints,
                int64_t pixel_bytes, int workers)
     : problem_(problem) {
-  // Larger tiles cut fewer boxes, but must stay in the second-level cache and outnumber the threads.
+  // Larger tiles cut fewer boxes, but must stay in the second-level cache and outnumber the
+  // threads.
   constexpr int64_t kTileBytes = 256 << 10;
   constexpr int kTilesPerWorker = 4, kSmallestSide = 4;
   int longest_side = 1;
   for (int level = 0; level < problem.num_levels; ++level) {
-    longest_side = std::max({longest_side, problem.levels[level].height, problem.levels[level].width});
+    longest_side =
+        std::max({longest_side, problem.levels[level].height, problem.levels[level].width});
   }
   Number(std::clamp(static_cast<int>(std::sqrt(kTileBytes / pixel_bytes)), 1, longest_side));
   while (workers > 1 && size() < kTilesPerWorker * workers && side_ > kSmallestSide) {
@@ -61,9 +63,10 @@ Tiling::Tile Tiling::operator[](int64_t index) const {
   index -= first_tile_[level];
   const int x = index % across * side_, y = index / across % down * side_;
   const int64_t image = index / across / down, band = Band(level, image, y);
-  return {{level, image, {{y, std::min(y + side_, maps.height)}, {x, std::min(x + side_, maps.width)}}},
-          band_boxes_.data() + band_starts_[band],
-          band_boxes_.data() + band_starts_[band + 1]};
+  return {
+      {level, image, {{y, std::min(y + side_, maps.height)}, {x, std::min(x + side_, maps.width)}}},
+      band_boxes_.data() + band_starts_[band],
+      band_boxes_.data() + band_starts_[band + 1]};
 }
 
 }  // namespace tf_roi::cpu

@@ -42,6 +42,8 @@ std::optional<Isa> ChosenIsa() {
 
 Isa ActiveIsa() { return ChosenIsa().value_or(Isa::kBaseline); }
 
-const char* ActiveIsaName() { return ChosenIsa() ? kNames[static_cast<int>(ActiveIsa())] : nullptr; }
+const char* ActiveIsaName() {
+  return ChosenIsa() ? kNames[static_cast<int>(ActiveIsa())] : nullptr;
+}
 
 }  // namespace tf_roi::cpu

@@ -1,5 +1,5 @@
-// Fetches the data of the next box while the current one is computed. Boxes are short and scattered,
-// so the processor's own prefetcher has hardly started on one when it ends.
+// Fetches the data of the next box while the current one is computed. Boxes are short and
+// scattered, so the processor's own prefetcher has hardly started on one when it ends.
 #ifndef TF_ROI_CC_CPU_LOOKAHEAD_H_
 #define TF_ROI_CC_CPU_LOOKAHEAD_H_
 
@@ -23,7 +23,8 @@ class Lookahead {
 
   // Spreads the fetches over `steps` calls of Step. A burst would stall the loads behind it.
   TF_ROI_INLINE void Pace(int64_t steps) {
-    chunks_per_step_ = Min<int64_t>(CeilDiv(rows_ * CeilDiv(row_bytes_, kChunkBytes), steps + 1), kMaxChunksPerStep);
+    chunks_per_step_ = Min<int64_t>(CeilDiv(rows_ * CeilDiv(row_bytes_, kChunkBytes), steps + 1),
+                                    kMaxChunksPerStep);
   }
 
   TF_ROI_INLINE void Step() {

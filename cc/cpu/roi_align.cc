@@ -78,15 +78,18 @@ class RoiAlignRun {
 
   void Backward(const RegionProblem& problem) const {
     AccumulateTiles<T>(problem, footprints_, pool_, [&] {
-      return [&, tables = std::array<Tables, 2>()](const std::vector<int64_t>& boxes,
-                                                   const Rectangle& tile, Plane<Real> sums) mutable {
-        if (settings_.mode == AlignMode::kAverage) return AddMeans(problem, boxes, tile, sums, tables);
-        for (const int64_t box : boxes) {
-          loops_.scatter_winners(CropPlane<const T>(problem, problem.crops, box).data,
-                                 Bins(Grid(problem, box), problem.all_bins(), tables[0]),
-                                 CropPlane<int64_t>(problem, problem.winners, box).data, tile, sums);
-        }
-      };
+      return
+          [&, tables = std::array<Tables, 2>()](const std::vector<int64_t>& boxes,
+                                                const Rectangle& tile, Plane<Real> sums) mutable {
+            if (settings_.mode == AlignMode::kAverage)
+              return AddMeans(problem, boxes, tile, sums, tables);
+            for (const int64_t box : boxes) {
+              loops_.scatter_winners(CropPlane<const T>(problem, problem.crops, box).data,
+                                     Bins(Grid(problem, box), problem.all_bins(), tables[0]),
+                                     CropPlane<int64_t>(problem, problem.winners, box).data, tile,
+                                     sums);
+            }
+          };
     });
   }
 
@@ -135,7 +138,7 @@ class RoiAlignRun {
 }  // namespace cpu
 
 Status RunRegions(Pass pass, const RegionProblem& problem, const AlignSettings& settings,
-                const cpu::ThreadPool& pool) {
+                  const cpu::ThreadPool& pool) {
   return cpu::CatchOutOfMemory([&] {
     return DispatchDtype(problem.dtype, [&](auto value) {
       return cpu::RoiAlignRun<decltype(value)>(pass, settings, pool).Run(problem);

@@ -10,7 +10,7 @@ namespace tf_roi {
 
 // Operators and backends overload one name: the settings pick one, and the last argument the other.
 Status RunRegions(Pass pass, const RegionProblem& problem, const AlignSettings& settings,
-                const cpu::ThreadPool& pool);
+                  const cpu::ThreadPool& pool);
 
 }  // namespace tf_roi
 

@@ -52,7 +52,8 @@ TF_ROI_INLINE void WeightedSum(Plane<const T> source, Taps<Real> rows, Taps<Real
 template <bool kAdd, typename T, typename Result, typename Real>
 void Resample(Plane<const T> source, TapMatrix<Real> rows, TapMatrix<Real> columns,
               Plane<Result> result, bool stream, Lookahead next) {
-  next.Pace(rows.starts[rows.lines] * columns.starts[columns.lines] * CeilDiv<int64_t>(source.channels, kFullLanes<T> * kSumVectors));
+  next.Pace(rows.starts[rows.lines] * columns.starts[columns.lines] *
+            CeilDiv<int64_t>(source.channels, kFullLanes<T> * kSumVectors));
   for (int y = 0; y < rows.lines; ++y) {
     const Taps<Real> row_taps = Line(rows, y);
     if (kAdd && row_taps.empty()) continue;
@@ -152,8 +153,8 @@ void ScatterWinners(const T* crop, BinTable<Real> bins, const int64_t* winners, 
 template <typename T>
 template <Isa>
 RoiAlignLoops<T> RoiAlignLoops<T>::For() {
-  return {ResampleStore<T, Real>, ResampleAdd<T, Real>, Maximum<T, Real>,
-          GatherWinners<T, Real>, ScatterWinners<T, Real>};
+  return {ResampleStore<T, Real>, ResampleAdd<T, Real>, Maximum<T, Real>, GatherWinners<T, Real>,
+          ScatterWinners<T, Real>};
 }
 
 TF_ROI_INSTANTIATE_LOOPS(RoiAlignLoops);

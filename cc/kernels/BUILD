@@ -1,17 +1,35 @@
+load("@cuda//:config.bzl", "NVCC")
 load("//build_defs:rules.bzl", "roi_library")
 
 roi_library(
-    name = "kernels",
-    hdrs = glob(["*.h"]),
-    deps = ["//cc/ops:arguments"],
+    name = "kernel",
+    hdrs = [
+        "kernel.h",
+        "tensors.h",
+    ],
+    deps = ["//cc/ops:adapters"],
 )
 
 roi_library(
-    name = "cpu_kernels",
-    srcs = ["cpu_kernels.cc"],
-    visibility = ["//:__pkg__"],
+    name = "gpu_device",
+    hdrs = ["gpu_device.h"],
+    visibility = ["//cc/testing:__pkg__"],
     deps = [
-        ":kernels",
+        ":kernel",
+        "//cc/cuda:headers",
+    ],
+)
+
+roi_library(
+    name = "kernels",
+    srcs = ["cpu_kernels.cc"] + (["gpu_kernels.cc"] if NVCC else []),
+    visibility = ["//:__pkg__"],
+    # The CUDA runtime comes first, or the linker would take TensorFlow's stubs for it.
+    deps = ([
+        "//cc/cuda",
+        ":gpu_device",
+    ] if NVCC else []) + [
+        ":kernel",
         "//cc/cpu",
     ],
     alwayslink = True,

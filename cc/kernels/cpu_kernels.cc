@@ -3,7 +3,7 @@
 
 #include "cc/cpu/isa.h"
 #include "cc/cpu/roi_align.h"
-#include "cc/kernels/register_kernels.h"
+#include "cc/kernels/kernel.h"
 
 namespace tf_roi {
 namespace {
@@ -20,7 +20,7 @@ struct CpuDevice {
   }
 };
 
-TF_ROI_REGISTER_KERNELS(Device(tensorflow::DEVICE_CPU), CpuDevice);
+const bool registered = RegisterKernels<CpuDevice>(tensorflow::DEVICE_CPU);
 
 }  // namespace
 }  // namespace tf_roi

@@ -6,8 +6,7 @@
 
 #include "tensorflow/core/framework/op_kernel.h"
 
-#include "cc/core/dtype.h"
-#include "cc/core/shape.h"
+#include "cc/operators/shape.h"
 #include "cc/ops/status.h"
 
 namespace tf_roi {
@@ -16,32 +15,23 @@ using tensorflow::OpKernelConstruction;
 using tensorflow::OpKernelContext;
 using tensorflow::Tensor;
 
-inline Dtype ToDtype(tensorflow::DataType type) {
-  return type == tensorflow::DT_HALF       ? Dtype::kFloat16
-         : type == tensorflow::DT_BFLOAT16 ? Dtype::kBFloat16
-         : type == tensorflow::DT_FLOAT    ? Dtype::kFloat32
-                                           : Dtype::kFloat64;
-}
-
 inline Shape ShapeOf(const Tensor& tensor) {
   const auto dims = tensor.shape().dim_sizes();
   return Shape({dims.begin(), dims.end()});
 }
 
-inline IndexArray IndicesOf(const Tensor& tensor) {
-  return {tensor.data(), tensor.dtype() == tensorflow::DT_INT64};
-}
-
 // `tensor` is int64, in host memory.
 inline absl::Status ReadShape(const char* name, const Tensor& tensor, Shape* shape) {
   if (tensor.dims() != 1) {
-    return BadSignature(name, " has shape ", ShapeOf(tensor), ", but must be a vector");
+    return ToTensorFlow(
+        BadSignature(name, " has shape ", ShapeOf(tensor), ", but must be a vector"));
   }
   const auto* dims = static_cast<const int64_t*>(tensor.data());
   *shape = Shape({dims, dims + tensor.NumElements()});
   for (const int64_t dim : shape->dims()) {
     if (dim >= 0) continue;
-    return ToTensorFlow(Error(Status::kBadData, name, " holds ", dim, ", but must not be negative"));
+    return ToTensorFlow(
+        Error(Status::kBadData, name, " holds ", dim, ", but must not be negative"));
   }
   return absl::OkStatus();
 }
@@ -64,7 +54,8 @@ inline absl::Status AllocateOutput(OpKernelContext* context, int index, const Sh
     return ToTensorFlow(Error(Status::kOutOfMemory, "a result of shape ", shape, " is too large"));
   }
   Tensor* tensor;
-  TF_RETURN_IF_ERROR(context->allocate_output(index, tensorflow::TensorShape(shape.dims()), &tensor));
+  TF_RETURN_IF_ERROR(
+      context->allocate_output(index, tensorflow::TensorShape(shape.dims()), &tensor));
   *data = tensor->data();
   return absl::OkStatus();
 }

@@ -1,11 +1,11 @@
 load("//build_defs:rules.bzl", "roi_library")
 
 roi_library(
-    name = "arguments",
+    name = "adapters",
     hdrs = glob(["*.h"]),
     visibility = ["//cc/kernels:__pkg__"],
     deps = [
-        "//cc/core",
+        "//cc/operators",
         "@tensorflow//:framework",
     ],
 )
@@ -14,6 +14,6 @@ roi_library(
     name = "ops",
     srcs = glob(["*.cc"]),
     visibility = ["//:__pkg__"],
-    deps = [":arguments"],
+    deps = [":adapters"],
     alwayslink = True,
 )

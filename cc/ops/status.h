@@ -28,11 +28,6 @@ inline absl::Status ToTensorFlow(const Status& status) {
   }
 }
 
-template <typename... Parts>
-absl::Status BadSignature(const Parts&... parts) {
-  return ToTensorFlow(Error(Status::kBadSignature, parts...));
-}
-
 }  // namespace tf_roi
 
 #endif  // TF_ROI_CC_OPS_STATUS_H_

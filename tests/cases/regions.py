@@ -173,6 +173,11 @@ def awkward_regions():
         "many_tiles": scattered((2, 45, 38, 72), 14, (7, 7)),
         "many_bins": scattered((1, 12, 14, 4), 3, (35, 18)),
         "long_bins": fields((1, 70, 60, 4), [[1.3, 2.1, 58.2, 67.6], [-9, 5, 80.3, 9.2]], (2, 1)),
+        "many_small_boxes": fields(
+            (1, 30, 30, 4),
+            np.tile(rng.uniform(0, 29, (1100, 2)), 2) + np.array([0, 0, 0.7, 0.9]),
+            (1, 1),
+        ),
         "crowd": fields((1, 9, 10, 8), crowd, (2, 3)),
         "crowd_of_halves": fields((2, 9, 10, 40), crowd[:150], (3, 3), dtype="bfloat16"),
         "many_images": scattered((70, 3, 4, 4), 300, (1, 2), batching="counts")

@@ -11,6 +11,9 @@ MODES = ["avg", "max", "onnx_max"]
 
 @dataclasses.dataclass
 class AlignCase(regions.RegionCase):
+    operator = "roi_align"
+    forward_op = "RoiAlign"
+
     sampling_ratio: int = 0
     aligned: bool = True
     mode: str = "avg"

@@ -65,7 +65,7 @@ def check_pair(name: str, value: Any, low: int, high: int) -> tuple[int, int]:
 def check_positive(name: str, value: Any) -> float:
     if not isinstance(value, (float, int, numbers.Real)) or isinstance(value, bool):
         raise TypeError(f"{name} is {value!r}, but must be a Python or NumPy number")
-    if not 0 < value < math.inf:
+    if not 0 < float(value) < math.inf:
         raise ValueError(f"{name} is {value!r}, but must be positive and finite")
     return float(value)
 
@@ -134,7 +134,7 @@ def call_op(op: Callable[..., Any], *inputs: Any, **attributes: Any) -> Any:
 
 
 def attribute_reader(op: tf.Operation) -> Callable[[str], Any]:
-    """`op.get_attr`, for a gradient function. On an eager tape, that takes 20 microseconds a call."""
+    """`op.get_attr`, for a gradient function. On an eager tape, that is slow."""
     flat = getattr(op, "attrs", None)
     return (
         op.get_attr if flat is None else dict(zip(flat[::2], flat[1::2], strict=True)).__getitem__

@@ -1,29 +1,23 @@
-#include "cc/core/region_signature.h"
+#include "cc/operators/region_signature.h"
 
 #include <cmath>
-#include <string_view>
 
 namespace tf_roi {
 namespace {
-
-template <typename... Parts>
-Status Bad(const Parts&... parts) {
-  return Error(Status::kBadSignature, parts...);
-}
 
 int HeightAxis(const RegionSettings& settings) { return settings.channels_first ? 2 : 1; }
 
 Status CheckFeatures(const RegionSettings& settings, const std::vector<Shape>& features,
                      RegionSignature* signature) {
   if (features.size() != settings.scales.size()) {
-    return Bad("features has ", features.size(), " levels, but there are ", settings.scales.size(),
-               " strides; they must agree");
+    return BadSignature("features has ", features.size(), " levels, but there are ",
+                        settings.scales.size(), " strides; they must agree");
   }
   for (size_t i = 0; i < features.size(); ++i) {
     const Shape& shape = features[i];
     const auto bad = [&](const auto&... parts) {
       const std::string level = features.size() > 1 ? "[" + std::to_string(i) + "]" : "";
-      return Bad("features", level, " has shape ", shape, ", but ", parts...);
+      return BadSignature("features", level, " has shape ", shape, ", but ", parts...);
     };
     if (!shape.MayHaveRank(4)) {
       return bad("must have rank 4: ", settings.channels_first ? "[B, C, H, W]" : "[B, H, W, C]");
@@ -44,17 +38,19 @@ Status CheckFeatures(const RegionSettings& settings, const std::vector<Shape>& f
 Status FindBatching(const RegionShapes& shapes, Batching* batching) {
   const Shape& boxes = shapes.boxes;
   if (shapes.box_indices && shapes.boxes_per_image) {
-    return Bad("box_indices and boxes_per_image are both given; pass at most one");
+    return BadSignature("box_indices and boxes_per_image are both given; pass at most one");
   }
   const bool padded = boxes.rank() == 3;
   const bool rank_fits = padded || boxes.MayHaveRank(2);
   const bool five_columns = rank_fits && !padded && boxes[-1] == 5;
   if (!rank_fits || !(five_columns || boxes[-1] == 4 || boxes[-1] == kUnknown)) {
-    return Bad("boxes has shape ", boxes, ", but must be [B, N, 4], [K, 4] or [K, 5]");
+    return BadSignature("boxes has shape ", boxes, ", but must be [B, N, 4], [K, 4] or [K, 5]");
   }
-  if ((shapes.box_indices && (padded || five_columns)) || (shapes.boxes_per_image && five_columns)) {
-    return Bad("boxes of shape ", boxes, " already name their images, so ",
-               shapes.box_indices ? "box_indices" : "boxes_per_image", " must not be given");
+  if ((shapes.box_indices && (padded || five_columns)) ||
+      (shapes.boxes_per_image && five_columns)) {
+    return BadSignature("boxes of shape ", boxes, " already name their images, so ",
+                        shapes.box_indices ? "box_indices" : "boxes_per_image",
+                        " must not be given");
   }
   *batching = padded                   ? Batching::kPadded
               : five_columns           ? Batching::kIndexColumn
@@ -70,8 +66,8 @@ Status CheckBoxes(const RegionShapes& shapes, RegionSignature* signature, Shape*
   TF_ROI_RETURN_IF_ERROR(FindBatching(shapes, &signature->batching));
   if (signature->batching == Batching::kPadded) {
     if (!MergeDim(&signature->images, boxes[0])) {
-      return Bad("boxes has shape ", boxes, ", but the batch size of features is ",
-                 signature->images);
+      return BadSignature("boxes has shape ", boxes, ", but the batch size of features is ",
+                          signature->images);
     }
     *rows = Shape({signature->images, boxes[1]});
   } else if (boxes.has_rank() || shapes.box_indices) {
@@ -79,25 +75,28 @@ Status CheckBoxes(const RegionShapes& shapes, RegionSignature* signature, Shape*
   }
   const bool names_no_image = signature->batching == Batching::kSingleImage && boxes[-1] == 4;
   if (names_no_image && signature->images != kUnknown && signature->images != 1) {
-    return Bad("boxes has shape ", boxes, " and features has ", signature->images,
-               " images; unless there is exactly one, pass box_indices or boxes_per_image");
+    return BadSignature(
+        "boxes has shape ", boxes, " and features has ", signature->images,
+        " images; unless there is exactly one, pass box_indices or boxes_per_image");
   }
   for (const auto& [name, shape] :
        {std::pair{"box_indices", &shapes.box_indices}, std::pair{"levels", &shapes.levels}}) {
     if (*shape && !rows->Merge(**shape)) {
-      return Bad(name, " has shape ", **shape, ", but must have one entry for each box: ", *rows);
+      return BadSignature(name, " has shape ", **shape,
+                          ", but must have one entry for each box: ", *rows);
     }
   }
   if (shapes.boxes_per_image) {
     Shape wanted({signature->images});
     if (!wanted.Merge(*shapes.boxes_per_image)) {
       const bool has_sum = rows->rank() == 1 && (*rows)[0] != kUnknown;
-      return Bad("boxes_per_image has shape ", *shapes.boxes_per_image,
-                 ", but must have one count for each image: ", wanted,
-                 has_sum ? ", with sum " + std::to_string((*rows)[0]) : "");
+      return BadSignature("boxes_per_image has shape ", *shapes.boxes_per_image,
+                          ", but must have one count for each image: ", wanted,
+                          has_sum ? ", with sum " + std::to_string((*rows)[0]) : "");
     }
     if (rows->rank() == 2 && !rows->Merge(Shape({wanted[0], kUnknown}))) {
-      return Bad("boxes_per_image has shape ", wanted, ", but the boxes' rows have shape ", *rows);
+      return BadSignature("boxes_per_image has shape ", wanted, ", but the boxes' rows have shape ",
+                          *rows);
     }
   }
   return {};
@@ -105,66 +104,27 @@ Status CheckBoxes(const RegionShapes& shapes, RegionSignature* signature, Shape*
 
 }  // namespace
 
-Status ParseBoxFormat(const std::string& name, BoxFormat* format) {
-  static constexpr struct {
-    std::string_view name;
-    BoxFormat::Encoding encoding;
-    bool y_first;
-  } kFormats[] = {
-      {"xyxy", BoxFormat::kCorners, false},
-      {"yxyx", BoxFormat::kCorners, true},
-      {"xywh", BoxFormat::kCornerAndSize, false},
-      {"center_xywh", BoxFormat::kCenterAndSize, false},
-      {"center_yxhw", BoxFormat::kCenterAndSize, true},
-  };
-  const bool relative = name.rfind("rel_", 0) == 0;
-  for (const auto& known : kFormats) {
-    if (known.name == std::string_view(name).substr(relative ? 4 : 0)) {
-      *format = {known.encoding, known.y_first, relative};
-      return {};
-    }
-  }
-  return Bad("box_format is '", name,
-             "', but must be xyxy, yxyx, xywh, center_xywh or center_yxhw, or one of them after "
-             "'rel_'");
-}
-
-Status ParseAlignSettings(int64_t sampling_ratio, bool aligned, const std::string& mode,
-                          AlignSettings* settings) {
-  if (sampling_ratio < -1 || sampling_ratio > kMaxSamplingRatio) {
-    return Bad("sampling_ratio is ", sampling_ratio, ", but must be from 1 to ", kMaxSamplingRatio,
-               ", or 0 or -1 for adaptive sampling");
-  }
-  if (mode != "avg" && mode != "max" && mode != "onnx_max") {
-    return Bad("mode is '", mode, "', but must be avg, max or onnx_max");
-  }
-  *settings = {static_cast<int>(sampling_ratio), aligned,
-               mode == "avg"   ? AlignMode::kAverage
-               : mode == "max" ? AlignMode::kMax
-                               : AlignMode::kOnnxMax};
-  return {};
-}
-
 Status CheckRegionSettings(const RegionSettings& settings) {
   if (settings.output_size.size() != 2) {
-    return Bad("output_size has ", settings.output_size.size(), " sides, but must have 2");
+    return BadSignature("output_size has ", settings.output_size.size(), " sides, but must have 2");
   }
   for (const int64_t side : settings.output_size) {
     if (side < 1 || side > kMaxCropSide) {
-      return Bad("output_size has a side of ", side, ", but each must be from 1 to ", kMaxCropSide);
+      return BadSignature("output_size has a side of ", side, ", but each must be from 1 to ",
+                          kMaxCropSide);
     }
   }
   if (settings.min_areas.size() != settings.scales.size()) {
-    return Bad("there are ", settings.scales.size(), " scales and ", settings.min_areas.size(),
-               " min_areas; they must agree");
+    return BadSignature("there are ", settings.scales.size(), " scales and ",
+                        settings.min_areas.size(), " min_areas; they must agree");
   }
   for (const double scale : settings.scales) {
     if (!(scale > 0 && std::isfinite(scale))) {
-      return Bad("a scale is ", scale, ", but must be positive and finite");
+      return BadSignature("a scale is ", scale, ", but must be positive and finite");
     }
   }
   for (const double area : settings.min_areas) {
-    if (!(area >= 0)) return Bad("a min_area is ", area, ", but must be 0 or more");
+    if (!(area >= 0)) return BadSignature("a min_area is ", area, ", but must be 0 or more");
   }
   return {};
 }
@@ -183,7 +143,8 @@ Status CheckRegionShapes(const RegionSettings& settings, const RegionShapes& sha
   for (const auto& [name, shape] :
        {std::pair{"winners", &shapes.winners}, std::pair{"the gradient", &shapes.crops_gradient}}) {
     if (*shape && !signature->crops.Merge(**shape)) {
-      return Bad(name, " has shape ", **shape, ", but must be shaped like the crops: ", signature->crops);
+      return BadSignature(name, " has shape ", **shape,
+                          ", but must be shaped like the crops: ", signature->crops);
     }
   }
   return {};

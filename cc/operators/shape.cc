@@ -1,4 +1,4 @@
-#include "cc/core/shape.h"
+#include "cc/operators/shape.h"
 
 namespace tf_roi {
 

@@ -1,6 +1,6 @@
 // A shape that may be partly unknown, so that one set of checks serves tracing and running.
-#ifndef TF_ROI_CC_CORE_SHAPE_H_
-#define TF_ROI_CC_CORE_SHAPE_H_
+#ifndef TF_ROI_CC_OPERATORS_SHAPE_H_
+#define TF_ROI_CC_OPERATORS_SHAPE_H_
 
 #include <cstdint>
 #include <optional>
@@ -25,6 +25,8 @@ class Shape {
     return has_rank() ? dims()[axis < 0 ? axis + rank() : axis] : kUnknown;
   }
 
+  bool operator==(const Shape& other) const { return dims_ == other.dims_; }
+
   bool MayHaveRank(int wanted) const { return !has_rank() || rank() == wanted; }
 
   // Takes over what `other` knows. False, with nothing changed, if the two cannot be equal.
@@ -44,4 +46,4 @@ std::ostream& operator<<(std::ostream& out, const Shape& shape);
 
 }  // namespace tf_roi
 
-#endif  // TF_ROI_CC_CORE_SHAPE_H_
+#endif  // TF_ROI_CC_OPERATORS_SHAPE_H_

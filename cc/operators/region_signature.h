@@ -1,20 +1,18 @@
 // Checks the shapes and settings of a region operator, and works out the shape of its crops.
-#ifndef TF_ROI_CC_CORE_REGION_SIGNATURE_H_
-#define TF_ROI_CC_CORE_REGION_SIGNATURE_H_
+#ifndef TF_ROI_CC_OPERATORS_REGION_SIGNATURE_H_
+#define TF_ROI_CC_OPERATORS_REGION_SIGNATURE_H_
 
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "cc/core/regions.h"
-#include "cc/core/roi_align.h"
-#include "cc/core/shape.h"
 #include "cc/core/status.h"
+#include "cc/operators/shape.h"
 
 namespace tf_roi {
 
 constexpr int kMaxCropSide = 4096;
-constexpr int kMaxSamplingRatio = 1024;
 // Leaves room in an int for four corners of two samples a pixel.
 constexpr int kMaxMapSide = 1 << 27;
 
@@ -44,10 +42,6 @@ struct RegionSignature {
   Shape crops;
 };
 
-Status ParseBoxFormat(const std::string& name, BoxFormat* format);
-Status ParseAlignSettings(int64_t sampling_ratio, bool aligned, const std::string& mode,
-                          AlignSettings* settings);
-
 Status CheckRegionSettings(const RegionSettings& settings);
 Status CheckRegionShapes(const RegionSettings& settings, const RegionShapes& shapes,
                          RegionSignature* signature);
@@ -60,4 +54,4 @@ RegionProblem DescribeRegionProblem(Dtype dtype, const RegionSettings& settings,
 
 }  // namespace tf_roi
 
-#endif  // TF_ROI_CC_CORE_REGION_SIGNATURE_H_
+#endif  // TF_ROI_CC_OPERATORS_REGION_SIGNATURE_H_

@@ -1,0 +1,1 @@
+"""Drives the CUDA backend without TensorFlow, on a GPU or on the emulator."""

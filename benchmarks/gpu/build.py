@@ -1,0 +1,29 @@
+"""Builds the CUDA backend for this machine's GPU, with nothing but nvcc."""
+
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+_SOURCES = ["cuda/*.cu", "testing/entry_points.cu", "core/*.cc", "operators/*.cc"]
+
+
+def build(folder: Path, architecture: str = "native") -> Path:
+    """Returns the path of the library."""
+    folder.mkdir(parents=True, exist_ok=True)
+    nvcc = [os.environ.get("TF_ROI_NVCC", "nvcc"), f"-arch={architecture}"]
+    flags = ["--options-file", "cc/cuda/nvcc_flags.txt", "-I.", "-lineinfo"]
+
+    def compile_one(source: Path) -> str:
+        target = str(folder / f"{source.parent.name}_{source.stem}.o")
+        subprocess.run([*nvcc, *flags, "-c", str(source), "-o", target], cwd=ROOT, check=True)
+        return target
+
+    sources = [path for pattern in _SOURCES for path in (ROOT / "cc").glob(pattern)]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        objects = list(pool.map(compile_one, sources))
+    library = folder / "libtf_roi_cuda.so"
+    exports = f"-Xlinker=--version-script={ROOT / 'build_defs' / 'exports.lds'}"
+    subprocess.run([*nvcc, "-shared", exports, *objects, "-o", str(library)], check=True)
+    return library

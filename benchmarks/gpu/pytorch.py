@@ -1,0 +1,50 @@
+"""PyTorch and torchvision as the peer of the CUDA kernels."""
+
+import sys
+from typing import Any
+
+import torch
+
+from benchmarks.peers import pytorch
+from benchmarks.tasks import Variant
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def description() -> str:
+    name = torch.cuda.get_device_name() if DEVICE == "cuda" else "No GPU"
+    return f"{name}; PyTorch {pytorch.VERSION}."
+
+
+def _deterministic(variant: Variant) -> Variant:
+    def run() -> Any:
+        torch.use_deterministic_algorithms(True)
+        try:
+            return variant.run()
+        finally:
+            torch.use_deterministic_algorithms(False)
+
+    return Variant(run, variant.results)
+
+
+def _works(variant: Variant) -> bool:
+    """Some ops lack a type or a deterministic form, or run out of memory in it."""
+    try:
+        variant.run()
+    except RuntimeError as error:
+        print(f"Left out of PyTorch's column: {str(error).splitlines()[0][:150]}", file=sys.stderr)
+        return False
+    return True
+
+
+def variants(task: Any, dtype: str, deterministic: bool) -> list[Variant]:
+    make = getattr(pytorch, f"{task.operator}_variant")
+    if not deterministic:
+        found = [make(task, layout, DEVICE, getattr(torch, dtype)) for layout in pytorch.LAYOUTS]
+    elif task.backward and dtype == "float32":
+        # It is compiled anew for each shape and type, which takes a long time.
+        torch.compiler.reset()
+        found = [_deterministic(make(task, "channels_first", DEVICE, torch.float32))]
+    else:
+        found = []
+    return list(filter(_works, found))

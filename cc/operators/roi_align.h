@@ -1,0 +1,37 @@
+// RoIAlign's operators.
+#ifndef TF_ROI_CC_OPERATORS_ROI_ALIGN_H_
+#define TF_ROI_CC_OPERATORS_ROI_ALIGN_H_
+
+#include "cc/core/roi_align.h"
+#include "cc/operators/regions.h"
+
+namespace tf_roi {
+
+constexpr int kMaxSamplingRatio = 1024;
+
+inline Status ReadSettings(const Attributes& attributes, AlignSettings* settings) {
+  int64_t sampling_ratio;
+  std::string mode;
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("sampling_ratio", &sampling_ratio));
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("aligned", &settings->aligned));
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("mode", &mode));
+  if (sampling_ratio < -1 || sampling_ratio > kMaxSamplingRatio) {
+    return BadSignature("sampling_ratio is ", sampling_ratio, ", but must be from 1 to ",
+                        kMaxSamplingRatio, ", or 0 or -1 for adaptive sampling");
+  }
+  if (mode != "avg" && mode != "max" && mode != "onnx_max") {
+    return BadSignature("mode is '", mode, "', but must be avg, max or onnx_max");
+  }
+  settings->sampling_ratio = static_cast<int>(sampling_ratio);
+  settings->mode = mode == "avg"   ? AlignMode::kAverage
+                   : mode == "max" ? AlignMode::kMax
+                                   : AlignMode::kOnnxMax;
+  return {};
+}
+
+template <Pass kPass>
+using AlignOperator = RegionOperator<AlignSettings, kPass>;
+
+}  // namespace tf_roi
+
+#endif  // TF_ROI_CC_OPERATORS_ROI_ALIGN_H_

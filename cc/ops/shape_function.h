@@ -1,0 +1,17 @@
+// The shape function of every op, which asks the operator of that name.
+#ifndef TF_ROI_CC_OPS_SHAPE_FUNCTION_H_
+#define TF_ROI_CC_OPS_SHAPE_FUNCTION_H_
+
+#include <string_view>
+
+#include "tensorflow/core/framework/op.h"
+
+#define TF_ROI_REGISTER_OP(name) REGISTER_OP(name).SetShapeFn(::tf_roi::ShapeFunction(name))
+
+namespace tf_roi {
+
+tensorflow::OpShapeInferenceFn ShapeFunction(std::string_view op_name);
+
+}  // namespace tf_roi
+
+#endif  // TF_ROI_CC_OPS_SHAPE_FUNCTION_H_

@@ -1,0 +1,185 @@
+// Built without sanitizers, which must not see the scheduler's own state.
+#include "cc/testing/emulator.h"
+
+#include <ucontext.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <mutex>
+
+// Null unless that sanitizer is in the process.
+extern "C" {
+[[gnu::weak]] void __sanitizer_start_switch_fiber(void**, const void*, size_t);
+[[gnu::weak]] void __sanitizer_finish_switch_fiber(void*, const void**, size_t*);
+[[gnu::weak]] void* __tsan_get_current_fiber();
+[[gnu::weak]] void* __tsan_create_fiber(unsigned);
+[[gnu::weak]] void __tsan_switch_to_fiber(void*, unsigned);
+[[gnu::weak]] void __tsan_acquire(void*);
+[[gnu::weak]] void __tsan_release(void*);
+}
+
+namespace tf_roi::emulator {
+
+Index thread_index, block_index, block_size, grid_size;
+
+namespace {
+
+constexpr unsigned kWarp = 32;
+constexpr size_t kStackBytes = 256 << 10;
+constexpr unsigned kTsanNoSync = 1;
+
+struct Fibre {
+  enum State { kAtBarrier, kAtBallot, kDone };
+
+  State state = kDone;
+  const char* barrier = nullptr;
+  unsigned votes = 0;  // Its own on the way in, and the warp's on the way out.
+  void* registers[5];
+  const void* stack = nullptr;
+  size_t stack_bytes = 0;
+  void* tsan = nullptr;
+};
+
+const char* const skipped_barrier = std::getenv("TF_ROI_SKIP_BARRIER");
+Fibre scheduler;
+std::deque<Fibre> fibres;  // Kept from one launch to the next.
+Fibre* running = &scheduler;
+const std::function<void()>* running_kernel;
+// What threads release to and acquire from. Two take turns, so that a thread that is late to leave
+// a barrier learns nothing from one that has reached the next.
+char clocks[2];
+unsigned epoch;
+
+void Release() {
+  if (__tsan_release) __tsan_release(&clocks[(epoch + 1) % 2]);
+}
+
+void Acquire() {
+  if (__tsan_acquire) __tsan_acquire(&clocks[epoch % 2]);
+}
+
+[[noreturn]] void Fail(const char* problem) {
+  std::fprintf(stderr, "CUDA emulator: %s in block %u\n", problem, block_index.x);
+  std::abort();
+}
+
+void Leave(Fibre* to, void** fake_stack) {
+  running = to;
+  if (__sanitizer_start_switch_fiber)
+    __sanitizer_start_switch_fiber(fake_stack, to->stack, to->stack_bytes);
+  if (to->tsan) __tsan_switch_to_fiber(to->tsan, kTsanNoSync);
+}
+
+void Arrive(void* fake_stack) {
+  if (!__sanitizer_finish_switch_fiber) return;
+  const bool from_scheduler = running != &scheduler;
+  __sanitizer_finish_switch_fiber(fake_stack, from_scheduler ? &scheduler.stack : nullptr,
+                                  from_scheduler ? &scheduler.stack_bytes : nullptr);
+}
+
+[[gnu::noipa]] void Jump(Fibre* to) { __builtin_longjmp(to->registers, 1); }
+
+// With the built-in jumps, since swapcontext makes a system call. `start` is for a new fibre.
+[[gnu::noipa]] void SwitchTo(Fibre* to, ucontext_t* start = nullptr) {
+  void* fake_stack = nullptr;
+  if (__builtin_setjmp(running->registers) == 0) {
+    Leave(to, &fake_stack);
+    start ? static_cast<void>(setcontext(start)) : Jump(to);
+  }
+  Arrive(fake_stack);
+}
+
+void Wait(Fibre::State state) {
+  running->state = state;
+  SwitchTo(&scheduler);
+}
+
+void FibreMain() {
+  Arrive(nullptr);
+  while (true) {
+    Wait(Fibre::kDone);
+    Acquire();
+    (*running_kernel)();
+    Release();
+  }
+}
+
+void AddFibre() {
+  Fibre& fibre = fibres.emplace_back();
+  ucontext_t start;
+  getcontext(&start);
+  fibre.stack = start.uc_stack.ss_sp = std::malloc(kStackBytes);
+  fibre.stack_bytes = start.uc_stack.ss_size = kStackBytes;
+  if (__tsan_create_fiber) fibre.tsan = __tsan_create_fiber(0);
+  makecontext(&start, FibreMain, 0);
+  SwitchTo(&fibre, &start);
+}
+
+// Until each of its threads is at a barrier or done.
+void RunWarp(unsigned first, unsigned end) {
+  while (true) {
+    unsigned voters = 0, votes = 0;
+    for (unsigned thread = first; thread < end; ++thread) {
+      thread_index.x = thread;
+      SwitchTo(&fibres[thread]);
+      if (fibres[thread].state != Fibre::kAtBallot) continue;
+      ++voters;
+      votes |= fibres[thread].votes << (thread - first);
+    }
+    if (voters == 0) return;
+    if (voters != kWarp) Fail("only part of a warp voted");
+    for (unsigned thread = first; thread < end; ++thread) fibres[thread].votes = votes;
+  }
+}
+
+void RunBlock(unsigned threads) {
+  do {
+    ++epoch;
+    // Backwards, like the blocks, since the obvious order hides the most mistakes.
+    for (unsigned warp = (threads + kWarp - 1) / kWarp; warp-- > 0;) {
+      RunWarp(warp * kWarp, std::min(threads, (warp + 1) * kWarp));
+    }
+    for (unsigned thread = 1; thread < threads; ++thread) {
+      const Fibre &own = fibres[thread], &first = fibres[0];
+      if (own.state != first.state ||
+          (own.state == Fibre::kAtBarrier && std::strcmp(own.barrier, first.barrier))) {
+        Fail("only part of the threads reached a barrier");
+      }
+    }
+  } while (fibres[0].state != Fibre::kDone);
+}
+
+}  // namespace
+
+void RunGrid(unsigned blocks, unsigned threads, const std::function<void()>& kernel) {
+  static std::mutex one_launch;
+  const std::lock_guard lock(one_launch);
+  if (__tsan_get_current_fiber) scheduler.tsan = __tsan_get_current_fiber();
+  while (fibres.size() < threads) AddFibre();
+  running_kernel = &kernel;
+  grid_size.x = blocks;
+  block_size.x = threads;
+  Release();
+  for (block_index.x = blocks; block_index.x-- > 0;) RunBlock(threads);
+  ++epoch;
+  Acquire();
+}
+
+void Barrier(const char* place) {
+  if (skipped_barrier && std::strstr(place, skipped_barrier)) return;
+  running->barrier = place;
+  Release();
+  Wait(Fibre::kAtBarrier);
+  Acquire();
+}
+
+unsigned Ballot(bool vote) {
+  running->votes = vote;
+  Wait(Fibre::kAtBallot);
+  return running->votes;
+}
+
+}  // namespace tf_roi::emulator

@@ -1,0 +1,1 @@
+"""Tests of the CUDA backend that need no TensorFlow, for a GPU and for the emulator."""

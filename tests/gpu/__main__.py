@@ -1,0 +1,57 @@
+"""Builds, tests and benchmarks the CUDA kernels on a GPU. Needs nvcc, NumPy and torchvision."""
+
+import argparse
+import fnmatch
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+from benchmarks import tasks
+from benchmarks.gpu import build, run
+from benchmarks.gpu.device import Device
+from tests.gpu import checks
+
+STEPS = ["checks", "sanitizer", "benchmark"]
+SANITIZER_TOOLS = ["memcheck", "racecheck", "synccheck"]
+
+
+def sanitize(library, patterns):
+    def run_tool(tool):
+        command = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=1", sys.executable]
+        command += ["-m", "tests.gpu.checks", str(library), *patterns]
+        return subprocess.run(command, cwd=build.ROOT, capture_output=True, text=True)
+
+    with ThreadPoolExecutor() as pool:
+        for tool, done in zip(SANITIZER_TOOLS, pool.map(run_tool, SANITIZER_TOOLS), strict=True):
+            print(f"{tool}:\n{done.stdout[-3000:]}{done.stderr[-3000:]}", flush=True)
+            if done.returncode:
+                sys.exit(f"compute-sanitizer's {tool} failed")
+
+
+def benchmark(library, patterns):
+    from benchmarks.gpu import pytorch  # The other steps work without it.
+
+    names = [n for n in tasks.NAMES if any(fnmatch.fnmatch(n, p) for p in patterns)]
+    chosen = ((n, tasks.make_task(n, backward, 1)) for n in names for backward in (False, True))
+    print(
+        run.table(chosen, run.Stopwatch(Device(library)), pytorch.variants), pytorch.description()
+    )
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(prog="python -m tests.gpu", description=__doc__)
+    parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
+    parser.add_argument("--only", nargs="+", default=["*"], help="patterns of checks or workloads")
+    parser.add_argument("--library", help="one that is already built")
+    options = parser.parse_args(arguments)
+    library = options.library or build.build(build.ROOT / "build" / "gpu")
+    if "checks" in options.steps:
+        checks.run(library, *options.only)
+    if "sanitizer" in options.steps:
+        sanitize(library, options.only)
+    if "benchmark" in options.steps:
+        benchmark(library, options.only)
+
+
+if __name__ == "__main__":
+    main()

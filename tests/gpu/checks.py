@@ -1,0 +1,28 @@
+"""Runs the checks on one build: `python -m tests.gpu.checks LIBRARY [PATTERN...]`."""
+
+import fnmatch
+import sys
+
+from benchmarks.gpu.device import Device
+from tests.gpu import regions
+
+
+def all_checks():
+    return regions.checks()
+
+
+def run(library, *patterns):
+    device, checks = Device(library), all_checks()
+    names = [n for n in checks if any(fnmatch.fnmatch(n, p) for p in patterns or ["*"])]
+    assert names, f"no check matches {patterns}"
+    for name in names:
+        try:
+            checks[name](device)
+        except BaseException:
+            print(f"{name} failed", file=sys.stderr)
+            raise
+    print(f"{len(names)} checks passed")
+
+
+if __name__ == "__main__":
+    run(*sys.argv[1:])
