@@ -1,7 +1,6 @@
 """Compiles CUDA sources with the nvcc that @cuda found."""
 
 load("@cuda//:config.bzl", "CUDA_ARCHITECTURES", "NVCC")
-load("@rules_cc//cc/common:cc_info.bzl", "CcInfo")
 load(":rules.bzl", "roi_library")
 
 def _architecture_flags():
@@ -16,7 +15,7 @@ def _architecture_flags():
 
 def _nvcc_object(ctx):
     source, flags = ctx.file.src, ctx.file.flags
-    headers = [dep[CcInfo].compilation_context.headers for dep in ctx.attr.deps]
+    headers = [dep[CcInfo].compilation_context.headers for dep in ctx.attr.deps]  # buildifier: disable=native-cc-info
     ctx.actions.run_shell(
         command = 'report=$1; shift; "$@" 2> "$report" || { cat "$report" >&2; exit 1; }',
         arguments = [ctx.outputs.report.path, NVCC, "--options-file", flags.path] + ctx.attr.copts +
@@ -33,7 +32,7 @@ nvcc_object = rule(
     implementation = _nvcc_object,
     attrs = {
         "copts": attr.string_list(),
-        "deps": attr.label_list(providers = [CcInfo]),
+        "deps": attr.label_list(),
         "flags": attr.label(allow_single_file = True),
         "object": attr.output(),
         "report": attr.output(doc = "What ptxas says of each kernel's registers and spills."),

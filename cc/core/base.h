@@ -21,6 +21,12 @@
 #define TF_ROI_UNROLL _Pragma("GCC unroll 16")
 #endif
 
+#ifdef __CUDA_ARCH__
+#define TF_ROI_NO_UNROLL _Pragma("unroll 1")
+#else
+#define TF_ROI_NO_UNROLL
+#endif
+
 namespace tf_roi {
 
 template <typename T>

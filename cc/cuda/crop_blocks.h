@@ -52,7 +52,7 @@ TF_ROI_DEVICE void FillUnusable(Verdict verdict, Pass pass, CropView<T> crop) {
 }
 
 template <typename Operator>
-__global__ void __launch_bounds__(kCropThreads, TUNE_FWD_BLOCKS)
+__global__ void __launch_bounds__(kCropThreads, 1)
     CropKernel(const __grid_constant__ DeviceRegions regions, Operator op, Pass pass,
                int log_lanes) {
   using T = typename Operator::T;
@@ -109,11 +109,14 @@ template <typename Operator>
 Status LaunchCrops(const DeviceRegions& regions, const Operator& op, Pass pass,
                    const Context& context) {
   const int64_t packs = regions.problem.channels / Operator::kWidth;
-  const int log_lanes = LogLanes(packs, Tune("FL", kCropLanes));
+  const int log_lanes = LogLanes(packs, kCropLanes);
   const int64_t slabs = CeilDiv<int64_t>(packs, 1 << log_lanes);
+  // A thread should get a few bins, to pay for its wait while the first warp plans.
+  const int bins = regions.problem.crop_height * regions.problem.crop_width;
+  const int threads = bins << log_lanes < 4 * kCropThreads ? kCropThreads / 2 : kCropThreads;
   return Launch(context, CropKernel<Operator>,
-                slabs * regions.problem.boxes.count * regions.patches, Tune("FT", kCropThreads),
-                regions, op, pass, log_lanes);
+                slabs * regions.problem.boxes.count * regions.patches, threads, regions, op, pass,
+                log_lanes);
 }
 
 }  // namespace tf_roi::cuda

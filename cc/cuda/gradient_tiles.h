@@ -20,7 +20,8 @@
 namespace tf_roi::cuda {
 
 constexpr int kTileThreads = 256;
-constexpr int kCrowdedLanes = 8;
+constexpr int kTileBlocks = 3;  // That a multiprocessor should hold. A fourth would cause spills.
+constexpr int kCrowdedLanes = 16;
 constexpr int kCrowdedBlocks = 16;  // For each multiprocessor. They loop over the crowded tiles.
 constexpr int kWindowPatches = kWarp * kWarp;
 
@@ -65,7 +66,7 @@ class TileBlock {
   using Plan = TilePlan<typename Operator::Box>;
   using Slot = PatchSlot<Operator>;
   static constexpr int kWidth = Operator::kWidth;
-  static constexpr int kBatch = Min<int>(TUNE_BATCH, (28 << 10) / sizeof(Slot));
+  static constexpr int kBatch = Min<int>(kWarp, (28 << 10) / sizeof(Slot));
 
   struct Shared {
     unsigned hits[kWarp];  // A bit for each patch of a window.
@@ -236,7 +237,7 @@ class TileBlock {
 };
 
 template <typename Operator, bool kCrowded>
-__global__ void __launch_bounds__(kTileThreads, TUNE_BWD_BLOCKS)
+__global__ void __launch_bounds__(kTileThreads, kTileBlocks)
     GradientKernel(const __grid_constant__ DeviceRegions regions, Operator op,
                    TilePlan<typename Operator::Box> plan, int slabs, int log_lanes) {
   using Block = TileBlock<Operator>;
@@ -269,14 +270,14 @@ Status LaunchGradient(const DeviceRegions& regions, const Level* levels, const O
     return Launch(context, kernel, Min(tiles * slabs, most_blocks), most_threads, regions, op, plan,
                   slabs, log_lanes);
   };
-  const int lanes = 1 << LogLanes(packs, Tune("BL", kTileThreads / kTileSide));
+  const int lanes = 1 << LogLanes(packs, kTileThreads / kTileSide);
   TF_ROI_RETURN_IF_ERROR(
       launch(GradientKernel<Operator, false>, lanes, INT64_MAX, Max(lanes * kTileSide, 2 * kWarp)));
   if (plan.patches <= TileBlock<Operator>::kBatch) return {};
   int multiprocessors;
   TF_ROI_RETURN_IF_ERROR(CountMultiprocessors(&multiprocessors));
-  return launch(GradientKernel<Operator, true>, Tune("CL", kCrowdedLanes),
-                multiprocessors * Tune("CB", kCrowdedBlocks), kTileThreads);
+  return launch(GradientKernel<Operator, true>, kCrowdedLanes, multiprocessors * kCrowdedBlocks,
+                kTileThreads);
 }
 
 }  // namespace tf_roi::cuda

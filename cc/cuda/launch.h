@@ -12,31 +12,6 @@
 
 namespace tf_roi::cuda {
 
-// TUNING
-#ifndef TUNE_FWD_BLOCKS
-#define TUNE_FWD_BLOCKS 1
-#endif
-#ifndef TUNE_BWD_BLOCKS
-#define TUNE_BWD_BLOCKS 1
-#endif
-#ifndef TUNE_BATCH
-#define TUNE_BATCH 32
-#endif
-#ifndef TUNE_BWD_LOADS
-#define TUNE_BWD_LOADS 4
-#endif
-#ifdef TUNE_ROW2
-#define TUNE_ROW_UNROLL _Pragma("unroll 2")
-#elif defined(__CUDACC__)
-#define TUNE_ROW_UNROLL _Pragma("unroll 1")
-#else
-#define TUNE_ROW_UNROLL
-#endif
-inline int Tune(const char* n, int d) {
-  const char* v = getenv(n);
-  return v ? atoi(v) : d;
-}
-// END TUNING
 constexpr int kWarp = 32;
 constexpr unsigned kWholeWarp = 0xffffffff;
 

@@ -71,7 +71,7 @@ struct Average : AlignGeometry<T, kWidth> {
       Tap<Real> taps[kLoadsInFlight];
       TF_ROI_UNROLL
       for (int i = 0; i < kLoadsInFlight; ++i) taps[i] = columns.taps[Min(first + i, width - 1)];
-      TUNE_ROW_UNROLL
+      TF_ROI_NO_UNROLL
       for (int y = 0; y < height; ++y) {
         const Tap<Real> row = rows.taps[y];
         const T* line = map.Row(row.index);
@@ -145,7 +145,6 @@ struct GivenWinners : Maximum<T, 1> {
 template <typename T, int kWidth>
 struct AverageGradient : AlignGeometry<T, kWidth> {
   using Real = RealFor<T>;
-  static constexpr int kLoads = TUNE_BWD_LOADS;
 
   struct alignas(16) Bin {
     Real weights[kTileSide];  // Of the tile's pixels.
@@ -167,15 +166,16 @@ struct AverageGradient : AlignGeometry<T, kWidth> {
   TF_ROI_DEVICE void Gather(const Bin& row, const Bin* columns, const GradientRow<T>& gradient,
                             Real (&sums)[kTileSide][kWidth]) const {
     const Real row_weight = row.weights[gradient.y % kTileSide];
-    for (int first = gradient.columns.begin; first < gradient.columns.end; first += kLoads) {
-      Pack<T, kWidth> packs[kLoads] = {};
+    for (int first = gradient.columns.begin; first < gradient.columns.end;
+         first += kLoadsInFlight) {
+      Pack<T, kWidth> packs[kLoadsInFlight] = {};
       TF_ROI_UNROLL
-      for (int i = 0; i < kLoads; ++i) {
+      for (int i = 0; i < kLoadsInFlight; ++i) {
         if (first + i >= gradient.columns.end) continue;
         packs[i] = Pack<T, kWidth>::Load(gradient.values + int64_t{first + i} * gradient.channels);
       }
       TF_ROI_UNROLL
-      for (int i = 0; i < kLoads; ++i) {
+      for (int i = 0; i < kLoadsInFlight; ++i) {
         if (first + i >= gradient.columns.end) break;
         const Bin column = columns[first + i];
         TF_ROI_UNROLL

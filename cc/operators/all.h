@@ -2,6 +2,7 @@
 #ifndef TF_ROI_CC_OPERATORS_ALL_H_
 #define TF_ROI_CC_OPERATORS_ALL_H_
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -28,11 +29,11 @@ Status RunByName(std::string_view name, const Attributes& attributes, const Call
     if (inferred != output_shapes) return BadSignature(name, " has outputs of the wrong shapes");
     return op.Run(call, backend);
   };
-  Status status = BadSignature("there is no op named ", name);
+  std::optional<Status> status;
   ForEachOperator([&](std::string_view known, auto op) {
     if (known == name) status = run(op);
   });
-  return status;
+  return status ? *status : BadSignature("there is no op named ", name);
 }
 
 }  // namespace tf_roi
