@@ -51,7 +51,7 @@ def main() -> None:
         versions = {worker.label: worker.ask("version") for worker in workers}
         rows = []
         for name in names:
-            for backward in (False, True):
+            for backward in tasks.passes(name):
                 rows.append(measure(workers, name, backward, options.threads, options.rounds))
                 print(f"{rows[-1].title}: {rows[-1].speed_up:.1f}x", file=sys.stderr)
     print(report.table(rows), report.setting(versions, options.threads), sep="\n\n")

@@ -1,6 +1,7 @@
 """What every library is asked to compute, and how it hands back its ways of doing so."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -32,7 +33,7 @@ class LevelBoxes:
 
 class RoiTask:
     operator = "roi_align"  # The function of a peer's module that takes this task.
-    dtypes = ("float32", "float16", "bfloat16")  # Timed on a GPU.
+    dtypes: tuple[str, ...] = ("float32", "float16", "bfloat16")  # Timed on a GPU.
 
     def __init__(self, work: workloads.RoiWorkload, backward: bool, threads: int) -> None:
         self.work, self.backward, self.threads = work, backward, threads
@@ -68,11 +69,62 @@ class RoiTask:
         return [(maps, crops), (crops, maps)][: 1 + self.backward]
 
 
-NAMES = list(workloads.ROI)
+class RoiPoolTask(RoiTask):
+    operator = "roi_pool"
+    dtypes = ("float32",)  # Rounding to a half type makes ties, which move the gradient.
 
 
-def make_task(name: str, backward: bool, threads: int) -> RoiTask:
-    return RoiTask(workloads.ROI[name], backward, threads)
+class MaxPoolTask:
+    """The results are the values, the int64 indices, and with `backward` the maps' gradient."""
+
+    operator = "max_pool"
+    dtypes = ("float32",)  # Rounding to a half type makes ties, which change the indices.
+
+    def __init__(self, work: tuple[Any, int, int, int], backward: bool, threads: int) -> None:
+        shape, self.size, self.stride, self.padding = work
+        self.backward, self.threads = backward, threads
+        rng = np.random.default_rng(0)
+        self.maps = rng.standard_normal(shape, np.float32)
+        sides = ((side + 2 * self.padding - self.size) // self.stride + 1 for side in shape[1:3])
+        self.values_gradient = rng.standard_normal((shape[0], *sides, shape[3]), np.float32)
+
+    def traffic(self) -> list[tuple[int, int]]:
+        maps, pooled = self.maps.nbytes, 3 * self.values_gradient.nbytes
+        return [(maps, pooled), (pooled, maps)][: 1 + self.backward]
+
+
+class CoderTask:
+    operator = "box_coder"
+    dtypes = ("float32",)
+    backward = False
+    variance = (0.1, 0.1, 0.2, 0.2)
+    max_log_scale = math.log(1000 / 16)
+
+    def __init__(self, work: tuple[int, int], decodes: bool, threads: int) -> None:
+        self.decodes, self.threads, self.shape = decodes, threads, (*work, 4)
+        rng = np.random.default_rng(0)
+        boxes, self.anchors = (workloads.random_boxes(rng, n, (800, 1344), (16, 512)) for n in work)
+        self.rows = rng.standard_normal(self.shape, np.float32) if decodes else boxes
+
+    def traffic(self) -> list[tuple[int, int]]:
+        return [(self.rows.nbytes + self.anchors.nbytes, 4 * math.prod(self.shape))]
+
+
+NAMES = [*workloads.ROI, *workloads.MAX_POOL, *workloads.BOX_CODER]
+
+
+def passes(name: str) -> list[bool]:
+    """The values of `backward` that a workload is timed with."""
+    return [False] if name in workloads.BOX_CODER else [False, True]
+
+
+def make_task(name: str, backward: bool, threads: int) -> Any:
+    if name in workloads.BOX_CODER:
+        return CoderTask(workloads.BOX_CODER[name], name.startswith("decode"), threads)
+    if name in workloads.MAX_POOL:
+        return MaxPoolTask(workloads.MAX_POOL[name], backward, threads)
+    kind = RoiPoolTask if name.startswith("pool") else RoiTask
+    return kind(workloads.ROI[name], backward, threads)
 
 
 def channels_first(array: np.ndarray) -> np.ndarray:
@@ -86,8 +138,9 @@ def channels_last(array: Any) -> np.ndarray:
 def check_agreement(
     who: str, actual: list[np.ndarray], expected: list[np.ndarray], tolerance: float = 1e-3
 ) -> None:
-    """Compares every value, relative to the largest."""
+    """Compares every value, relative to the largest. Indices must be equal."""
     for theirs, ours in zip(actual, expected, strict=True):
+        exact = np.issubdtype(ours.dtype, np.integer)
         error = np.abs(theirs - ours).max() / max(np.abs(ours).max(), 1)
-        if theirs.shape != ours.shape or not error <= tolerance:
+        if theirs.shape != ours.shape or not error <= (0 if exact else tolerance):
             raise SystemExit(f"{who} disagrees with tf_roi, by {error:.2g} of the largest value")

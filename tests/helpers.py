@@ -32,7 +32,8 @@ def crop(case, maps, boxes, indices):
     shared = {"box_format": case.box_format, "data_format": layout, **case.settings, **indices}
     if len(maps) == 1:
         scale = 1 / case.strides[0]
-        return tf_roi.roi_align(maps[0], boxes, case.output_size, spatial_scale=scale, **shared)
+        function = getattr(tf_roi, case.operator)
+        return function(maps[0], boxes, case.output_size, spatial_scale=scale, **shared)
     return tf_roi.multilevel_roi_align(
         maps,
         boxes,
@@ -59,6 +60,69 @@ def run_region_case(case, wrap=lambda function: function):
     )
     assert {result.dtype.name for result in [crops, *gradients]} == {case.dtype}
     return to_float64(crops), [to_float64(gradient) for gradient in gradients]
+
+
+def run_pool_case(case, wrap=lambda function: function):
+    """Returns the values, the indices and the maps' gradient."""
+
+    def both_ways(maps, upstream):
+        with tf.GradientTape() as tape:
+            tape.watch(maps)
+            values, indices = tf_roi.max_pool_with_mask(
+                maps, index_dtype=case.index_type, data_format=case.data_format, **case.settings
+            )
+        return values, indices, tape.gradient(values, maps, upstream)
+
+    values, indices, gradient = wrap(both_ways)(
+        tensor(case.maps, case.dtype), tensor(case.upstream, case.dtype)
+    )
+    assert values.dtype == gradient.dtype == case.dtype
+    return to_float64(values), indices.numpy(), to_float64(gradient)
+
+
+def run_unpool_case(case, wrap=lambda function: function):
+    """Returns the maps and the values' gradient."""
+
+    def both_ways(values, indices, upstream):
+        with tf.GradientTape() as tape:
+            tape.watch(values)
+            maps = tf_roi.max_unpool(
+                values, indices, case.output_size, data_format=case.data_format
+            )
+        return maps, tape.gradient(maps, values, upstream)
+
+    results = wrap(both_ways)(
+        tensor(case.values, case.dtype),
+        tf.constant(case.indices),
+        tensor(case.upstream, case.dtype),
+    )
+    assert {result.dtype.name for result in results} == {case.dtype}
+    return [to_float64(result) for result in results]
+
+
+def code(case, rows, anchors, variance=None):
+    """Calls the function that a CoderCase is for."""
+    return getattr(tf_roi, case.operator)(rows, anchors, variance=variance, **case.settings)
+
+
+def run_coder_case(case, wrap=lambda function: function):
+    return [wrap(lambda *inputs: code(case, *inputs))(*map(tf.constant, case.inputs)).numpy()]
+
+
+def conforms(case, wrap=lambda function: function):
+    """Checks a case of any operator."""
+    case.check(*run_case(case, wrap))
+
+
+def run_case(case, wrap=lambda function: function):
+    return {
+        "roi_align": run_region_case,
+        "roi_pool": run_region_case,
+        "max_pool": run_pool_case,
+        "max_unpool": run_unpool_case,
+        "encode_boxes": run_coder_case,
+        "decode_boxes": run_coder_case,
+    }[case.operator](case, wrap)
 
 
 def with_unknown_shapes(function):

@@ -18,18 +18,15 @@ def dtype_policy(name):
         keras.config.set_dtype_policy("float32")
 
 
-def _squared_error(target, result):
-    """A sum, so that a batch without boxes has a loss too."""
-    return keras.ops.sum(keras.ops.square(target - result)) / 100
-
-
 def assert_learns(model, batches, **compile_arguments):
     """Fits on (inputs, target) batches, with every dimension but the last unknown."""
     signature = tf.nest.map_structure(
         lambda a: tf.TensorSpec([None] * (a.ndim - 1) + [a.shape[-1]], a.dtype), batches[0]
     )
     data = tf.data.Dataset.from_generator(lambda: iter(batches), output_signature=signature)
-    model.compile(keras.optimizers.Adam(0.03), _squared_error, **compile_arguments)
+    # A sum, so that a batch without boxes has a loss too.
+    loss = keras.losses.MeanSquaredError(reduction="sum")
+    model.compile(keras.optimizers.Adam(0.03), loss, loss_weights=0.04, **compile_arguments)
     history = model.fit(data.repeat(), epochs=3, steps_per_epoch=24, shuffle=False, verbose=0)
     losses = history.history["loss"]
     assert losses[-1] < losses[0] / 2, losses

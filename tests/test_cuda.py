@@ -1,5 +1,6 @@
 """The CUDA backend without a GPU: what nvcc makes of it, and how it runs on the emulator."""
 
+import dataclasses
 import os
 import re
 import subprocess
@@ -15,7 +16,7 @@ from benchmarks.gpu import ours, run
 from benchmarks.gpu.device import Device
 from build_defs import bazel
 from tests import helpers
-from tests.cases import roi_align
+from tests.cases import roi_align, samples
 from tests.gpu.__main__ import main as gpu_command
 from tf_roi._library import raw_ops
 
@@ -28,7 +29,10 @@ BARRIERS = [
     for number, line in enumerate(path.read_text().splitlines(), 1)
     if "__syncthreads()" in line
 ]
-OPS = ["TfRoi>RoiAlign", "TfRoi>RoiAlignWinners", "TfRoi>RoiAlignGrad"]
+OPS = [f"TfRoi>{name[5:]}" for name in dir(raw_ops) if name.startswith("TfRoi")]
+GLUE_CASES = samples.first(10) | {
+    name: roi_align.cases()[name] for name in ("many_levels_avg", "no_boxes_max")
+}
 
 
 @pytest.fixture(scope="session")
@@ -91,10 +95,9 @@ def on_emulator(built):
     return wrap
 
 
-@pytest.mark.parametrize("name", [*list(roi_align.cases())[:20], "many_levels_avg", "no_boxes_max"])
+@pytest.mark.parametrize("name", GLUE_CASES)
 def test_gpu_op_kernels(on_emulator, name):
-    case = roi_align.cases()[name]
-    case.check(*helpers.run_region_case(case, on_emulator))
+    helpers.conforms(GLUE_CASES[name], on_emulator)
 
 
 def test_gpu_op_kernel_gives_nan_for_a_bad_box_and_reports_a_failed_launch(
@@ -122,6 +125,11 @@ def test_gpu_benchmark_on_the_emulator(built):
     stopwatch = run.Stopwatch(device, flush_bytes=1 << 12, rounds=1)
     work = workloads.RoiWorkload(2, (40, 48), (4, 8), 8, 3, (8, 30), 2, 2, objects=2)
     named = [("tiny", tasks.RoiTask(work, backward, 1)) for backward in (False, True)]
+    named += [
+        ("pool", tasks.RoiPoolTask(dataclasses.replace(work, strides=(4,)), True, 1)),
+        ("max_pool", tasks.MaxPoolTask(((1, 5, 6, 4), 3, 2, 1), True, 1)),
+        *(("coder", tasks.CoderTask((2, 3), decodes, 1)) for decodes in (False, True)),
+    ]
 
     def itself(task, dtype, deterministic):
         return [getattr(ours, task.operator)(device, task, dtype)]
@@ -139,7 +147,7 @@ def test_gpu_benchmark_on_the_emulator(built):
 def test_every_op_has_a_gpu_kernel_for_every_type():
     from tensorflow.python.framework import kernels
 
-    assert len(OPS) == len({name for name in dir(raw_ops) if name.startswith("TfRoi")})
+    assert len(OPS) > 10
     for name in OPS:
         registered = kernels.get_registered_kernels_for_op(name).kernel
         [kernel] = [kernel for kernel in registered if kernel.device_type == "GPU"]

@@ -2,6 +2,20 @@
 
 from tf_roi import layers
 from tf_roi._library import build_info, library_path
+from tf_roi.ops.box_coder import decode_boxes, encode_boxes
+from tf_roi.ops.max_pool import max_pool_with_mask, max_unpool
 from tf_roi.ops.roi_align import multilevel_roi_align, roi_align
+from tf_roi.ops.roi_pool import roi_pool
 
-__all__ = ["build_info", "layers", "library_path", "multilevel_roi_align", "roi_align"]
+__all__ = [
+    "build_info",
+    "decode_boxes",
+    "encode_boxes",
+    "layers",
+    "library_path",
+    "max_pool_with_mask",
+    "max_unpool",
+    "multilevel_roi_align",
+    "roi_align",
+    "roi_pool",
+]

@@ -6,7 +6,7 @@ import numpy as np
 import onnxruntime
 from onnx import helper
 
-from benchmarks.tasks import RoiTask, Variant, channels_first, channels_last
+from benchmarks.tasks import MaxPoolTask, RoiTask, Variant, channels_first, channels_last
 
 VERSION = onnxruntime.__version__
 
@@ -54,4 +54,35 @@ def roi_align(task: RoiTask) -> dict[str, Variant]:
     run = _runner(nodes, inputs, task.threads)
     return {
         "channels_first": Variant(run, lambda crops: [task.merge(list(map(channels_last, crops)))])
+    }
+
+
+def roi_pool(task: RoiTask) -> dict[str, Variant]:
+    if task.backward:
+        return {}
+    rois = np.column_stack([task.images, task.boxes]).astype(np.float32)
+    inputs = {"features": channels_first(task.maps[0]), "rois": rois}
+    size, scale = [task.work.output_size] * 2, 1 / task.work.strides[0]
+    node = helper.make_node(
+        "MaxRoiPool", list(inputs), ["crops"], pooled_shape=size, spatial_scale=scale
+    )
+    run = _runner([node], inputs, task.threads)
+    return {"channels_first": Variant(run, lambda crops: [channels_last(crops[0])])}
+
+
+def max_pool(task: MaxPoolTask) -> dict[str, Variant]:
+    if task.backward:
+        return {}
+    window: dict[str, Any] = {
+        "kernel_shape": [task.size] * 2,
+        "strides": [task.stride] * 2,
+        "pads": [task.padding] * 4,
+    }
+    node = helper.make_node("MaxPool", ["maps"], ["values", "indices"], **window)
+    run = _runner([node], {"maps": channels_first(task.maps)}, task.threads)
+    pixels = task.maps.shape[1] * task.maps.shape[2]
+    return {
+        "channels_first": Variant(
+            run, lambda x: [channels_last(x[0]), channels_last(x[1] % pixels)]
+        )
     }

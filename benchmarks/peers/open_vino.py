@@ -7,7 +7,7 @@ import numpy as np
 import openvino
 from openvino import opset9 as ops
 
-from benchmarks.tasks import RoiTask, Variant, channels_first, channels_last
+from benchmarks.tasks import MaxPoolTask, RoiTask, Variant, channels_first, channels_last
 
 VERSION = openvino.__version__.split("-")[0]
 
@@ -44,6 +44,12 @@ class _Graph:
         )
 
 
+def _in_both_layouts(task: Any, variant: Callable[[_Graph], Variant]) -> dict[str, Variant]:
+    if task.backward:
+        return {}
+    return {"channels_first": variant(_Graph(False)), "channels_last": variant(_Graph(True))}
+
+
 def roi_align(task: RoiTask) -> dict[str, Variant]:
     def variant(graph: _Graph) -> Variant:
         size = task.work.output_size
@@ -63,6 +69,25 @@ def roi_align(task: RoiTask) -> dict[str, Variant]:
         ]
         return graph.variant(crops, task.threads, lambda arrays: [task.merge(arrays)])
 
-    if task.backward:
-        return {}
-    return {"channels_first": variant(_Graph(False)), "channels_last": variant(_Graph(True))}
+    return _in_both_layouts(task, variant)
+
+
+def roi_pool(task: RoiTask) -> dict[str, Variant]:
+    def variant(graph: _Graph) -> Variant:
+        rois = graph.input(np.column_stack([task.images, task.boxes]).astype(np.float32))
+        size, scale = [task.work.output_size] * 2, 1 / task.work.strides[0]
+        crops = ops.roi_pooling(graph.image(task.maps[0]), rois, size, scale, "max")
+        return graph.variant([crops], task.threads, list)
+
+    return _in_both_layouts(task, variant)
+
+
+def max_pool(task: MaxPoolTask) -> dict[str, Variant]:
+    def variant(graph: _Graph) -> Variant:
+        pads = [task.padding] * 2
+        pooled = ops.max_pool(
+            graph.image(task.maps), [task.stride] * 2, [1, 1], pads, pads, [task.size] * 2, axis=2
+        )
+        return graph.variant(pooled.outputs(), task.threads, list)
+
+    return _in_both_layouts(task, variant)

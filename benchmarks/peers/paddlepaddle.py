@@ -5,15 +5,20 @@ from typing import Any
 import numpy as np
 import paddle
 
-from benchmarks.tasks import RoiTask, Variant, channels_first, channels_last
+from benchmarks.tasks import CoderTask, MaxPoolTask, RoiTask, Variant, channels_first, channels_last
 
 VERSION = paddle.__version__
 
 
-def roi_align(task: RoiTask) -> dict[str, Variant]:
+def _use_cpu(threads: int) -> None:
     paddle.set_device("cpu")
-    paddle.base.core.set_num_threads(task.threads)
-    work = task.work
+    paddle.base.core.set_num_threads(threads)
+
+
+def roi_align(task: RoiTask) -> dict[str, Variant]:
+    _use_cpu(task.threads)
+    work, crop = task.work, getattr(paddle.vision.ops, task.operator)
+    settings = {"sampling_ratio": work.sampling_ratio} if task.operator == "roi_align" else {}
     maps = [
         paddle.to_tensor(channels_first(level.features), stop_gradient=not task.backward)
         for level in task.levels
@@ -31,7 +36,7 @@ def roi_align(task: RoiTask) -> dict[str, Variant]:
 
     def run() -> Any:
         crops = [
-            paddle.vision.ops.roi_align(*inputs, work.output_size, 1 / stride, work.sampling_ratio)
+            crop(*inputs, work.output_size, 1 / stride, **settings)
             for *inputs, stride in zip(maps, boxes, counts, work.strides, strict=True)
         ]
         return crops, paddle.grad(crops, maps, gradient) if task.backward else ()
@@ -41,3 +46,30 @@ def roi_align(task: RoiTask) -> dict[str, Variant]:
         return [task.merge(crops), *gradients]
 
     return {"channels_first": Variant(run, results)}
+
+
+roi_pool = roi_align
+
+
+def max_pool(task: MaxPoolTask) -> dict[str, Variant]:
+    _use_cpu(task.threads)
+    maps = paddle.to_tensor(channels_first(task.maps), stop_gradient=not task.backward)
+    gradient = paddle.to_tensor(channels_first(task.values_gradient))
+
+    def run() -> Any:
+        window = task.size, task.stride, task.padding
+        values, indices = paddle.nn.functional.max_pool2d(maps, *window, return_mask=True)
+        return values, indices, *(paddle.grad(values, maps, gradient) if task.backward else ())
+
+    return {"channels_first": Variant(run, lambda found: [channels_last(x.numpy()) for x in found])}
+
+
+def box_coder(task: CoderTask) -> dict[str, Variant]:
+    _use_cpu(task.threads)
+    rows, anchors = paddle.to_tensor(task.rows), paddle.to_tensor(task.anchors)
+    kind = "decode_center_size" if task.decodes else "encode_center_size"
+
+    def run() -> Any:
+        return paddle.vision.ops.box_coder(anchors, list(task.variance), rows, kind)
+
+    return {"fused": Variant(run, lambda result: [result.numpy()])}

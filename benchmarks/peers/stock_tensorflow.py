@@ -1,12 +1,13 @@
 """What TensorFlow offers without tf_roi."""
 
+import functools
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from benchmarks.peers.tensorflow_common import use_cpu, with_gradients
-from benchmarks.tasks import LevelBoxes, RoiTask, Variant
+from benchmarks.tasks import CoderTask, LevelBoxes, MaxPoolTask, RoiTask, Variant
 
 VERSION = tf.__version__
 
@@ -59,3 +60,63 @@ def roi_align(task: RoiTask) -> dict[str, Variant]:
         gradient = [tf.constant(task.crops_gradient[level.rows]) for level in task.levels]
         run = with_gradients(forward, maps, gradient)
     return {"eager": Variant(run, results), "graph": Variant(tf.function(run), results)}
+
+
+def max_pool(task: MaxPoolTask) -> dict[str, Variant]:
+    """Its op has no explicit padding, so that is added untimed."""
+    use_cpu(task.threads)
+    pad, (_, height, width, channels) = task.padding, task.maps.shape
+    border = [(0, 0), (pad, pad), (pad, pad), (0, 0)]
+    maps = tf.constant(np.pad(task.maps, border, constant_values=-np.inf))
+
+    def forward() -> Any:
+        return tuple(tf.nn.max_pool_with_argmax(maps, task.size, task.stride, "VALID"))
+
+    def results(returned: Any) -> list[np.ndarray]:
+        values, indices, *gradients = (tensor.numpy() for tensor in tf.nest.flatten(returned))
+        y, x = np.divmod(indices // channels, width + 2 * pad)
+        inside = np.s_[:, pad : pad + height, pad : pad + width]
+        return [values, (y - pad) * width + x - pad, *(gradient[inside] for gradient in gradients)]
+
+    run = (
+        with_gradients(forward, maps, tf.constant(task.values_gradient))
+        if task.backward
+        else forward
+    )
+    return {"eager": Variant(run, results)}
+
+
+def box_coder(task: CoderTask) -> dict[str, Variant]:
+    """The plain formula, written on single coordinates and on pairs of them, under XLA."""
+    use_cpu(task.threads)
+    inputs = (
+        tf.constant(task.rows if task.decodes else task.rows[:, None]),
+        tf.constant(task.anchors),
+    )
+    center_variance, size_variance = task.variance[1:3]
+
+    def code_axes(a: Any, b: Any, low: Any, high: Any) -> tuple[Any, Any]:
+        size, center = high - low, (low + high) / 2
+        if not task.decodes:
+            return ((a + b) / 2 - center) / size / center_variance, tf.math.log(
+                (b - a) / size
+            ) / size_variance
+        center += a * center_variance * size
+        half = tf.exp(tf.minimum(b * size_variance, task.max_log_scale)) * size / 2
+        return center - half, center + half
+
+    def on_pairs(rows: tf.Tensor, anchors: tf.Tensor) -> tf.Tensor:
+        return tf.concat(code_axes(*tf.split(rows, 2, -1), *tf.split(anchors, 2, -1)), -1)
+
+    def on_coordinates(rows: tf.Tensor, anchors: tf.Tensor) -> tf.Tensor:
+        own, theirs = tf.unstack(rows, axis=-1), tf.unstack(anchors, axis=-1)
+        x, y = (code_axes(*own[axis::2], *theirs[axis::2]) for axis in (0, 1))
+        return tf.stack([x[0], y[0], x[1], y[1]], -1)
+
+    return {
+        formula.__name__: Variant(
+            functools.partial(tf.function(formula, jit_compile=True, autograph=False), *inputs),
+            lambda result: [result.numpy()],
+        )
+        for formula in (on_pairs, on_coordinates)
+    }

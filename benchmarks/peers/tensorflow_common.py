@@ -19,6 +19,8 @@ def with_gradients(forward: Callable[[], Any], inputs: Any, gradient: Any) -> Ca
         with tf.GradientTape() as tape:
             tape.watch(inputs)
             result = forward()
-        return result, tape.gradient(result, inputs, gradient)
+        # A pool gives values and indices.
+        values = result[0] if isinstance(result, tuple) else result
+        return result, tape.gradient(values, inputs, gradient)
 
     return both_ways

@@ -37,6 +37,14 @@ auto DispatchDtype(Dtype dtype, Function&& function) {
   }
 }
 
+// For code that only moves values: calls `function` with an unsigned integer of 2, 4 or 8 bytes.
+template <typename Function>
+auto DispatchBits(int bytes, Function&& function) {
+  return bytes == 2   ? function(uint16_t{})
+         : bytes == 4 ? function(uint32_t{})
+                      : function(uint64_t{});
+}
+
 inline int DtypeBytes(Dtype dtype) {
   return DispatchDtype(dtype, [](auto value) { return static_cast<int>(sizeof(value)); });
 }
@@ -49,6 +57,18 @@ struct IndexArray {
   TF_ROI_INLINE int64_t operator[](int64_t i) const {
     return is_int64 ? static_cast<const int64_t*>(data)[i] : static_cast<const int32_t*>(data)[i];
   }
+};
+
+// Likewise, for indices that a kernel may write.
+struct IndexBuffer {
+  void* data = nullptr;
+  bool is_int64 = false;
+
+  TF_ROI_INLINE int element_bytes() const { return is_int64 ? 8 : 4; }
+  TF_ROI_INLINE IndexBuffer From(int64_t first) const {
+    return {static_cast<char*>(data) + first * element_bytes(), is_int64};
+  }
+  TF_ROI_INLINE int64_t operator[](int64_t i) const { return IndexArray{data, is_int64}[i]; }
 };
 
 }  // namespace tf_roi

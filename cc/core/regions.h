@@ -6,6 +6,7 @@
 #include "cc/core/base.h"
 #include "cc/core/box_format.h"
 #include "cc/core/dtype.h"
+#include "cc/core/pass.h"
 
 namespace tf_roi {
 
@@ -62,10 +63,11 @@ struct RegionProblem {
   TF_ROI_INLINE Rectangle all_bins() const { return {{0, crop_height}, {0, crop_width}}; }
 };
 
-enum class Pass {
-  kForward,   // Writes the crops. Given winners, it reads what they name and compares nothing.
-  kWinners,   // Writes the winners, and the crops too unless they are null.
-  kBackward,  // Writes the maps. A maximum needs the winners.
+// What sets a family of region operators apart, outside its kernels.
+struct RegionFamily {
+  bool is_maximum;
+  // Its winners are the indices of pixels, which users see. They come together with the crops.
+  bool has_argmax;
 };
 
 enum class Verdict {

@@ -13,14 +13,11 @@ namespace tf_roi {
 enum class AlignMode { kAverage, kMax, kOnnxMax };
 
 struct AlignSettings {
-  // Whether the pass that finds winners gives the crops too.
-  static constexpr bool kCropsWithWinners = false;
-
   int sampling_ratio = 0;  // Not positive: adaptive.
   bool aligned = true;
   AlignMode mode = AlignMode::kAverage;
 
-  bool is_maximum() const { return mode != AlignMode::kAverage; }
+  RegionFamily family() const { return {mode != AlignMode::kAverage, false}; }
 };
 
 // A pixel on one axis and its weight.

@@ -21,6 +21,18 @@ struct Footprint {
 template <typename Real>
 Status LocateBoxes(const RegionProblem& problem, std::vector<Region<Real>>* regions);
 
+// `pixels_of(box)` is asked only of the boxes that are not padding.
+template <typename Real, typename PixelsOf>
+std::vector<Footprint> FindFootprints(const std::vector<Region<Real>>& regions,
+                                      PixelsOf&& pixels_of) {
+  std::vector<Footprint> footprints(regions.size());
+  for (size_t box = 0; box < regions.size(); ++box) {
+    if (regions[box].verdict != Verdict::kUsable) continue;
+    footprints[box] = {regions[box].level, regions[box].image, pixels_of(box)};
+  }
+  return footprints;
+}
+
 // The rows of the boxes, ordered so that those that share pixels come close together.
 std::vector<int64_t> SpatialOrder(const std::vector<Footprint>& footprints);
 

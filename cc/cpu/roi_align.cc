@@ -1,9 +1,8 @@
-#include "cc/cpu/roi_align.h"
-
 #include <array>
 #include <vector>
 
 #include "cc/cpu/axis_tables.h"
+#include "cc/cpu/backend.h"
 #include "cc/cpu/channel_slabs.h"
 #include "cc/cpu/crop_tasks.h"
 #include "cc/cpu/gradient_tiles.h"
@@ -25,12 +24,8 @@ class RoiAlignRun {
 
   Status Run(const RegionProblem& problem) {
     TF_ROI_RETURN_IF_ERROR(LocateBoxes(problem, &regions_));
-    footprints_.resize(regions_.size());
-    for (size_t box = 0; box < regions_.size(); ++box) {
-      if (regions_[box].verdict != Verdict::kUsable) continue;
-      footprints_[box] = {regions_[box].level, regions_[box].image,
-                          Grid(problem, box).Pixels(problem.all_bins())};
-    }
+    footprints_ = FindFootprints(
+        regions_, [&](int64_t box) { return Grid(problem, box).Pixels(problem.all_bins()); });
     if (pass_ != Pass::kBackward) order_ = SpatialOrder(footprints_);
     RunChannelsLast(pass_, problem, pool_, [this](const RegionProblem& channels_last) {
       pass_ == Pass::kBackward ? Backward(channels_last) : Forward(channels_last);

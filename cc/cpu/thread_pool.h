@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <functional>
 
+#include "cc/core/base.h"
+
 namespace tf_roi::cpu {
 
 struct ThreadPool {
@@ -41,6 +43,16 @@ void ParallelFor(const ThreadPool& pool, int workers, int64_t tasks, Function&& 
   RunWorkers(pool, workers, tasks, [&function](TaskQueue& queue) {
     for (int64_t task; queue.Pop(&task);) function(task);
   });
+}
+
+// For items of equal `cost`, in values read or written. Calls `function(begin, end)`.
+template <typename Function>
+void ParallelRuns(const ThreadPool& pool, int64_t items, double cost, Function&& function) {
+  if (items == 0) return;
+  const int workers = pool.WorkersFor(items * cost);
+  const int64_t run = CeilDiv<int64_t>(items, workers == 1 ? 1 : 16 * workers);
+  ParallelFor(pool, workers, CeilDiv(items, run),
+              [&](int64_t task) { function(task * run, Min((task + 1) * run, items)); });
 }
 
 }  // namespace tf_roi::cpu

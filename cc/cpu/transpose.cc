@@ -3,7 +3,7 @@
 #include <cstring>
 #include <utility>
 
-#include "cc/core/base.h"
+#include "cc/core/dtype.h"
 
 namespace tf_roi::cpu {
 namespace {
@@ -64,10 +64,9 @@ void TransposeAs(int64_t rows, int64_t columns, const void* source, int64_t from
 
 void Transpose(int element_bytes, int64_t rows, int64_t columns, const void* from,
                int64_t from_stride, void* to, int64_t to_stride) {
-  const auto transpose = element_bytes == 2   ? TransposeAs<uint16_t>
-                         : element_bytes == 4 ? TransposeAs<uint32_t>
-                                              : TransposeAs<uint64_t>;
-  transpose(rows, columns, from, from_stride, to, to_stride);
+  DispatchBits(element_bytes, [&](auto bits) {
+    TransposeAs<decltype(bits)>(rows, columns, from, from_stride, to, to_stride);
+  });
 }
 
 }  // namespace tf_roi::cpu

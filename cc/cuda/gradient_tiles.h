@@ -29,7 +29,7 @@ constexpr int kWindowPatches = kWarp * kWarp;
 template <typename T>
 struct GradientRow {
   const T* values;
-  const int64_t* winners;
+  int64_t* winners;
   int channels;
   Range columns;  // The bins that touch the tile.
   int y;          // The thread's row of the map.
@@ -182,7 +182,7 @@ class TileBlock {
             slot.offset + int64_t{bin * problem.crop_width} * channels + channel_;
         const GradientRow<T> gradient{
             static_cast<const T*>(problem.crops) + offset,
-            problem.winners ? static_cast<const int64_t*>(problem.winners) + offset : nullptr,
+            problem.winners ? static_cast<int64_t*>(problem.winners) + offset : nullptr,
             channels,
             slot.columns,
             tile_.top + row_,

@@ -38,6 +38,17 @@ Status Launch(const Context& context, void (*kernel)(Parameters...), int64_t blo
   return Check(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
+// For a kernel with a thread for each of `count` items, which finds its own with ItemIndex.
+constexpr int kItemThreads = 256;
+
+template <typename... Parameters, typename... Arguments>
+Status LaunchItems(const Context& context, void (*kernel)(Parameters...), int64_t count,
+                   const Arguments&... arguments) {
+  return Launch(context, kernel, CeilDiv<int64_t>(count, kItemThreads), kItemThreads, arguments...);
+}
+
+TF_ROI_DEVICE int64_t ItemIndex() { return int64_t{blockIdx.x} * kItemThreads + threadIdx.x; }
+
 inline Status CountMultiprocessors(int* count) {
   int device;
   TF_ROI_RETURN_IF_ERROR(Check(cudaGetDevice(&device)));

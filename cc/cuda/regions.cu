@@ -42,7 +42,7 @@ Status Describe(const RegionProblem& problem, const Context& context, DeviceRegi
   regions->problem = problem;
   regions->patches_across = CeilDiv(problem.crop_width, kPatchSide);
   regions->patches = regions->patches_across * CeilDiv(problem.crop_height, kPatchSide);
-  regions->aligned = IsPackAligned(problem.crops) &&
+  regions->aligned = IsPackAligned(problem.crops) && IsPackAligned(problem.winners) &&
                      std::all_of(problem.levels, problem.levels + problem.num_levels,
                                  [](const Level& level) { return IsPackAligned(level.data); });
   if (problem.boxes.batching == Batching::kCounts && problem.boxes.count > 0) {

@@ -21,7 +21,7 @@ struct DeviceRegions {
   Level inline_levels[kInlineLevels];
   int patches_across;
   int patches;   // Of each crop.
-  bool aligned;  // Whether the maps and crops all start at multiples of 16 bytes.
+  bool aligned;  // Whether the maps, crops and winners all start at multiples of 16 bytes.
 
   TF_ROI_DEVICE const Level* levels() const {
     return problem.levels ? problem.levels : inline_levels;

@@ -1,6 +1,5 @@
-#include "cc/cuda/roi_align.h"
-
 #include "cc/core/roi_align_max.h"
+#include "cc/cuda/backend.h"
 #include "cc/cuda/crop_blocks.h"
 #include "cc/cuda/gradient_tiles.h"
 

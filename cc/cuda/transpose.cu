@@ -43,9 +43,7 @@ Status Transpose(const Operand& operand, int64_t rows, int64_t columns, const vo
     return Launch(context, TransposeKernel<Bits>, operand.batch * squares, kThreads,
                   static_cast<const Bits*>(from), static_cast<Bits*>(to), rows, columns);
   };
-  return operand.element_bytes == 2   ? launch(uint16_t{})
-         : operand.element_bytes == 4 ? launch(uint32_t{})
-                                      : launch(uint64_t{});
+  return DispatchBits(operand.element_bytes, launch);
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include "tensorflow/core/platform/denormal.h"
 #include "tensorflow/core/platform/threadpool.h"
 
+#include "cc/cpu/backend.h"
 #include "cc/cpu/isa.h"
-#include "cc/cpu/roi_align.h"
 #include "cc/kernels/kernel.h"
 
 namespace tf_roi {

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "cc/cuda/roi_align.h"
+#include "cc/cuda/backend.h"
 #include "cc/kernels/kernel.h"
 
 namespace tf_roi {

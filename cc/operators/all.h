@@ -6,7 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "cc/operators/box_coder.h"
+#include "cc/operators/max_pool.h"
 #include "cc/operators/roi_align.h"
+#include "cc/operators/roi_pool.h"
 
 namespace tf_roi {
 
@@ -16,6 +19,16 @@ void ForEachOperator(Visit&& visit) {
   visit("TfRoi>RoiAlign", AlignOperator<Pass::kForward>());
   visit("TfRoi>RoiAlignWinners", AlignOperator<Pass::kWinners>());
   visit("TfRoi>RoiAlignGrad", AlignOperator<Pass::kBackward>());
+  visit("TfRoi>RoiPool", RoiPoolOperator<Pass::kForward>());
+  visit("TfRoi>RoiPoolWithArgmax", RoiPoolOperator<Pass::kWinners>());
+  visit("TfRoi>RoiPoolGrad", RoiPoolOperator<Pass::kBackward>());
+  visit("TfRoi>EncodeBoxes", CoderOperator<false>());
+  visit("TfRoi>DecodeBoxes", CoderOperator<true>());
+  visit("TfRoi>MaxPoolWithMask", PoolOperator<Pass::kWinners>());
+  visit("TfRoi>MaxPoolGrad", PoolOperator<Pass::kBackward>());
+  visit("TfRoi>MaxPoolGradGrad", PoolOperator<Pass::kForward>());
+  visit("TfRoi>MaxUnpool", UnpoolOperator());
+  visit("TfRoi>MaxUnpoolGrad", UnpoolGradientOperator());
 }
 
 // For a caller that has allocated the outputs itself, with `output_shapes`.

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
+#include "cc/operators/map_shape.h"
+
 namespace tf_roi {
 namespace {
-
-int HeightAxis(const RegionSettings& settings) { return settings.channels_first ? 2 : 1; }
 
 Status CheckFeatures(const RegionSettings& settings, const std::vector<Shape>& features,
                      RegionSignature* signature) {
@@ -15,21 +15,18 @@ Status CheckFeatures(const RegionSettings& settings, const std::vector<Shape>& f
   }
   for (size_t i = 0; i < features.size(); ++i) {
     const Shape& shape = features[i];
+    const std::string name =
+        features.size() > 1 ? "features[" + std::to_string(i) + "]" : "features";
     const auto bad = [&](const auto&... parts) {
-      const std::string level = features.size() > 1 ? "[" + std::to_string(i) + "]" : "";
-      return BadSignature("features", level, " has shape ", shape, ", but ", parts...);
+      return BadSignature(name, " has shape ", shape, ", but ", parts...);
     };
-    if (!shape.MayHaveRank(4)) {
-      return bad("must have rank 4: ", settings.channels_first ? "[B, C, H, W]" : "[B, H, W, C]");
-    }
-    if (!MergeDim(&signature->images, shape[0])) {
+    TF_ROI_RETURN_IF_ERROR(CheckMaps(name, shape, settings.channels_first, settings.has_argmax));
+    const MapShape maps = MapShape::Of(shape, settings.channels_first);
+    if (!MergeDim(&signature->images, maps.images)) {
       return bad("the batch size of the levels before it is ", signature->images);
     }
-    if (!MergeDim(&signature->channels, shape[settings.channels_first ? 1 : 3])) {
+    if (!MergeDim(&signature->channels, maps.channels)) {
       return bad("the levels before it have ", signature->channels, " channels");
-    }
-    if (Max(shape[HeightAxis(settings)], shape[HeightAxis(settings) + 1]) > kMaxMapSide) {
-      return bad("its height and width must be at most ", kMaxMapSide);
     }
   }
   return {};
@@ -155,10 +152,9 @@ RegionProblem DescribeRegionProblem(Dtype dtype, const RegionSettings& settings,
                                     std::vector<Level>* levels) {
   levels->clear();
   for (size_t i = 0; i < shapes.features.size(); ++i) {
-    const Shape& shape = shapes.features[i];
-    levels->push_back({nullptr, static_cast<int>(shape[HeightAxis(settings)]),
-                       static_cast<int>(shape[HeightAxis(settings) + 1]), settings.scales[i],
-                       settings.min_areas[i]});
+    const MapShape maps = MapShape::Of(shapes.features[i], settings.channels_first);
+    levels->push_back({nullptr, static_cast<int>(maps.height), static_cast<int>(maps.width),
+                       settings.scales[i], settings.min_areas[i]});
   }
   RegionProblem problem;
   problem.dtype = dtype;

@@ -13,8 +13,6 @@
 namespace tf_roi {
 
 constexpr int kMaxCropSide = 4096;
-// Leaves room in an int for four corners of two samples a pixel.
-constexpr int kMaxMapSide = 1 << 27;
 
 struct RegionSettings {
   std::vector<int64_t> output_size;
@@ -22,6 +20,7 @@ struct RegionSettings {
   std::vector<double> scales;     // One for each level.
   std::vector<double> min_areas;  // Likewise.
   bool channels_first = false;
+  bool has_argmax = false;
 };
 
 struct RegionShapes {

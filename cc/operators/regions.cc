@@ -4,8 +4,8 @@
 
 namespace tf_roi {
 
-Status RegionArguments::Configure(const Attributes& attributes, Pass pass, bool is_maximum,
-                                  bool crops_with_winners) {
+Status RegionArguments::Configure(const Attributes& attributes, Pass pass, RegionFamily family) {
+  settings_.has_argmax = family.has_argmax;
   pass_ = pass;
   TF_ROI_RETURN_IF_ERROR(attributes.Get("box_format", &settings_.format));
   TF_ROI_RETURN_IF_ERROR(attributes.Get("output_size", &settings_.output_size));
@@ -22,8 +22,8 @@ Status RegionArguments::Configure(const Attributes& attributes, Pass pass, bool 
   }
   TF_ROI_RETURN_IF_ERROR(PlaceInputs(attributes));
   num_outputs_ =
-      pass == Pass::kBackward ? num_levels_ : 1 + (pass == Pass::kWinners && crops_with_winners);
-  return CheckWinners(is_maximum);
+      pass == Pass::kBackward ? num_levels_ : 1 + (pass == Pass::kWinners && family.has_argmax);
+  return CheckWinners(family.is_maximum);
 }
 
 Status RegionArguments::PlaceInputs(const Attributes& attributes) {

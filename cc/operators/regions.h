@@ -18,9 +18,7 @@ class RegionArguments {
   Status Infer(const std::vector<Shape>& inputs, std::vector<Shape>* outputs) const;
 
  protected:
-  // `crops_with_winners` says whether a kWinners pass gives the crops too, as its first output.
-  Status Configure(const Attributes& attributes, Pass pass, bool is_maximum,
-                   bool crops_with_winners);
+  Status Configure(const Attributes& attributes, Pass pass, RegionFamily family);
   // The problem points into `levels`.
   Status Describe(const Call& call, RegionProblem* problem, std::vector<Level>* levels) const;
 
@@ -60,8 +58,7 @@ class RegionOperator : public RegionArguments {
 
   Status Configure(const Attributes& attributes) {
     TF_ROI_RETURN_IF_ERROR(ReadSettings(attributes, &settings_));
-    return RegionArguments::Configure(attributes, kPass, settings_.is_maximum(),
-                                      Settings::kCropsWithWinners);
+    return RegionArguments::Configure(attributes, kPass, settings_.family());
   }
 
   template <typename Backend>

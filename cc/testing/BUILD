@@ -4,8 +4,12 @@ load(":emulated.bzl", "emulated_library")
 # transpose.cu is kept apart, so that a faulty copy can take its place.
 SOURCES = [
     "entry_points.cu",
+    "//cc/cuda:box_coder.cu",
+    "//cc/cuda:max_pool.cu",
+    "//cc/cuda:max_unpool.cu",
     "//cc/cuda:regions.cu",
     "//cc/cuda:roi_align.cu",
+    "//cc/cuda:roi_pool.cu",
 ]
 
 SANITIZERS = {

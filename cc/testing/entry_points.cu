@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "cc/cuda/backend.h"
 #include "cc/cuda/launch.h"
-#include "cc/cuda/roi_align.h"
 #include "cc/operators/all.h"
 
 namespace tf_roi {

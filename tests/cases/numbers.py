@@ -24,6 +24,16 @@ def distinct_neighbours(rng, shape):
     return (ranks[:, np.arange(height) % 16][:, :, np.arange(width) % 16] - 127.5) / 64
 
 
+def ties_and_holes(rng, shape):
+    """Few distinct values, among them NaN and both infinities."""
+    values = [-np.inf, -1, 0, 1, np.inf, np.nan]
+    return rng.choice(values, shape, p=[0.5, 0.15, 0.15, 0.15, 0.02, 0.03])
+
+
+def in_layout(array, channels_first):
+    return np.ascontiguousarray(np.moveaxis(array, -1, -3) if channels_first else array)
+
+
 def assert_close(actual, expected, dtype):
     """Allows one rounding to `dtype`, plus the error of positions and sums in its real type.
 

@@ -45,7 +45,7 @@ class RegionCase:
         return (len(self.maps[0]), -1) if self.batching == "padded" else (len(self.boxes),)
 
     def in_layout(self, array):
-        return np.ascontiguousarray(np.moveaxis(array, -1, -3) if self.channels_first else array)
+        return numbers.in_layout(array, self.channels_first)
 
     def as_crops(self, array):
         """[K, h, w, C] in this case's batching and layout."""

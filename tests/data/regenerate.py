@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.cases.box_coder import random_boxes
 from tests.cases.regions import boxes_over_borders
 
 FOLDER = Path(__file__).parent
@@ -38,6 +39,57 @@ def _problems():
             settings | {"sampling_ratio": ratio, "aligned": aligned},
             _region_inputs(rng, (3, 4)),
         )
+    for size in [(3, 4), (7, 7)]:
+        inputs = _region_inputs(rng, size)
+        inputs["boxes"][:4] = [[5, 1, 15, 9], [-3, -5, 7, 11], [1, 1, 113, 113], [9, 9, 3, 3]]
+        yield "roi_pool", {"output_size": size, "spatial_scale": 0.5}, inputs
+    for offset in (0, 1):
+        inputs = {"boxes": random_boxes(rng, (5,)), "anchors": random_boxes(rng, (7,))}
+        inputs["deltas"] = rng.standard_normal((5, 7, 4)) * [1, 1, 10, 1]
+        settings = {"variance": (0.1, 0.125, 0.2, 0.25), "pixel_offset": offset}
+        yield "box_coder", settings, {name: np.float32(array) for name, array in inputs.items()}
+    for size, strides, padding in [
+        ((2, 2), (2, 2), 0),
+        ((3, 2), (2, 1), (1, 0)),
+        ((2, 2), (2, 2), 1),
+    ]:
+        for ceil_mode in (False, True):
+            settings = {
+                "pool_size": size,
+                "strides": strides,
+                "padding": padding,
+                "ceil_mode": ceil_mode,
+            }
+            yield "max_pool", settings, {"features": np.float32(rng.integers(-9, 9, (2, 3, 7, 10)))}
+
+
+def _torch_coder(settings, given):
+    from torchvision.models.detection._utils import BoxCoder
+
+    if settings["pixel_offset"]:
+        return None
+    coder = BoxCoder([1 / variance for variance in settings["variance"]])
+    anchors = given["anchors"].repeat(5, 1)
+    encoded = coder.encode_single(given["boxes"].repeat_interleave(7, 0), anchors)
+    decoded = coder.decode_single(given["deltas"].reshape(-1, 4), anchors)
+    return {
+        "encoded": encoded.reshape(5, 7, 4).numpy(),
+        "decoded": decoded.reshape(5, 7, 4).numpy(),
+    }
+
+
+def _torch_max_pool(settings, features):
+    from torch.nn import functional
+
+    window = settings["pool_size"], settings["strides"], settings["padding"]
+    values, indices = functional.max_pool2d(
+        features, *window, ceil_mode=settings["ceil_mode"], return_indices=True
+    )
+    values.backward(values)
+    results = {"values": values, "indices": indices, "gradient": features.grad}
+    if not settings["ceil_mode"]:
+        results["unpooled"] = functional.max_unpool2d(values, indices, *window, features.shape)
+    return {name: tensor.detach().numpy() for name, tensor in results.items()}
 
 
 def _torchvision(operator, settings, inputs):
@@ -45,11 +97,26 @@ def _torchvision(operator, settings, inputs):
     import torchvision
 
     given = {name: torch.from_numpy(array) for name, array in inputs.items()}
+    if operator == "box_coder":
+        return _torch_coder(settings, given)
     features = given["features"].requires_grad_()
+    if operator == "max_pool":
+        return _torch_max_pool(settings, features)
     boxes = list(given["boxes"].split(inputs["counts"].tolist()))
     result = getattr(torchvision.ops, operator)(features, boxes, **settings)
     result.backward(given["upstream"])
     return {"result": result.detach().numpy(), "gradient": features.grad.numpy()}
+
+
+def _paddle_coder(settings, given):
+    from paddle.vision.ops import box_coder
+
+    normalized = settings["pixel_offset"] == 0
+    shared = given["anchors"], list(settings["variance"])
+    results = {"decoded": box_coder(*shared, given["deltas"], "decode_center_size", normalized)}
+    if normalized:  # Otherwise its encoding is off by half a pixel, and its decoding no inverse.
+        results["encoded"] = box_coder(*shared, given["boxes"], "encode_center_size", normalized)
+    return {name: tensor.numpy() for name, tensor in results.items()}
 
 
 def _paddle(operator, settings, inputs):
@@ -61,6 +128,8 @@ def _paddle(operator, settings, inputs):
         sides = (inputs["boxes"][:, 2:] - inputs["boxes"][:, :2]) * settings["spatial_scale"]
         inputs["upstream"][sides.min(axis=1) < 1] = 0
     given = {name: paddle.to_tensor(array) for name, array in inputs.items()}
+    if operator not in ("roi_align", "roi_pool"):
+        return _paddle_coder(settings, given) if operator == "box_coder" else None
     features = given["features"]
     features.stop_gradient = False
     function = getattr(paddle.vision.ops, operator)

@@ -32,7 +32,7 @@ def benchmark(library, patterns):
     from benchmarks.gpu import pytorch  # The other steps work without it.
 
     names = [n for n in tasks.NAMES if any(fnmatch.fnmatch(n, p) for p in patterns)]
-    chosen = ((n, tasks.make_task(n, backward, 1)) for n in names for backward in (False, True))
+    chosen = ((n, tasks.make_task(n, backward, 1)) for n in names for backward in tasks.passes(n))
     print(
         run.table(chosen, run.Stopwatch(Device(library)), pytorch.variants), pytorch.description()
     )

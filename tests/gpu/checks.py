@@ -4,11 +4,11 @@ import fnmatch
 import sys
 
 from benchmarks.gpu.device import Device
-from tests.gpu import regions
+from tests.gpu import elementwise, regions
 
 
 def all_checks():
-    return regions.checks()
+    return regions.checks() | elementwise.checks()
 
 
 def run(library, *patterns):

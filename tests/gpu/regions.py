@@ -6,7 +6,7 @@ import functools
 import numpy as np
 
 from benchmarks.gpu import ops
-from tests.cases import numbers, roi_align
+from tests.cases import numbers, roi_align, roi_pool
 
 
 def upload(device, case, misaligned=False, **changes):
@@ -45,6 +45,15 @@ def conforms(case, device, misaligned=False):
         again = regions.op(case.forward_op, case.settings, [regions.like_crops()], winners)
         again()
         numbers.assert_close(results(again)[0], case.expected[0], case.dtype)
+
+
+def pool_conforms(case, device, misaligned=False):
+    conforms(case, device, misaligned)
+    regions = upload(device, case, misaligned)
+    [plain], (with_argmax, _) = (ops.roi_pool(regions, {}, backward) for backward in (False, True))
+    plain(), with_argmax()
+    np.testing.assert_array_equal(results(plain)[0], case.expected[0])
+    case.check_argmax(with_argmax.outputs[1].download())
 
 
 def repeats(case, device):
@@ -107,4 +116,14 @@ def checks():
             ),
         }
     found["align_workspace"] = functools.partial(workspace_is_linear, align["one_pixel_avg"])
-    return found
+    pool = roi_pool.cases()
+    found |= {
+        f"roi_pool_{name}": functools.partial(pool_conforms, case) for name, case in pool.items()
+    }
+    return found | {
+        "roi_pool_misaligned": functools.partial(
+            pool_conforms, pool["many_tiles"], misaligned=True
+        ),
+        "roi_pool_repeats": functools.partial(repeats, pool["crowd"]),
+        "roi_pool_bad_boxes": functools.partial(bad_boxes_give_nan, pool["many_bins"]),
+    }

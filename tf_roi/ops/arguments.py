@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.ops import gradients_util
 
 from tf_roi import _library
 
@@ -95,14 +96,22 @@ def as_features(name: str, value: TensorLike) -> tf.Tensor:
     return tensor
 
 
-def as_coordinates(name: str, value: TensorLike, dtype: tf.DType) -> tf.Tensor:
+def as_real(name: str, value: TensorLike, dtype: tf.DType) -> tf.Tensor:
     """Converts numbers of any type to `dtype`."""
-    global _warned_of_half_precision
     tensor = _to_tensor(name, value, dtype)
     if tensor.dtype == dtype:
         return tensor
     if not (tensor.dtype.is_floating or tensor.dtype.is_integer):
         raise TypeError(f"{name} has type {tensor.dtype.name}, but must hold real numbers")
+    return tf.cast(tensor, dtype)
+
+
+def as_coordinates(name: str, value: TensorLike, dtype: tf.DType) -> tf.Tensor:
+    """`as_real`, for pixel positions, which a half type is too coarse for."""
+    global _warned_of_half_precision
+    tensor = _to_tensor(name, value, dtype)
+    if tensor.dtype == dtype:
+        return tensor
     if tensor.dtype in (tf.float16, tf.bfloat16) and not _warned_of_half_precision:
         _warned_of_half_precision = True
         warnings.warn(
@@ -111,7 +120,7 @@ def as_coordinates(name: str, value: TensorLike, dtype: tf.DType) -> tf.Tensor:
             "autocast=False, or dtype='float32'.",
             stacklevel=2,
         )
-    return tf.cast(tensor, dtype)
+    return as_real(name, tensor, dtype)
 
 
 def as_indices(name: str, value: TensorLike) -> tf.Tensor:
@@ -139,6 +148,16 @@ def attribute_reader(op: tf.Operation) -> Callable[[str], Any]:
     return (
         op.get_attr if flat is None else dict(zip(flat[::2], flat[1::2], strict=True)).__getitem__
     )
+
+
+def wants_gradient(op: tf.Operation, position: int) -> bool:
+    """For a gradient function. Only a tape says; a graph asks for all and drops what is unused."""
+    return position not in (getattr(op, "skip_input_indices", None) or ())
+
+
+def is_recorded(tensor: tf.Tensor) -> bool:
+    """Whether a tape or a forward accumulator may ask for a derivative in `tensor`."""
+    return bool(gradients_util.PossibleTapeGradientTypes([tensor]))
 
 
 def shape_of(tensor: tf.Tensor) -> tf.Tensor:

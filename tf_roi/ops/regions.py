@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf_roi.ops import arguments
-from tf_roi.ops.arguments import IntOrPair, TensorLike, attribute_reader
+from tf_roi.ops import arguments, ragged
+from tf_roi.ops.arguments import IntOrPair, TensorLike
 
 _MAX_CROP_SIDE = 4096
 
@@ -58,9 +58,9 @@ def crop(
                 "ragged boxes already name their images, so box_indices and boxes_per_image must "
                 "not be given"
             )
-        rows = ragged_rows("boxes", boxes)
+        rows = ragged.box_rows("boxes", boxes)
         if isinstance(levels, tf.RaggedTensor):
-            levels = _ragged_levels(levels, boxes)
+            levels = ragged.values_like("levels", levels, boxes)
         results = crop(op, feature_type, rows, None, boxes.row_lengths(), levels)
         return tf.nest.map_structure(boxes.with_values, results)
 
@@ -79,33 +79,12 @@ def crop(
     )
 
 
-def ragged_rows(name: str, boxes: tf.RaggedTensor) -> tf.Tensor:
-    """Returns the [K, 4] rows of ragged [B, None, 4] boxes."""
-    if not boxes.shape.is_compatible_with([None, None, 4]):
-        raise ValueError(f"{name} has shape {boxes.shape}, but must be [B, None, 4] when ragged")
-    rows = boxes.values
-    if not isinstance(rows, tf.RaggedTensor):
-        return tf.ensure_shape(rows, [None, 4])
-    # tf.ragged.constant makes the last dimension ragged too.
-    message = f"each row of ragged {name} must have 4 numbers"
-    check = tf.debugging.assert_equal(tf.cast(rows.row_lengths(), tf.int32), 4, message)
-    with tf.control_dependencies([check]):
-        return tf.reshape(rows.values, [-1, 4])
-
-
-def _ragged_levels(levels: tf.RaggedTensor, boxes: tf.RaggedTensor) -> tf.Tensor:
-    splits = tf.cast(levels.row_splits, boxes.row_splits.dtype)
-    message = "ragged levels must have one entry for each box"
-    with tf.control_dependencies([tf.debugging.assert_equal(splits, boxes.row_splits, message)]):
-        return tf.identity(levels.values)
-
-
 class RecordedOp:
     """A region op as its gradient function sees it, with its flat inputs sorted out."""
 
     def __init__(self, op: tf.Operation, own_attributes: Sequence[str] = ()) -> None:
         shared = ("output_size", "box_format", "scales", "min_areas", "channels_first")
-        get_attr = attribute_reader(op)
+        get_attr = arguments.attribute_reader(op)
         self.attributes = {name: get_attr(name) for name in (*shared, *own_attributes)}
         inputs = iter(op.inputs)
 
@@ -121,10 +100,8 @@ class RecordedOp:
             take(get_attr("num_winners")),
         )
         self._input_count = len(op.inputs)
-        # Only a tape says which gradients it wants.
-        skipped = getattr(op, "skip_input_indices", None)
-        self.boxes_are_watched = not isinstance(op, tf.Operation) and len(self.maps) not in (
-            skipped or ()
+        self.boxes_are_watched = not isinstance(op, tf.Operation) and arguments.wants_gradient(
+            op, len(self.maps)
         )
 
     def map_shapes(self) -> list[tf.Tensor]:

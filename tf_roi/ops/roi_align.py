@@ -3,7 +3,6 @@
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.ops import gradients_util
 
 from tf_roi._library import raw_ops
 from tf_roi.ops import arguments, pyramid, regions
@@ -173,7 +172,7 @@ def _refuse_gradient(boxes: tf.Tensor) -> tf.Tensor:
     The op's own gradient function cannot raise it: forward mode asks that for every float input,
     whether or not the input has a tangent.
     """
-    if not gradients_util.PossibleTapeGradientTypes([boxes]):
+    if not arguments.is_recorded(boxes):
         return boxes
     return tf.raw_ops.PreventGradient(
         input=boxes, message="RoIAlign has no gradient for its boxes. Pass tf.stop_gradient(boxes)."

@@ -101,6 +101,10 @@ inline cudaError_t cudaMemset(void* data, int byte, size_t bytes) {
   return memset(data, byte, bytes), cudaSuccess;
 }
 
+inline cudaError_t cudaMemsetAsync(void* data, int byte, size_t bytes, cudaStream_t) {
+  return cudaMemset(data, byte, bytes);
+}
+
 inline cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind) {
   return memcpy(to, from, bytes), cudaSuccess;
 }

@@ -1,0 +1,95 @@
+"""The box coding layers."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tf_roi.layers.base import OpLayer
+from tf_roi.ops import box_coder
+from tf_roi.ops.arguments import TensorLike
+
+
+def _checked_settings(
+    box_format: str, variance: Any, pairwise: bool, pixel_offset: int
+) -> dict[str, Any]:
+    return box_coder.coder_attributes(box_format, pairwise, pixel_offset) | {
+        "variance": None if variance is None else box_coder.check_variance(variance)
+    }
+
+
+def _with_variance(settings: dict[str, Any], variance: TensorLike | None) -> dict[str, Any]:
+    return settings if variance is None else settings | {"variance": variance}
+
+
+@keras.saving.register_keras_serializable(package="tf_roi")
+class BoxEncoder(OpLayer):
+    """Expresses boxes as deltas from anchors.
+
+    The arguments are those of `tf_roi.encode_boxes`, with `variance` as four numbers. The call
+    takes `(boxes, anchors, variance=None)`, each `[..., 4]`; a variance there replaces the
+    constructor's. The result is float32 under mixed precision too.
+
+    Example:
+
+    >>> encoder = tf_roi.layers.BoxEncoder(box_format="xyxy", pairwise=True)
+    >>> encoder(keras.Input((10, 4)), keras.Input((8732, 4))).shape
+    (None, 10, 8732, 4)
+    """
+
+    def __init__(
+        self,
+        *,
+        box_format: str,
+        variance: Any = None,
+        pairwise: bool = False,
+        pixel_offset: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(_checked_settings(box_format, variance, pairwise, pixel_offset), **kwargs)
+
+    def call(
+        self, boxes: TensorLike, anchors: TensorLike, variance: TensorLike | None = None
+    ) -> tf.Tensor | tf.RaggedTensor:
+        return box_coder.encode_boxes(boxes, anchors, **_with_variance(self.settings, variance))
+
+    def compute_output_shape(self, boxes_shape: Any, anchors_shape: Any) -> Any:
+        return self.output_shape_for(boxes_shape, anchors_shape)
+
+
+@keras.saving.register_keras_serializable(package="tf_roi")
+class BoxDecoder(OpLayer):
+    """Applies deltas to anchors.
+
+    The arguments are those of `tf_roi.decode_boxes`, with `variance` as four numbers. The call
+    takes `(deltas, anchors, variance=None)`, each `[..., 4]`; a variance there replaces the
+    constructor's. The result is float32 under mixed precision too.
+
+    Example:
+
+    >>> decoder = tf_roi.layers.BoxDecoder(box_format="xyxy", variance=(0.1, 0.1, 0.2, 0.2))
+    >>> decoder(keras.Input((512, 80, 4)), keras.Input((512, 1, 4))).shape
+    (None, 512, 80, 4)
+    """
+
+    def __init__(
+        self,
+        *,
+        box_format: str,
+        variance: Any = None,
+        pairwise: bool = False,
+        pixel_offset: int = 0,
+        max_log_scale: float | None = box_coder.DEFAULT_MAX_LOG_SCALE,
+        **kwargs: Any,
+    ) -> None:
+        settings = _checked_settings(box_format, variance, pairwise, pixel_offset)
+        settings["max_log_scale"] = box_coder.check_max_log_scale(max_log_scale)
+        super().__init__(settings, **kwargs)
+
+    def call(
+        self, deltas: TensorLike, anchors: TensorLike, variance: TensorLike | None = None
+    ) -> tf.Tensor | tf.RaggedTensor:
+        return box_coder.decode_boxes(deltas, anchors, **_with_variance(self.settings, variance))
+
+    def compute_output_shape(self, deltas_shape: Any, anchors_shape: Any) -> Any:
+        return self.output_shape_for(deltas_shape, anchors_shape)

@@ -1,0 +1,61 @@
+"""The RoIPool layer."""
+
+from typing import Any
+
+import keras
+
+from tf_roi.layers.base import RegionLayer
+from tf_roi.ops import arguments, regions
+from tf_roi.ops.arguments import IntOrPair, TensorLike
+from tf_roi.ops.roi_pool import roi_pool
+
+
+@keras.saving.register_keras_serializable(package="tf_roi")
+class RoIPool(RegionLayer):
+    """Rounds each box to whole pixels, and takes the maximum of each of its bins.
+
+    The arguments are those of `tf_roi.roi_pool`. The call takes `(features, boxes,
+    box_indices=None, boxes_per_image=None)`: features `[B, H, W, C]` and boxes `[B, N, 4]` give
+    `[B, N, h, w, C]`. Under mixed precision only the features are cast.
+
+    Example:
+
+    >>> features, boxes = keras.Input((None, None, 512)), keras.Input((300, 4))
+    >>> tf_roi.layers.RoIPool(7, box_format="xyxy", spatial_scale=1 / 16)(features, boxes).shape
+    (None, 300, 7, 7, 512)
+    """
+
+    def __init__(
+        self,
+        output_size: IntOrPair,
+        *,
+        box_format: str,
+        spatial_scale: float = 1.0,
+        return_argmax: bool = False,
+        data_format: str = "channels_last",
+        **kwargs: Any,
+    ) -> None:
+        checked = regions.region_attributes(output_size, box_format, data_format)
+        settings = {
+            "output_size": checked["output_size"],
+            "box_format": checked["box_format"],
+            "spatial_scale": arguments.check_positive("spatial_scale", spatial_scale),
+            "return_argmax": arguments.check_flag("return_argmax", return_argmax),
+            "data_format": data_format,
+        }
+        super().__init__(settings, **kwargs)
+
+    def call(
+        self,
+        features: TensorLike,
+        boxes: TensorLike,
+        box_indices: TensorLike | None = None,
+        boxes_per_image: TensorLike | None = None,
+    ) -> Any:
+        return roi_pool(
+            self.cast_features(features),
+            boxes,
+            box_indices=box_indices,
+            boxes_per_image=boxes_per_image,
+            **self.settings,
+        )

@@ -1,0 +1,219 @@
+"""Box coding against anchors, and its gradients."""
+
+import functools
+import math
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tf_roi._library import raw_ops
+from tf_roi.ops import arguments, box_formulas, ragged
+from tf_roi.ops.arguments import TensorLike
+
+DEFAULT_MAX_LOG_SCALE = math.log(1000 / 16)
+
+
+def encode_boxes(
+    boxes: TensorLike,
+    anchors: TensorLike,
+    *,
+    box_format: str,
+    variance: TensorLike | None = None,
+    pairwise: bool = False,
+    pixel_offset: int = 0,
+    name: str | None = None,
+) -> tf.Tensor | tf.RaggedTensor:
+    """Expresses boxes as deltas from anchors: the regression targets of SSD and R-CNN.
+
+    Args:
+        boxes: `[..., 4]`, or ragged `[B, None, 4]`.
+        anchors: `[..., 4]`. The leading dimensions broadcast against those of `boxes`.
+        box_format: Of both; any that `roi_align` takes.
+        variance: What the deltas are divided by, in their order: four numbers, or a tensor shaped
+            like `anchors`. torchvision's `weights` are its reciprocal.
+        pairwise: Whether to pair every box with every anchor, so that `[..., N, 4]` and `[M, 4]`
+            give `[..., N, M, 4]`.
+        pixel_offset: 1 if a box includes the pixel at its far edge, as in legacy code; else 0.
+        name: A name for the op.
+
+    Returns:
+        `[..., 4]`: `(dx, dy, dw, dh)`, or `(dy, dx, dh, dw)` for a y-first format. float32, or
+        float64 if `boxes` or `anchors` is. Ragged if the boxes are.
+
+    Example:
+
+    >>> deltas = tf_roi.encode_boxes([[4, 0, 20, 16]], [[0, 0, 16, 16]], box_format="xyxy")
+    >>> deltas.numpy().tolist()
+    [[0.25, 0.0, 0.0, 0.0]]
+    """
+    attributes = coder_attributes(box_format, pairwise, pixel_offset)
+    attributes["name"] = name or "encode_boxes"
+    return _code(raw_ops.tf_roi_encode_boxes, "boxes", boxes, anchors, variance, attributes)
+
+
+def decode_boxes(
+    deltas: TensorLike,
+    anchors: TensorLike,
+    *,
+    box_format: str,
+    variance: TensorLike | None = None,
+    pairwise: bool = False,
+    pixel_offset: int = 0,
+    max_log_scale: float | None = DEFAULT_MAX_LOG_SCALE,
+    name: str | None = None,
+) -> tf.Tensor | tf.RaggedTensor:
+    """Applies deltas to anchors. It inverts `encode_boxes`, and takes the same arguments.
+
+    Args:
+        deltas: `[..., 4]`, or ragged `[B, None, ..., 4]`.
+        anchors: `[..., 4]`. `[N, 1, 4]` anchors serve `[N, classes, 4]` deltas.
+        max_log_scale: Caps the logarithm of how much a side may grow. None is no cap.
+
+    Returns:
+        Boxes `[..., 4]` in `box_format`.
+
+    Example:
+
+    >>> boxes = tf_roi.decode_boxes([[0.25, 0, 0, 0]], [[0, 0, 16, 16]], box_format="xyxy")
+    >>> boxes.numpy().tolist()
+    [[4.0, 0.0, 20.0, 16.0]]
+    """
+    attributes = coder_attributes(box_format, pairwise, pixel_offset)
+    cap = check_max_log_scale(max_log_scale)
+    attributes["max_log_scale"] = "inf" if cap is None else repr(cap)
+    attributes["name"] = name or "decode_boxes"
+    return _code(raw_ops.tf_roi_decode_boxes, "deltas", deltas, anchors, variance, attributes)
+
+
+def coder_attributes(box_format: str, pairwise: bool, pixel_offset: int) -> dict[str, Any]:
+    return {
+        "box_format": arguments.check_box_format(box_format),
+        "pairwise": arguments.check_flag("pairwise", pairwise),
+        "pixel_offset": arguments.check_int("pixel_offset", pixel_offset, 0, 1),
+    }
+
+
+def check_max_log_scale(value: float | None) -> float | None:
+    if value is None or value == math.inf:
+        return None
+    if not isinstance(value, numbers.Real) or isinstance(value, bool):
+        raise TypeError(f"max_log_scale is {value!r}, but must be a number or None")
+    if not math.isfinite(value):
+        raise ValueError(f"max_log_scale is {value!r}, but must be finite, or None")
+    return float(value)
+
+
+def check_variance(variance: Any) -> tuple[float, ...]:
+    if np.shape(variance) != (4,):
+        raise ValueError(f"variance is {variance!r}, but must be four numbers")
+    return tuple(arguments.check_positive(f"variance[{i}]", v) for i, v in enumerate(variance))
+
+
+def _is_float64(value: TensorLike) -> bool:
+    dtype = getattr(value, "dtype", None)
+    return getattr(dtype, "name", dtype) in ("float64", "float128")
+
+
+def _code(
+    op: Callable[..., tf.Tensor],
+    name: str,
+    rows: TensorLike,
+    anchors: TensorLike,
+    variance: TensorLike | None,
+    attributes: dict[str, Any],
+) -> tf.Tensor | tf.RaggedTensor:
+    real = tf.float64 if _is_float64(rows) or _is_float64(anchors) else tf.float32
+    if isinstance(variance, (list, tuple, np.ndarray)) and all(
+        isinstance(v, numbers.Real) for v in variance[:1]
+    ):
+        variance = check_variance(variance)
+    if isinstance(rows, tf.RaggedTensor):
+        flat = _flat_rows(name, rows)
+        others = {"anchors": anchors} | ({} if variance is None else {"variance": variance})
+        anchors, *variances = (
+            _beside(rows, *other, real, attributes["pairwise"]) for other in others.items()
+        )
+        if attributes["pairwise"]:
+            flat, attributes = tf.expand_dims(flat, -2), attributes | {"pairwise": False}
+        return rows.with_values(
+            _code(op, name, flat, anchors, variances[0] if variances else None, attributes)
+        )
+    return arguments.call_op(
+        op,
+        (arguments.as_real if name == "deltas" else arguments.as_coordinates)(name, rows, real),
+        arguments.as_coordinates("anchors", anchors, real),
+        [] if variance is None else [arguments.as_real("variance", variance, real)],
+        **attributes,
+    )
+
+
+def _flat_rows(name: str, rows: tf.RaggedTensor) -> tf.Tensor:
+    has_inner_dimensions = rows.ragged_rank == 1 and (rows.shape.rank or 0) > 3
+    return rows.values if has_inner_dimensions else ragged.box_rows(name, rows)
+
+
+def _beside(
+    rows: tf.RaggedTensor, name: str, other: TensorLike, real: tf.DType, pairwise: bool
+) -> tf.Tensor:
+    """Returns anchors or a variance in a form that broadcasts against the flat rows."""
+    if isinstance(other, tf.RaggedTensor):
+        if pairwise:
+            raise ValueError(f"{name} is ragged, but must be dense for pairwise coding")
+        if other.shape.rank != rows.shape.rank:
+            raise ValueError(
+                f"ragged {name} has shape {other.shape}, but must have the rank of {rows.shape}"
+            )
+        return ragged.values_like(name, other.with_values(_flat_rows(name, other)), rows)
+    other = arguments.as_coordinates(name, other, real)
+    if other.shape.rank is None or rows.shape.rank is None:
+        raise ValueError(f"{name} and the ragged rows beside it must have known ranks")
+    if pairwise and other.shape.rank > 1:
+        other = tf.expand_dims(other, -3) if other.shape.rank > 2 else other
+    inner_rank = rows.shape.rank - 2 + pairwise
+    if other.shape.rank <= inner_rank:
+        return other
+    if other.shape.rank > inner_rank + 2:
+        raise ValueError(f"{name} has more dimensions than ragged rows of shape {rows.shape}")
+    return ragged.broadcast(
+        name, other[None] if other.shape.rank == inner_rank + 1 else other, rows
+    )
+
+
+def _gradients(
+    formula: Callable[..., tf.Tensor], op: tf.Operation, gradient: tf.Tensor
+) -> list[tf.Tensor | None]:
+    get_attr = arguments.attribute_reader(op)
+    gradient = tf.convert_to_tensor(gradient)
+    inputs = list(op.inputs)
+    wanted = [i for i in range(len(inputs)) if arguments.wants_gradient(op, i)]
+    with tf.GradientTape(watch_accessed_variables=False) as tape:
+        # Copies, since one tensor may be several of the inputs.
+        inputs = [tf.identity(tensor) for tensor in inputs]
+        tape.watch([inputs[i] for i in wanted])
+        operands = box_formulas.paired(inputs) if get_attr("pairwise") else inputs
+        result = formula(
+            *(
+                box_formulas.spread(x, gradient) if i in wanted else x
+                for i, x in enumerate(operands)
+            ),
+            box_format=tf.compat.as_str(get_attr("box_format")),
+            pixel_offset=get_attr("pixel_offset"),
+        )
+    found = dict(
+        zip(wanted, tape.gradient(result, [inputs[i] for i in wanted], gradient), strict=True)
+    )
+    return [found.get(i) for i in range(len(inputs))]
+
+
+@tf.RegisterGradient("TfRoi>EncodeBoxes")
+def _encode_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
+    return _gradients(box_formulas.encode, op, gradient)
+
+
+@tf.RegisterGradient("TfRoi>DecodeBoxes")
+def _decode_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
+    cap = float(op.get_attr("max_log_scale"))
+    return _gradients(functools.partial(box_formulas.decode, max_log_scale=cap), op, gradient)

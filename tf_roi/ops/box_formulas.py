@@ -1,0 +1,93 @@
+"""Box coding in stock TensorFlow ops, which is what the gradients of the fused kernels come from.
+
+Each function takes tensors of `[..., 4]`, and works on both axes at once: a box's first two numbers
+and its last two.
+"""
+
+import tensorflow as tf
+
+_LEAST_SIZE = 1e-8
+
+
+def low_and_size(boxes: tf.Tensor, box_format: str) -> tuple[tf.Tensor, tf.Tensor]:
+    """Both `[..., 2]`, in the format's own axis order."""
+    first, second = tf.split(boxes, 2, axis=-1)
+    if "center" in box_format:
+        return first - second / 2, second
+    return first, second if box_format.endswith("wh") else second - first
+
+
+def _center_and_size(boxes: tf.Tensor, box_format: str, offset: int) -> tuple[tf.Tensor, tf.Tensor]:
+    low, size = low_and_size(boxes, box_format)
+    return low + (size + offset) / 2, size + offset
+
+
+def _safe(size: tf.Tensor) -> tf.Tensor:
+    least = tf.constant(_LEAST_SIZE, size.dtype)
+    return tf.where(tf.abs(size) < least, least, tf.abs(size))
+
+
+def encode(
+    boxes: tf.Tensor, anchors: tf.Tensor, *variance: tf.Tensor, box_format: str, pixel_offset: int
+) -> tf.Tensor:
+    center, size = _center_and_size(boxes, box_format, pixel_offset)
+    anchor_center, anchor_size = _center_and_size(anchors, box_format, pixel_offset)
+    unit = _safe(anchor_size)
+    deltas = tf.concat([(center - anchor_center) / unit, tf.math.log(_safe(size) / unit)], -1)
+    return deltas / variance[0] if variance else deltas
+
+
+def decode(
+    deltas: tf.Tensor,
+    anchors: tf.Tensor,
+    *variance: tf.Tensor,
+    box_format: str,
+    pixel_offset: int,
+    max_log_scale: float,
+) -> tf.Tensor:
+    shift, log_scale = tf.split(deltas * variance[0] if variance else deltas, 2, axis=-1)
+    anchor_center, anchor_size = _center_and_size(anchors, box_format, pixel_offset)
+    cap = tf.constant(max_log_scale, deltas.dtype)
+    center = shift * anchor_size + anchor_center
+    size = tf.exp(tf.where(log_scale > cap, cap, log_scale)) * anchor_size
+    if "center" in box_format:
+        return tf.concat([center - pixel_offset / 2, size - pixel_offset], -1)
+    second = size if box_format.endswith("wh") else center + size / 2
+    return tf.concat([center - size / 2, second - pixel_offset], -1)
+
+
+def paired(inputs: list[tf.Tensor]) -> list[tf.Tensor]:
+    """Adds the dimensions of 1 that make pairwise coding a broadcast."""
+    rows, anchors, *variance = inputs
+
+    def before_anchors(tensor: tf.Tensor) -> tf.Tensor:
+        if tensor.shape.rank is not None:
+            return tf.expand_dims(tensor, -3) if tensor.shape.rank > 1 else tensor
+        shape = tf.shape(tensor)
+        return tf.reshape(tensor, tf.concat([shape[:-2], [1], shape[-2:]], 0))
+
+    return [tf.expand_dims(rows, -2), *map(before_anchors, [anchors, *variance])]
+
+
+def spread(tensor: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
+    """`tf.broadcast_to`, with a gradient that has the same bits for any number of threads.
+
+    TensorFlow's sums depend on that number unless they run along the last axis, so the copies are
+    made there and then moved.
+    """
+    if tensor.shape.is_fully_defined() and tensor.shape == like.shape:
+        return tensor
+    target = tf.shape(like)
+    own = tf.concat([tf.ones([tf.rank(like) - tf.rank(tensor)], tf.int32), tf.shape(tensor)], 0)
+    is_copied = tf.cast(tf.equal(own, 1), tf.int32)
+    copies = tf.reduce_prod(is_copied * (target - 1) + 1)
+    kept_count = tf.reduce_sum(1 - is_copied)
+    # Where each axis goes when the kept ones come first and the copied ones last.
+    places = (
+        is_copied * (kept_count + tf.cumsum(is_copied))
+        + (1 - is_copied) * tf.cumsum(1 - is_copied)
+        - 1
+    )
+    repeated = tf.broadcast_to(tf.reshape(tensor, [tf.size(tensor), 1]), [tf.size(tensor), copies])
+    moved = tf.reshape(repeated, tf.gather(target, tf.math.invert_permutation(places)))
+    return tf.ensure_shape(tf.transpose(moved, places), like.shape)

@@ -1,0 +1,206 @@
+"""Max pooling with a mask of indices, unpooling, and their gradients."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tf_roi._library import raw_ops
+from tf_roi.ops import arguments
+from tf_roi.ops.arguments import IntOrPair, TensorLike
+
+MAX_SIDE = 2**27
+_POOL_ATTRIBUTES = ("pool_size", "strides", "padding_size", "ceil_mode", "channels_first")
+
+
+def max_pool_with_mask(
+    inputs: TensorLike,
+    pool_size: IntOrPair = 2,
+    *,
+    strides: IntOrPair | None = None,
+    padding: str | IntOrPair = "valid",
+    ceil_mode: bool = False,
+    index_dtype: Any = "int64",
+    data_format: str = "channels_last",
+    name: str | None = None,
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Takes the maximum of each window, and says which pixel it came from.
+
+    Args:
+        inputs: `[B, H, W, C]`, or `[B, C, H, W]`; float16, bfloat16, float32 or float64.
+        pool_size: The window's `(height, width)`, or one integer for both.
+        strides: Likewise. None means `pool_size`.
+        padding: `"valid"`, `"same"`, or the `(rows, columns)` to add on each side, which must be
+            fewer than the window has. Padding never wins.
+        ceil_mode: Whether to keep a last window that lies partly outside.
+        index_dtype: `"int64"` or `"int32"`.
+        data_format: `"channels_last"` or `"channels_first"`.
+        name: A name for the op.
+
+    Returns:
+        `(values, indices)`, both `[B, h, w, C]` or `[B, C, h, w]`. An index is `y * W + x`, within
+        one image and channel. The first of equal values wins, and so does a NaN.
+
+    Example:
+
+    >>> ramp = tf.reshape(tf.range(9.0), [1, 3, 3, 1])
+    >>> values, indices = tf_roi.max_pool_with_mask(ramp, 2, ceil_mode=True)
+    >>> indices[0, :, :, 0].numpy().tolist()
+    [[4, 5], [7, 8]]
+    """
+    values, indices = arguments.call_op(
+        raw_ops.tf_roi_max_pool_with_mask,
+        arguments.as_features("inputs", inputs),
+        name=name or "max_pool_with_mask",
+        **pool_attributes(pool_size, strides, padding, ceil_mode, index_dtype, data_format),
+    )
+    return values, indices
+
+
+def max_unpool(
+    values: TensorLike,
+    indices: TensorLike,
+    output_size: IntOrPair | TensorLike,
+    *,
+    data_format: str = "channels_last",
+    name: str | None = None,
+) -> tf.Tensor:
+    """Writes each value at its index in a map of zeros.
+
+    Args:
+        values: `[B, h, w, C]`, or `[B, C, h, w]`.
+        indices: Integers of the same shape, as `max_pool_with_mask` gives. -1 is skipped. Of
+            repeated ones, the last in row-major order wins.
+        output_size: The `(H, W)` of what was pooled, or one integer for both. May be a tensor.
+        data_format: `"channels_last"` or `"channels_first"`.
+        name: A name for the op.
+
+    Returns:
+        `[B, H, W, C]`, or `[B, C, H, W]`.
+
+    Raises:
+        tf.errors.InvalidArgumentError: For an index out of range. A GPU skips it instead.
+
+    Example:
+
+    >>> ramp = tf.reshape(tf.range(9.0), [1, 3, 3, 1])
+    >>> values, indices = tf_roi.max_pool_with_mask(ramp, 2, ceil_mode=True)
+    >>> tf_roi.max_unpool(values, indices, (3, 3))[0, :, :, 0].numpy().tolist()
+    [[0.0, 0.0, 0.0], [0.0, 4.0, 5.0], [0.0, 7.0, 8.0]]
+    """
+    return arguments.call_op(
+        raw_ops.tf_roi_max_unpool,
+        _as_size(output_size),
+        arguments.as_features("values", values),
+        arguments.as_indices("indices", indices),
+        channels_first=arguments.is_channels_first(data_format),
+        name=name or "max_unpool",
+    )
+
+
+def pool_attributes(
+    pool_size: IntOrPair,
+    strides: IntOrPair | None,
+    padding: str | IntOrPair,
+    ceil_mode: bool,
+    index_dtype: Any,
+    data_format: str,
+) -> dict[str, Any]:
+    size = arguments.check_pair("pool_size", pool_size, 1, MAX_SIDE)
+    margins: Sequence[int]
+    if isinstance(padding, str):
+        margins = (
+            ()
+            if arguments.check_choice("padding", padding, ("valid", "same")) == "same"
+            else (0, 0)
+        )
+    else:
+        margins = arguments.check_pair("padding", padding, 0, MAX_SIDE)
+        if margins[0] >= size[0] or margins[1] >= size[1]:
+            raise ValueError(f"padding is {padding!r}, but must be smaller than pool_size, {size}")
+    type_name = (
+        np.dtype(index_dtype).name
+        if isinstance(index_dtype, type)
+        else getattr(index_dtype, "name", index_dtype)
+    )
+    return {
+        "pool_size": size,
+        "strides": size
+        if strides is None
+        else arguments.check_pair("strides", strides, 1, MAX_SIDE),
+        "padding_size": margins,
+        "ceil_mode": arguments.check_flag("ceil_mode", ceil_mode),
+        "Tindex": tf.as_dtype(arguments.check_choice("index_dtype", type_name, ("int32", "int64"))),
+        "channels_first": arguments.is_channels_first(data_format),
+    }
+
+
+def _as_size(size: Any) -> tf.Tensor:
+    def side(value: Any) -> tf.Tensor:
+        if tf.is_tensor(value):
+            return tf.cast(arguments.as_indices("output_size", value), tf.int64)
+        return tf.constant(arguments.check_int("output_size", value, 1, MAX_SIDE), tf.int64)
+
+    if tf.is_tensor(size):
+        return tf.stack([side(size)] * 2) if size.shape.rank == 0 else side(size)
+    if isinstance(size, Sequence) and any(map(tf.is_tensor, size)):
+        return tf.stack([side(value) for value in size])
+    return tf.constant(arguments.check_pair("output_size", size, 1, MAX_SIDE), tf.int64)
+
+
+def spatial_size(maps: tf.Tensor, channels_first: bool) -> tf.Tensor:
+    """`[H, W]` as int64, built so that shape inference sees what is known of it."""
+    axes = (2, 3) if channels_first else (1, 2)
+    known = maps.shape.with_rank(4)
+    return tf.stack(
+        [
+            tf.shape(maps, tf.int64)[axis]
+            if known[axis] is None
+            else tf.constant(known[axis], tf.int64)
+            for axis in axes
+        ]
+    )
+
+
+def _recorded_attributes(op: tf.Operation) -> dict[str, Any]:
+    get_attr = arguments.attribute_reader(op)
+    return {name: get_attr(name) for name in _POOL_ATTRIBUTES}
+
+
+def _scatter(op: tf.Operation, gradient: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
+    shape = arguments.shape_of(op.inputs[0])
+    return raw_ops.tf_roi_max_pool_grad(shape, gradient, indices, **_recorded_attributes(op))
+
+
+@tf.RegisterGradient("TfRoi>MaxPoolWithMask")
+def _pool_gradient(op: tf.Operation, gradient: tf.Tensor, _: Any) -> list[tf.Tensor | None]:
+    return [_scatter(op, gradient, op.outputs[1])]
+
+
+@tf.RegisterGradient("TfRoi>MaxPoolGrad")
+def _pool_grad_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
+    attributes = _recorded_attributes(op)
+    return [None, raw_ops.tf_roi_max_pool_grad_grad(gradient, op.inputs[2], **attributes), None]
+
+
+@tf.RegisterGradient("TfRoi>MaxPoolGradGrad")
+def _pool_grad_grad_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
+    return [_scatter(op, gradient, op.inputs[1]), None]
+
+
+@tf.RegisterGradient("TfRoi>MaxUnpool")
+def _unpool_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
+    first = op.get_attr("channels_first")
+    return [
+        None,
+        raw_ops.tf_roi_max_unpool_grad(gradient, op.inputs[2], channels_first=first),
+        None,
+    ]
+
+
+@tf.RegisterGradient("TfRoi>MaxUnpoolGrad")
+def _unpool_grad_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
+    first = op.get_attr("channels_first")
+    size = spatial_size(op.inputs[0], first)
+    return [raw_ops.tf_roi_max_unpool(size, gradient, op.inputs[1], channels_first=first), None]

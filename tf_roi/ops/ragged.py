@@ -1,0 +1,39 @@
+"""Turns ragged arguments into the flat rows that the ops take."""
+
+import tensorflow as tf
+
+
+def box_rows(name: str, boxes: tf.RaggedTensor) -> tf.Tensor:
+    """Returns the [K, 4] rows of ragged [B, None, 4] boxes."""
+    if not boxes.shape.is_compatible_with([None, None, 4]):
+        raise ValueError(f"{name} has shape {boxes.shape}, but must be [B, None, 4] when ragged")
+    rows = boxes.values
+    if not isinstance(rows, tf.RaggedTensor):
+        return tf.ensure_shape(rows, [None, 4])
+    # tf.ragged.constant makes the last dimension ragged too.
+    message = f"each row of ragged {name} must have 4 numbers"
+    check = tf.debugging.assert_equal(tf.cast(rows.row_lengths(), tf.int32), 4, message)
+    with tf.control_dependencies([check]):
+        return tf.reshape(rows.values, [-1, 4])
+
+
+def values_like(name: str, other: tf.RaggedTensor, boxes: tf.RaggedTensor) -> tf.Tensor:
+    """Returns the rows of `other`, which must be divided among the images as those of `boxes`."""
+    splits = tf.cast(other.row_splits, boxes.row_splits.dtype)
+    message = f"ragged {name} must have one entry for each box"
+    with tf.control_dependencies([tf.debugging.assert_equal(splits, boxes.row_splits, message)]):
+        return tf.identity(other.values)
+
+
+def broadcast(name: str, dense: tf.Tensor, rows: tf.RaggedTensor) -> tf.Tensor:
+    """Returns [K, ...]: each row's part of `dense`, which is [B or 1, N or 1, ...]."""
+    index_type = rows.row_splits.dtype
+    images, length = tf.unstack(tf.shape(dense, index_type)[:2], 2)
+    fits = ((images == 1) | (images == rows.nrows())) & (
+        (length == 1) | tf.reduce_all(rows.row_lengths() == length)
+    )
+    message = f"dense {name} must broadcast against the ragged rows. Its leading sizes, and theirs:"
+    with tf.control_dependencies([tf.Assert(fits, [message, images, length, rows.row_lengths()])]):
+        image = tf.identity(rows.value_rowids())
+    place = tf.range(tf.size(image, index_type)) - tf.gather(rows.row_starts(), image)
+    return tf.gather_nd(dense, tf.stack([image % images, place % length], axis=1))

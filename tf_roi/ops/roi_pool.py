@@ -1,0 +1,93 @@
+"""RoIPool and its gradients."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from tf_roi._library import raw_ops
+from tf_roi.ops import arguments, regions
+from tf_roi.ops.arguments import IntOrPair, TensorLike
+
+
+def roi_pool(
+    features: TensorLike,
+    boxes: TensorLike,
+    output_size: IntOrPair,
+    *,
+    box_format: str,
+    box_indices: TensorLike | None = None,
+    boxes_per_image: TensorLike | None = None,
+    spatial_scale: float = 1.0,
+    return_argmax: bool = False,
+    data_format: str = "channels_last",
+    name: str | None = None,
+) -> Any:
+    """Fast R-CNN's pooling: rounds each box to whole pixels, and takes the maximum of each bin.
+
+    The arguments not listed here, and the errors, are those of `roi_align`. Both edges of a box
+    are inside it. The boxes get no gradient.
+
+    Args:
+        features: `[B, H, W, C]`, or `[B, C, H, W]`.
+        boxes: In any form that `roi_align` takes.
+        return_argmax: Whether to return the pixel that won each bin too.
+
+    Returns:
+        The crops, shaped as for `roi_align`; a bin off the map is 0. With `return_argmax`,
+        `(crops, argmax)`, where `argmax` is int64 `y * W + x`, or -1 for such a bin.
+
+    Example:
+
+    >>> ramp = tf.reshape(tf.range(16.0), [1, 4, 4, 1])
+    >>> crops = tf_roi.roi_pool(ramp, [[0, 0, 3, 3]], 2, box_format="xyxy")
+    >>> crops[0, :, :, 0].numpy().tolist()
+    [[5.0, 7.0], [13.0, 15.0]]
+    """
+    attributes = regions.region_attributes(output_size, box_format, data_format)
+    attributes |= regions.single_level_attributes(spatial_scale, attributes["box_format"])
+    attributes["name"] = name or "roi_pool"
+    maps = regions.as_maps([features])
+    return_argmax = arguments.check_flag("return_argmax", return_argmax)
+
+    def op(inputs: regions.BoxInputs) -> Any:
+        # Training keeps the argmax for the backward pass. Inference does not pay for one.
+        if not (return_argmax or arguments.is_recorded(maps[0])):
+            return arguments.call_op(raw_ops.tf_roi_roi_pool, maps, *inputs, **attributes)
+        both = arguments.call_op(raw_ops.tf_roi_roi_pool_with_argmax, maps, *inputs, **attributes)
+        return tuple(both) if return_argmax else both[0]
+
+    return regions.crop(op, maps[0].dtype, boxes, box_indices, boxes_per_image)
+
+
+def _scatter(
+    recorded: regions.RecordedOp, argmax: tf.Tensor, crops_gradient: tf.Tensor
+) -> list[tf.Tensor | None]:
+    inputs = recorded.box_inputs._replace(winners=[argmax])
+    maps = raw_ops.tf_roi_roi_pool_grad(
+        recorded.map_shapes(), *inputs, crops_gradient, **recorded.attributes
+    )
+    return recorded.gradients(maps=maps)
+
+
+@tf.RegisterGradient("TfRoi>RoiPool")
+def _roi_pool_gradient(op: tf.Operation, crops_gradient: tf.Tensor) -> list[tf.Tensor | None]:
+    recorded = regions.RecordedOp(op)
+    found = recorded.box_inputs.winners or raw_ops.tf_roi_roi_pool_with_argmax(
+        recorded.maps, *recorded.box_inputs, **recorded.attributes
+    )
+    return _scatter(recorded, found[-1], crops_gradient)
+
+
+@tf.RegisterGradient("TfRoi>RoiPoolWithArgmax")
+def _roi_pool_with_argmax_gradient(
+    op: tf.Operation, crops_gradient: tf.Tensor, _: Any
+) -> list[tf.Tensor | None]:
+    return _scatter(regions.RecordedOp(op), op.outputs[1], crops_gradient)
+
+
+@tf.RegisterGradient("TfRoi>RoiPoolGrad")
+def _roi_pool_grad_gradient(op: tf.Operation, *maps: tf.Tensor) -> list[tf.Tensor | None]:
+    recorded = regions.RecordedOp(op)
+    dense = [tf.convert_to_tensor(level) for level in maps]
+    crops = raw_ops.tf_roi_roi_pool(dense, *recorded.box_inputs, **recorded.attributes)
+    return recorded.gradients(last=crops)
