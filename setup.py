@@ -23,13 +23,17 @@ class BuildWithBazel(build_ext):
         return os.path.join(*fullname.split(".")) + ".so"
 
     def run(self) -> None:
-        built = bazel.build("//:all")
+        libraries = ["libtf_roi.so", "libtf_roi_xla.so"]
+        wanted = libraries[:1] if os.environ.get("TF_ROI_XLA") == "0" else libraries
+        built = bazel.build("//:cuda_architectures", *(f"//:{name}" for name in wanted))
         in_place = self.inplace or self.editable_mode
         package = (bazel.ROOT if in_place else Path(self.build_lib)) / "tf_roi"
         package.mkdir(parents=True, exist_ok=True)
-        # A running program may have the old file mapped, so it is replaced and not overwritten.
-        (package / "libtf_roi.so").unlink(missing_ok=True)
-        shutil.copyfile(built / "libtf_roi.so", package / "libtf_roi.so")
+        # A running program may have an old file mapped, so it is replaced and not overwritten.
+        for name in libraries:
+            (package / name).unlink(missing_ok=True)
+        for name in wanted:
+            shutil.copyfile(built / name, package / name)
         architectures = (built / "cuda_architectures.txt").read_text().split()
         info = {
             "tensorflow_version": TENSORFLOW.version,

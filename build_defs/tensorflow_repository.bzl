@@ -1,13 +1,26 @@
-"""Exposes the headers and framework library of the installed TensorFlow as @tensorflow."""
+"""Exposes the headers and libraries of the installed TensorFlow as @tensorflow."""
 
 _BUILD = """
+package(default_visibility = ["//visibility:public"])
+
 cc_library(
-    name = "framework",
-    srcs = ["libtensorflow_framework.so.2"],
+    name = "headers",
     hdrs = glob(["include/**"]),
     defines = {defines},
     includes = ["include"],
-    visibility = ["//visibility:public"],
+)
+
+cc_library(
+    name = "framework",
+    srcs = ["libtensorflow_framework.so.2"],
+    deps = [":headers"],
+)
+
+cc_library(
+    name = "compiler",
+    srcs = ["libtensorflow_cc.so.2"],
+    includes = ["include/external/farmhash_archive/src", "include/external/highwayhash"],
+    deps = [":framework"],
 )
 """
 
@@ -27,7 +40,7 @@ def _tensorflow_repository(ctx):
     if result.return_code != 0:
         fail("{} cannot import TensorFlow. Activate an environment that has it, or set TF_ROI_PYTHON.\n{}".format(python, result.stderr))
     folder, defines = result.stdout.splitlines()[-2:]
-    for name in ["include", "libtensorflow_framework.so.2"]:
+    for name in ["include", "libtensorflow_cc.so.2", "libtensorflow_framework.so.2"]:
         ctx.symlink(folder + "/" + name, name)
     ctx.file("BUILD", _BUILD.format(defines = defines.split(" ")))
 

@@ -143,6 +143,7 @@ def run_python(code, *arguments, succeeds=True, **environment):
         cwd=ROOT,
         capture_output=True,
         text=True,
+        timeout=600,
     )
     assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
     return done.stdout if succeeds else done.stderr

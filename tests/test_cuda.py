@@ -18,7 +18,7 @@ from build_defs import bazel
 from tests import helpers
 from tests.cases import roi_align, samples
 from tests.gpu.__main__ import main as gpu_command
-from tf_roi._library import raw_ops
+from tf_roi._library import OP_NAMES
 
 needs_nvcc = pytest.mark.skipif(
     not tf_roi.build_info()["cuda_architectures"], reason="built without CUDA"
@@ -29,7 +29,6 @@ BARRIERS = [
     for number, line in enumerate(path.read_text().splitlines(), 1)
     if "__syncthreads()" in line
 ]
-OPS = [f"TfRoi>{name[5:]}" for name in dir(raw_ops) if name.startswith("TfRoi")]
 GLUE_CASES = samples.first(10) | {
     name: roi_align.cases()[name] for name in ("many_levels_avg", "no_boxes_max")
 }
@@ -86,7 +85,7 @@ def on_emulator(built):
 
     def wrap(function):
         def labelled(*inputs):
-            labels = dict.fromkeys(OPS, "emulated")
+            labels = dict.fromkeys(OP_NAMES, "emulated")
             with tf.device("CPU"), tf.compat.v1.get_default_graph()._kernel_label_map(labels):
                 return function(*inputs)
 
@@ -147,8 +146,8 @@ def test_gpu_benchmark_on_the_emulator(built):
 def test_every_op_has_a_gpu_kernel_for_every_type():
     from tensorflow.python.framework import kernels
 
-    assert len(OPS) > 10
-    for name in OPS:
+    assert len(OP_NAMES) > 10
+    for name in OP_NAMES:
         registered = kernels.get_registered_kernels_for_op(name).kernel
         [kernel] = [kernel for kernel in registered if kernel.device_type == "GPU"]
         assert not kernel.constraint

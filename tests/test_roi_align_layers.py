@@ -45,7 +45,6 @@ def test_fit_with_unknown_sizes_and_zero_boxes(kind, policy):
     batches = [(pair, np.ones((*pair[1].shape[:2], 3, 2, 4), np.float32)) for pair in inputs]
     keras_helpers.assert_learns(model, batches)
     assert model(inputs[0]).dtype == keras.DTypePolicy(policy).compute_dtype
-    assert not model.jit_compile
 
 
 @pytest.mark.parametrize("kind", ["single", "list", "dict"])

@@ -35,15 +35,20 @@ def build_info() -> dict[str, Any]:
 
     Returns:
         A dict of `version`; `tensorflow_version`, which the library was built against;
-        `cuda_architectures`, empty for a CPU-only build; and `instruction_set`, which the CPU
-        kernels use in this process.
+        `cuda_architectures`, empty for a CPU-only build; `instruction_set`, which the CPU
+        kernels use in this process; and `xla`, whether the ops can be compiled.
 
     Example:
 
     >>> tf_roi.build_info()["instruction_set"] in ("baseline", "avx2", "avx512")
     True
     """
-    return {"version": metadata.version("tf_roi"), **_BUILT, "instruction_set": _INSTRUCTION_SET}
+    return {
+        "version": metadata.version("tf_roi"),
+        **_BUILT,
+        "instruction_set": _INSTRUCTION_SET,
+        "xla": _XLA_FAILURE is None,
+    }
 
 
 @functools.cache
@@ -55,6 +60,30 @@ def warn_if_gpu_is_unused() -> None:
             f"To rebuild it: {_HOW_TO_REBUILD.format('TF_ROI_CUDA=1 ')}",
             stacklevel=2,
         )
+
+
+@functools.cache
+def supports_jit() -> bool:
+    """Whether a layer can be compiled. Warns, once, if the XLA library is why not."""
+    if _XLA_FAILURE is not None:
+        warnings.warn(
+            f"tf_roi's XLA library did not load ({_XLA_FAILURE}), so Keras runs models with its "
+            f"layers without XLA. To rebuild it: {_HOW_TO_REBUILD.format('')}",
+            stacklevel=2,
+        )
+        return False
+    # A program is compiled for one device, where every op must have a kernel.
+    return bool(_BUILT["cuda_architectures"]) or not tf.config.list_physical_devices("GPU")
+
+
+def _load_xla() -> str | None:
+    """Returns what went wrong, if anything."""
+    path = _FOLDER / "libtf_roi_xla.so"
+    try:
+        tf.load_library(str(path))
+    except (OSError, tf.errors.OpError) as error:
+        return str(error) if path.exists() else f"{path} is missing"
+    return None
 
 
 def _read_build() -> dict[str, Any]:
@@ -86,4 +115,6 @@ def _read_instruction_set() -> str:
 
 _BUILT = _read_build()
 raw_ops = tf.load_op_library(library_path())
+OP_NAMES = [name.replace("_", ">") for name in dir(raw_ops) if name.startswith("TfRoi_")]
 _INSTRUCTION_SET = _read_instruction_set()
+_XLA_FAILURE = _load_xla()

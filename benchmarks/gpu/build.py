@@ -9,18 +9,20 @@ ROOT = Path(__file__).resolve().parents[2]
 _SOURCES = ["cuda/*.cu", "testing/entry_points.cu", "core/*.cc", "operators/*.cc"]
 
 
-def build(folder: Path, architecture: str = "native") -> Path:
-    """Returns the path of the library."""
+def build(folder: Path, xla_headers: str | None = None, architecture: str = "native") -> Path:
+    """Returns the path of the library. Given the headers' folder, it has the FFI handler too."""
     folder.mkdir(parents=True, exist_ok=True)
     nvcc = [os.environ.get("TF_ROI_NVCC", "nvcc"), f"-arch={architecture}"]
     flags = ["--options-file", "cc/cuda/nvcc_flags.txt", "-I.", "-lineinfo"]
+    flags += ["-isystem", xla_headers] if xla_headers else []
+    patterns = _SOURCES + (["xla/cuda_handler.cc"] if xla_headers else [])
 
     def compile_one(source: Path) -> str:
         target = str(folder / f"{source.parent.name}_{source.stem}.o")
         subprocess.run([*nvcc, *flags, "-c", str(source), "-o", target], cwd=ROOT, check=True)
         return target
 
-    sources = [path for pattern in _SOURCES for path in (ROOT / "cc").glob(pattern)]
+    sources = [path for pattern in patterns for path in (ROOT / "cc").glob(pattern)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         objects = list(pool.map(compile_one, sources))
     library = folder / "libtf_roi_cuda.so"

@@ -40,6 +40,9 @@ class Device:
         if message := getattr(self._library, f"TfRoi{name}")(*arguments):
             raise RuntimeError(message.decode())
 
+    def run(self, op: "Op") -> None:
+        op.launch()
+
     def upload(self, values: Any, dtype: str | None = None, misaligned: bool = False) -> "Array":
         """Values that bfloat16 cannot hold are cut short."""
         dtype = dtype or values.dtype.name
@@ -101,6 +104,10 @@ def _text(value: Any) -> str:
     return spellings.get(str(value), str(value))
 
 
+def attributes_text(attributes: dict[str, Any]) -> str:
+    return "".join(f"{name}={_text(value)};" for name, value in attributes.items())
+
+
 class Op:
     """A raw op with its tensors. Calling it queues the work, and reuses the same workspace."""
 
@@ -112,8 +119,8 @@ class Op:
         outputs: Sequence[Array],
     ) -> None:
         self.inputs, self.outputs, self.workspace = inputs, outputs, list[Array]()
-        self._name = f"TfRoi>{name}".encode()
-        self._attributes = "".join(f"{k}={_text(v)};" for k, v in attributes.items()).encode()
+        self.name, self.attributes = f"TfRoi>{name}", attributes
+        self._texts = self.name.encode(), attributes_text(attributes).encode()
         tensors = [
             _Tensor(getattr(item, "data", None), len(shape), (c_int64 * len(shape))(*shape))
             for item in [*inputs, *outputs]
@@ -122,6 +129,9 @@ class Op:
         self._tensors = (_Tensor * len(tensors))(*tensors)
 
     def __call__(self) -> None:
+        self.outputs[0].device.run(self)
+
+    def launch(self) -> None:
         device = self.outputs[0].device
         kept: Iterator[Array] = iter(self.workspace.copy())
 
@@ -132,6 +142,4 @@ class Op:
             return array.data
 
         counts = len(self.inputs), len(self.outputs)
-        device.call(
-            "Run", self._name, self._attributes, self._tensors, *counts, _Allocator(allocate)
-        )
+        device.call("Run", *self._texts, self._tensors, *counts, _Allocator(allocate))

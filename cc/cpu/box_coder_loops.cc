@@ -15,8 +15,8 @@ constexpr int kGroup = kLanes / 2;  // The boxes in two vectors.
 // Both axes then share each instruction, and no lane idles.
 template <int... kLane>
 TF_ROI_INLINE Pair<Floats> Regroup(Floats a, Floats b, std::integer_sequence<int, kLane...>) {
-  return {Floats{(kLane % 4 < 2 ? a : b)[kLane / 4 * 4 + kLane % 2]...},
-          Floats{(kLane % 4 < 2 ? a : b)[kLane / 4 * 4 + kLane % 2 + 2]...}};
+  return {Shuffle<(kLane % 4 / 2 * kLanes + kLane / 4 * 4 + kLane % 2)...>(a, b),
+          Shuffle<(kLane % 4 / 2 * kLanes + kLane / 4 * 4 + kLane % 2 + 2)...>(a, b)};
 }
 
 TF_ROI_INLINE Pair<Floats> LoadGroup(const float* from) {

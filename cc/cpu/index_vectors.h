@@ -16,7 +16,7 @@ TF_ROI_INLINE Vector<int32_t, kLanes> LowHalves(const int64_t* from,
                                                 std::integer_sequence<int, kLane...>) {
   using Halves = Vector<int32_t, kLanes>;
   const Halves a = LoadBits<Halves>(from), b = LoadBits<Halves>(from + kLanes / 2);
-  return Halves{(2 * kLane < kLanes ? a : b)[2 * kLane % kLanes]...};
+  return Shuffle<(2 * kLane)...>(a, b);
 }
 
 template <typename T, int kLanes>
@@ -37,8 +37,8 @@ TF_ROI_INLINE IndexVector<T, kLanes> LoadIndices(IndexBuffer indices, int64_t of
 // Half of the lanes, from `kFirst`, each followed by its sign.
 template <int kFirst, typename V, int... kLane>
 TF_ROI_INLINE V WithSigns(V values, std::integer_sequence<int, kLane...>) {
-  const V signs = values >> 31;
-  return V{(kLane % 2 ? signs : values)[kFirst + kLane / 2]...};
+  constexpr int kLanes = sizeof...(kLane);
+  return Shuffle<(kLane % 2 * kLanes + kFirst + kLane / 2)...>(values, values >> 31);
 }
 
 template <typename T, int kLanes>

@@ -68,6 +68,16 @@ TF_ROI_INLINE V LoadBits(const void* from) {
   return bits;
 }
 
+// Lane i of the result is lane kPick[i] of `a` followed by `b`.
+template <int... kPick, typename V>
+TF_ROI_INLINE V Shuffle(V a, V b) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, kPick...);
+#else
+  return __builtin_shuffle(a, b, decltype(a < b){kPick...});
+#endif
+}
+
 // `stream` needs an address that is aligned to the vector.
 template <typename V>
 TF_ROI_INLINE void StoreBits(V bits, void* to, [[maybe_unused]] bool stream = false) {

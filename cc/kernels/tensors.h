@@ -49,9 +49,9 @@ inline bool ExceedsAllocator(OpKernelContext* context, int index, int64_t elemen
 inline absl::Status AllocateOutput(OpKernelContext* context, int index, const Shape& shape,
                                    void** data) {
   // TensorShape ends the process if its size overflows.
-  if (!IsAddressable(shape) ||
-      ExceedsAllocator(context, index, tensorflow::TensorShape(shape.dims()).num_elements())) {
-    return ToTensorFlow(Error(Status::kOutOfMemory, "a result of shape ", shape, " is too large"));
+  TF_RETURN_IF_ERROR(ToTensorFlow(CheckAddressable(shape)));
+  if (ExceedsAllocator(context, index, tensorflow::TensorShape(shape.dims()).num_elements())) {
+    return ToTensorFlow(TooLarge(shape));
   }
   Tensor* tensor;
   TF_RETURN_IF_ERROR(

@@ -18,13 +18,17 @@ bool Shape::Merge(const Shape& other) {
   return true;
 }
 
-bool IsAddressable(const Shape& shape) {
+Status TooLarge(const Shape& result) {
+  return Error(Status::kOutOfMemory, "a result of shape ", result, " is too large");
+}
+
+Status CheckAddressable(const Shape& shape) {
   int64_t bytes = sizeof(double);
   for (const int64_t dim : shape.dims()) {
     // Zeros are left out, since the strides of an empty tensor must not overflow either.
-    if (dim != 0 && __builtin_mul_overflow(bytes, dim, &bytes)) return false;
+    if (dim != 0 && __builtin_mul_overflow(bytes, dim, &bytes)) return TooLarge(shape);
   }
-  return true;
+  return {};
 }
 
 std::ostream& operator<<(std::ostream& out, const Shape& shape) {

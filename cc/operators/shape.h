@@ -7,6 +7,8 @@
 #include <ostream>
 #include <vector>
 
+#include "cc/core/status.h"
+
 namespace tf_roi {
 
 constexpr int64_t kUnknown = -1;
@@ -39,8 +41,9 @@ class Shape {
 // Like Shape::Merge, for one dimension.
 bool MergeDim(int64_t* dim, int64_t other);
 
-// Whether the byte count of a fully known shape fits in 64 bits, for any element type.
-bool IsAddressable(const Shape& shape);
+// Whether the byte count of a fully known result fits in 64 bits, for any element type.
+Status CheckAddressable(const Shape& shape);
+Status TooLarge(const Shape& result);
 
 std::ostream& operator<<(std::ostream& out, const Shape& shape);
 

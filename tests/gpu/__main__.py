@@ -1,7 +1,11 @@
-"""Builds, tests and benchmarks the CUDA kernels on a GPU. Needs nvcc, NumPy and torchvision."""
+"""Builds, tests and benchmarks the CUDA kernels on a GPU.
+
+Needs nvcc, NumPy and torchvision, and JAX for the step through XLA.
+"""
 
 import argparse
 import fnmatch
+import importlib.util
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +15,7 @@ from benchmarks.gpu import build, run
 from benchmarks.gpu.device import Device
 from tests.gpu import checks
 
-STEPS = ["checks", "sanitizer", "benchmark"]
+STEPS = ["checks", "xla", "sanitizer", "benchmark"]
 SANITIZER_TOOLS = ["memcheck", "racecheck", "synccheck"]
 
 
@@ -26,6 +30,21 @@ def sanitize(library, patterns):
             print(f"{tool}:\n{done.stdout[-3000:]}{done.stderr[-3000:]}", flush=True)
             if done.returncode:
                 sys.exit(f"compute-sanitizer's {tool} failed")
+
+
+def xla_headers():
+    """None without JAX. It is not imported, since it would take most of the GPU's memory."""
+    found = importlib.util.find_spec("jaxlib")
+    return found and f"{found.submodule_search_locations[0]}/include"
+
+
+def through_xla(library):
+    if not xla_headers():
+        print("JAX is not installed, so the FFI handler is not checked")
+        return
+    subprocess.run(
+        [sys.executable, "-m", "tests.gpu.through_xla", str(library)], cwd=build.ROOT, check=True
+    )
 
 
 def benchmark(library, patterns):
@@ -44,9 +63,11 @@ def main(arguments=None):
     parser.add_argument("--only", nargs="+", default=["*"], help="patterns of checks or workloads")
     parser.add_argument("--library", help="one that is already built")
     options = parser.parse_args(arguments)
-    library = options.library or build.build(build.ROOT / "build" / "gpu")
+    library = options.library or build.build(build.ROOT / "build" / "gpu", xla_headers())
     if "checks" in options.steps:
-        checks.run(library, *options.only)
+        checks.run(Device(library), *options.only)
+    if "xla" in options.steps:
+        through_xla(library)
     if "sanitizer" in options.steps:
         sanitize(library, options.only)
     if "benchmark" in options.steps:

@@ -11,8 +11,8 @@ def all_checks():
     return regions.checks() | elementwise.checks()
 
 
-def run(library, *patterns):
-    device, checks = Device(library), all_checks()
+def run(device, *patterns):
+    checks = all_checks()
     names = [n for n in checks if any(fnmatch.fnmatch(n, p) for p in patterns or ["*"])]
     assert names, f"no check matches {patterns}"
     for name in names:
@@ -25,4 +25,4 @@ def run(library, *patterns):
 
 
 if __name__ == "__main__":
-    run(*sys.argv[1:])
+    run(Device(sys.argv[1]), *sys.argv[2:])

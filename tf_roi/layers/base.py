@@ -5,6 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from tf_roi import _library
 from tf_roi.ops.arguments import TensorLike
 
 
@@ -19,7 +20,7 @@ class OpLayer(keras.layers.Layer):
             )
         # Autocast would round coordinates: 1333.3 is 1336 in bfloat16.
         super().__init__(**(kwargs | {"autocast": False}))
-        self.supports_jit = False
+        self.supports_jit = _library.supports_jit()
         # Keras would replace the containers with tracking ones, and save them as state.
         object.__setattr__(self, "settings", settings)
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.ops import gradients_util
 
 from tf_roi import _library
 
@@ -140,28 +139,3 @@ def call_op(op: Callable[..., Any], *inputs: Any, **attributes: Any) -> Any:
         if message is None:
             raise
         raise ValueError(message.decode()) from None
-
-
-def attribute_reader(op: tf.Operation) -> Callable[[str], Any]:
-    """`op.get_attr`, for a gradient function. On an eager tape, that is slow."""
-    flat = getattr(op, "attrs", None)
-    return (
-        op.get_attr if flat is None else dict(zip(flat[::2], flat[1::2], strict=True)).__getitem__
-    )
-
-
-def wants_gradient(op: tf.Operation, position: int) -> bool:
-    """For a gradient function. Only a tape says; a graph asks for all and drops what is unused."""
-    return position not in (getattr(op, "skip_input_indices", None) or ())
-
-
-def is_recorded(tensor: tf.Tensor) -> bool:
-    """Whether a tape or a forward accumulator may ask for a derivative in `tensor`."""
-    return bool(gradients_util.PossibleTapeGradientTypes([tensor]))
-
-
-def shape_of(tensor: tf.Tensor) -> tf.Tensor:
-    """As int64. A constant where possible, so that a gradient does not keep the tensor alive."""
-    if tensor.shape.is_fully_defined():
-        return tf.constant(tensor.shape.as_list(), tf.int64)
-    return tf.shape(tensor, tf.int64)

@@ -10,7 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_roi._library import raw_ops
-from tf_roi.ops import arguments, box_formulas, ragged
+from tf_roi.ops import arguments, box_formulas, gradients, ragged
 from tf_roi.ops.arguments import TensorLike
 
 DEFAULT_MAX_LOG_SCALE = math.log(1000 / 16)
@@ -185,10 +185,10 @@ def _beside(
 def _gradients(
     formula: Callable[..., tf.Tensor], op: tf.Operation, gradient: tf.Tensor
 ) -> list[tf.Tensor | None]:
-    get_attr = arguments.attribute_reader(op)
+    get_attr = gradients.attribute_reader(op)
     gradient = tf.convert_to_tensor(gradient)
     inputs = list(op.inputs)
-    wanted = [i for i in range(len(inputs)) if arguments.wants_gradient(op, i)]
+    wanted = [i for i in range(len(inputs)) if gradients.wants_gradient(op, i)]
     with tf.GradientTape(watch_accessed_variables=False) as tape:
         # Copies, since one tensor may be several of the inputs.
         inputs = [tf.identity(tensor) for tensor in inputs]

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_roi._library import raw_ops
-from tf_roi.ops import arguments
+from tf_roi.ops import arguments, gradients
 from tf_roi.ops.arguments import IntOrPair, TensorLike
 
 MAX_SIDE = 2**27
@@ -49,13 +49,16 @@ def max_pool_with_mask(
     >>> indices[0, :, :, 0].numpy().tolist()
     [[4, 5], [7, 8]]
     """
-    values, indices = arguments.call_op(
-        raw_ops.tf_roi_max_pool_with_mask,
-        arguments.as_features("inputs", inputs),
-        name=name or "max_pool_with_mask",
-        **pool_attributes(pool_size, strides, padding, ceil_mode, index_dtype, data_format),
+    maps = arguments.as_features("inputs", inputs)
+    attributes = pool_attributes(pool_size, strides, padding, ceil_mode, index_dtype, data_format)
+    shape, window = maps.shape, {key: attributes[key] for key in _POOL_ATTRIBUTES}
+    return gradients.call_with_indices(
+        lambda: arguments.call_op(
+            raw_ops.tf_roi_max_pool_with_mask, maps, name=name or "max_pool_with_mask", **attributes
+        ),
+        maps,
+        lambda gradient, indices: raw_ops.tf_roi_max_pool_grad(shape, gradient, indices, **window),
     )
-    return values, indices
 
 
 def max_unpool(
@@ -164,12 +167,12 @@ def spatial_size(maps: tf.Tensor, channels_first: bool) -> tf.Tensor:
 
 
 def _recorded_attributes(op: tf.Operation) -> dict[str, Any]:
-    get_attr = arguments.attribute_reader(op)
+    get_attr = gradients.attribute_reader(op)
     return {name: get_attr(name) for name in _POOL_ATTRIBUTES}
 
 
 def _scatter(op: tf.Operation, gradient: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
-    shape = arguments.shape_of(op.inputs[0])
+    shape = gradients.shape_of(op.inputs[0])
     return raw_ops.tf_roi_max_pool_grad(shape, gradient, indices, **_recorded_attributes(op))
 
 

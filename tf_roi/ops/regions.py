@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf_roi.ops import arguments, ragged
+from tf_roi.ops import arguments, gradients, ragged
 from tf_roi.ops.arguments import IntOrPair, TensorLike
 
 _MAX_CROP_SIDE = 4096
@@ -84,7 +84,7 @@ class RecordedOp:
 
     def __init__(self, op: tf.Operation, own_attributes: Sequence[str] = ()) -> None:
         shared = ("output_size", "box_format", "scales", "min_areas", "channels_first")
-        get_attr = arguments.attribute_reader(op)
+        get_attr = gradients.attribute_reader(op)
         self.attributes = {name: get_attr(name) for name in (*shared, *own_attributes)}
         inputs = iter(op.inputs)
 
@@ -100,12 +100,12 @@ class RecordedOp:
             take(get_attr("num_winners")),
         )
         self._input_count = len(op.inputs)
-        self.boxes_are_watched = not isinstance(op, tf.Operation) and arguments.wants_gradient(
+        self.boxes_are_watched = not isinstance(op, tf.Operation) and gradients.wants_gradient(
             op, len(self.maps)
         )
 
     def map_shapes(self) -> list[tf.Tensor]:
-        return [arguments.shape_of(level) for level in self.maps]
+        return [gradients.shape_of(level) for level in self.maps]
 
     def gradients(
         self,

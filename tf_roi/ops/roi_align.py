@@ -5,7 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from tf_roi._library import raw_ops
-from tf_roi.ops import arguments, pyramid, regions
+from tf_roi.ops import arguments, gradients, pyramid, regions
 from tf_roi.ops.arguments import IntOrPair, TensorLike
 
 _MAX_SAMPLING_RATIO = 1024
@@ -172,7 +172,7 @@ def _refuse_gradient(boxes: tf.Tensor) -> tf.Tensor:
     The op's own gradient function cannot raise it: forward mode asks that for every float input,
     whether or not the input has a tangent.
     """
-    if not arguments.is_recorded(boxes):
+    if not gradients.is_recorded(boxes):
         return boxes
     return tf.raw_ops.PreventGradient(
         input=boxes, message="RoIAlign has no gradient for its boxes. Pass tf.stop_gradient(boxes)."

@@ -5,7 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from tf_roi._library import raw_ops
-from tf_roi.ops import arguments, regions
+from tf_roi.ops import arguments, gradients, regions
 from tf_roi.ops.arguments import IntOrPair, TensorLike
 
 
@@ -45,16 +45,24 @@ def roi_pool(
     """
     attributes = regions.region_attributes(output_size, box_format, data_format)
     attributes |= regions.single_level_attributes(spatial_scale, attributes["box_format"])
-    attributes["name"] = name or "roi_pool"
     maps = regions.as_maps([features])
     return_argmax = arguments.check_flag("return_argmax", return_argmax)
 
     def op(inputs: regions.BoxInputs) -> Any:
+        def call(raw_op: Any) -> Any:
+            return arguments.call_op(raw_op, maps, *inputs, name=name or "roi_pool", **attributes)
+
+        def backward(gradient: tf.Tensor, argmax: tf.Tensor) -> tf.Tensor:
+            given = inputs._replace(winners=[argmax])
+            return raw_ops.tf_roi_roi_pool_grad([maps[0].shape], *given, gradient, **attributes)[0]
+
         # Training keeps the argmax for the backward pass. Inference does not pay for one.
-        if not (return_argmax or arguments.is_recorded(maps[0])):
-            return arguments.call_op(raw_ops.tf_roi_roi_pool, maps, *inputs, **attributes)
-        both = arguments.call_op(raw_ops.tf_roi_roi_pool_with_argmax, maps, *inputs, **attributes)
-        return tuple(both) if return_argmax else both[0]
+        if not (return_argmax or gradients.is_recorded(maps[0])):
+            return call(raw_ops.tf_roi_roi_pool)
+        both = gradients.call_with_indices(
+            lambda: call(raw_ops.tf_roi_roi_pool_with_argmax), maps[0], backward
+        )
+        return both if return_argmax else both[0]
 
     return regions.crop(op, maps[0].dtype, boxes, box_indices, boxes_per_image)
 

@@ -1,0 +1,254 @@
+// Compiles every op to a custom call, which runs the same operator and backend as its OpKernel.
+//
+// A dimension that depends on data, such as the number of boxes after non-max suppression, is
+// padded by XLA to a bound. The padding is set to zeros here, which every operator takes as valid
+// input that adds nothing to a gradient, and the results get their true sizes back.
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "tensorflow/compiler/tf2xla/shape_util.h"
+#include "tensorflow/compiler/tf2xla/xla_op_kernel.h"
+#include "tensorflow/compiler/tf2xla/xla_op_registry.h"
+#include "xla/ffi/api/api.h"
+#include "xla/hlo/builder/lib/constants.h"
+#include "xla/hlo/builder/xla_builder.h"
+
+#include "cc/operators/all.h"
+#include "cc/ops/attributes.h"
+#include "cc/ops/status.h"
+#include "cc/xla/protocol.h"
+
+// Its header needs more of XLA than TensorFlow's wheel ships.
+namespace xla::ffi {
+const XLA_FFI_Api* GetXlaFfiApi();
+}
+
+// In libtf_roi.so. A build without CUDA lacks the second.
+extern "C" XLA_FFI_Error* TfRoiCpuHandler(XLA_FFI_CallFrame*);
+extern "C" [[gnu::weak]] XLA_FFI_Error* TfRoiCudaHandler(XLA_FFI_CallFrame*);
+
+namespace tf_roi {
+namespace {
+
+using tensorflow::XlaOpKernelContext;
+using Infer = std::function<Status(const std::vector<Shape>&, std::vector<Shape>*)>;
+
+struct DynamicDim {
+  int input;
+  int axis;
+  xla::XlaOp size;
+};
+
+// One node on its way to a custom call.
+class Lowering {
+ public:
+  Lowering(XlaOpKernelContext* context, Infer infer)
+      : context_(context),
+        node_(context->op_kernel()),
+        infer_(std::move(infer)),
+        attributes_(ToAttributes(node_.def())) {}
+
+  absl::Status Run(int shape_inputs) {
+    for (int input = 0; input < context_->num_inputs(); ++input) {
+      TF_RETURN_IF_ERROR(input < shape_inputs ? AddShape(input) : AddOperand(input));
+    }
+    TF_RETURN_IF_ERROR(CheckMapsAreStatic());
+    std::vector<Shape> shapes;
+    TF_RETURN_IF_ERROR(ToTensorFlow(infer_(shapes_, &shapes)));
+    GivePaddingToLastImage(shape_inputs);
+    std::vector<xla::XlaOp> results;
+    TF_RETURN_IF_ERROR(EmitCall(shapes, &results));
+    RestoreDynamicDims(&results);
+    for (size_t i = 0; i < results.size(); ++i) context_->SetOutput(i, results[i]);
+    return absl::OkStatus();
+  }
+
+ private:
+  absl::Status AddShape(int input) {
+    std::vector<int64_t> dims;
+    std::vector<bool> is_dynamic;
+    TF_RETURN_IF_ERROR(
+        context_->ConstantInputAsIntVector(input, &dims, xla::ValueInferenceMode::kUpperBound));
+    TF_RETURN_IF_ERROR(context_->ResolveInputDynamismIntoPredVector(input, &is_dynamic));
+    std::vector<std::string> texts;
+    for (int axis = 0; axis < static_cast<int>(dims.size()); ++axis) {
+      if (dims[axis] < 0) {
+        return absl::InvalidArgumentError(
+            absl::StrCat("a size holds ", dims[axis], ", but must not be negative"));
+      }
+      texts.push_back(std::to_string(dims[axis]));
+      if (!is_dynamic[axis]) continue;
+      const xla::XlaOp size =
+          xla::Reshape(xla::Slice(context_->Input(input), {axis}, {axis + 1}, {1}), {});
+      dynamic_.push_back({input, axis, xla::ConvertElementType(size, xla::S32)});
+    }
+    attributes_.Set(ShapeInputKey(input), texts);
+    shapes_.emplace_back(dims);
+    return absl::OkStatus();
+  }
+
+  absl::Status AddOperand(int input) {
+    TF_ASSIGN_OR_RETURN(const xla::Shape shape, context_->InputXlaShape(input));
+    const std::vector<int64_t> dims(shape.dimensions().begin(), shape.dimensions().end());
+    const size_t first = dynamic_.size();
+    xla::XlaOp operand = context_->Input(input);
+    for (int axis = 0; axis < static_cast<int>(dims.size()); ++axis) {
+      if (!shape.is_dynamic_dimension(axis)) continue;
+      dynamic_.push_back({input, axis, xla::GetDimensionSize(operand, axis)});
+      operand = xla::RemoveDynamicDimension(operand, axis);
+    }
+    for (size_t i = first; i < dynamic_.size(); ++i) {
+      const xla::XlaOp place =
+          xla::Iota(context_->builder(), RowMajor(xla::S32, dims), dynamic_[i].axis);
+      const xla::XlaOp zeros =
+          xla::Zeros(context_->builder(), RowMajor(shape.element_type(), dims));
+      operand = xla::Select(xla::Lt(place, dynamic_[i].size), operand, zeros);
+    }
+    operands_.push_back(operand);
+    operand_shapes_.push_back(RowMajor(shape.element_type(), dims));
+    shapes_.emplace_back(dims);
+    return absl::OkStatus();
+  }
+
+  // Zeros around a map would be read as pixels.
+  absl::Status CheckMapsAreStatic() const {
+    bool channels_first;
+    if (!attributes_.Get("channels_first", &channels_first).ok()) return absl::OkStatus();
+    for (const DynamicDim& dim : dynamic_) {
+      const int rank = shapes_[dim.input].rank(),
+                from_last_side = rank - dim.axis - 2 + channels_first;
+      const bool is_output_size = node_.type_string() == "TfRoi>MaxUnpool" && dim.input == 0;
+      if (!is_output_size && (rank < 4 || from_last_side < 0 || from_last_side > 1)) continue;
+      return absl::UnimplementedError(
+          "the height or width of a map depends on data, but under XLA must be known when the "
+          "program is compiled. Pad the map to a fixed size, or pass jit_compile=False");
+    }
+    return absl::OkStatus();
+  }
+
+  // Counts of flat boxes must add up to the padded number of rows.
+  void GivePaddingToLastImage(int shape_inputs) {
+    int boxes, counts, end;
+    if (!node_.InputRange("boxes_per_image", &counts, &end).ok() || counts == end) return;
+    if (!node_.InputRange("boxes", &boxes, &end).ok() || shapes_[boxes].rank() != 2) return;
+    xla::XlaOp& operand = operands_[counts - shape_inputs];
+    const xla::Shape& shape = operand_shapes_[counts - shape_inputs];
+    const xla::XlaOp rows = xla::GetDimensionSize(context_->Input(boxes), 0);
+    const xla::XlaOp padding = xla::ScalarLike(rows, shapes_[boxes][0]) - rows;
+    const xla::XlaOp image = xla::Iota(context_->builder(), shape, 0);
+    const xla::XlaOp takes =
+        xla::And(xla::Eq(image, xla::ScalarLike(image, shapes_[counts][0] - 1)),
+                 xla::Ge(operand, xla::ScalarLike(operand, 0)));
+    operand = xla::Select(takes, operand + xla::ConvertElementType(padding, shape.element_type()),
+                          operand);
+  }
+
+  absl::Status EmitCall(const std::vector<Shape>& shapes, std::vector<xla::XlaOp>* results) {
+    std::vector<xla::Shape> result_shapes;
+    for (size_t i = 0; i < shapes.size(); ++i) {
+      TF_RETURN_IF_ERROR(ToTensorFlow(CheckAddressable(shapes[i])));
+      result_shapes.push_back(RowMajor(context_->output_xla_type(i), shapes[i].dims()));
+    }
+    const bool single = shapes.size() == 1;
+    const xla::XlaOp call = xla::CustomCallWithLayout(
+        context_->builder(), kCustomCallTarget, operands_,
+        single ? result_shapes[0] : xla::ShapeUtil::MakeTupleShape(result_shapes), operand_shapes_,
+        absl::StrCat("{op = \"", node_.type_string(), "\", attributes = \"", attributes_.ToText(),
+                     "\"}"),
+        /*has_side_effect=*/false, /*output_operand_aliasing=*/{}, /*literal=*/nullptr,
+        xla::CustomCallSchedule::SCHEDULE_NONE, xla::CustomCallApiVersion::API_VERSION_TYPED_FFI);
+    for (size_t i = 0; i < shapes.size(); ++i)
+      results->push_back(single ? call : xla::GetTupleElement(call, i));
+    return absl::OkStatus();
+  }
+
+  // Shape inference says where each size goes: with the other dynamic ones unknown, it is given a
+  // length that nothing else has. If that fails, a static dimension has pinned it.
+  void RestoreDynamicDims(std::vector<xla::XlaOp>* results) const {
+    constexpr int64_t kMarker = 100'000'007;
+    for (const DynamicDim& traced : dynamic_) {
+      std::vector<Shape> inputs = shapes_, outputs;
+      for (const DynamicDim& dim : dynamic_) {
+        std::vector<int64_t> dims = inputs[dim.input].dims();
+        dims[dim.axis] = &dim == &traced ? kMarker : kUnknown;
+        inputs[dim.input] = Shape(dims);
+      }
+      if (!infer_(inputs, &outputs).ok()) continue;
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        for (int axis = 0; axis < outputs[i].rank(); ++axis) {
+          if (outputs[i][axis] != kMarker) continue;
+          (*results)[i] = xla::SetDimensionSize((*results)[i], traced.size, axis);
+        }
+      }
+    }
+  }
+
+  static xla::Shape RowMajor(xla::PrimitiveType type, const std::vector<int64_t>& dims) {
+    return xla::ShapeUtil::MakeShapeWithDescendingLayout(type, dims);
+  }
+
+  XlaOpKernelContext* const context_;
+  const tensorflow::OpKernel& node_;
+  const Infer infer_;
+  Attributes attributes_;
+  std::vector<Shape> shapes_;  // Of all inputs, at their bounds.
+  std::vector<xla::XlaOp> operands_;
+  std::vector<xla::Shape> operand_shapes_;
+  std::vector<DynamicDim> dynamic_;
+};
+
+template <typename Operator>
+class XlaKernel : public tensorflow::XlaOpKernel {
+ public:
+  explicit XlaKernel(tensorflow::OpKernelConstruction* context) : XlaOpKernel(context) {
+    OP_REQUIRES_OK(context, ToTensorFlow(op_.Configure(ToAttributes(context->def()))));
+  }
+
+  void Compile(XlaOpKernelContext* context) override {
+    const auto infer = [this](const auto& inputs, auto* outputs) {
+      return op_.Infer(inputs, outputs);
+    };
+    OP_REQUIRES_OK(context, Lowering(context, infer).Run(op_.shape_inputs()));
+  }
+
+ private:
+  Operator op_;
+};
+
+bool Register(const char* device, const char* platform, XLA_FFI_Handler* handler) {
+  if (!handler || xla::ffi::Ffi::RegisterStaticHandler(xla::ffi::GetXlaFfiApi(), kCustomCallTarget,
+                                                       platform, handler)) {
+    return false;
+  }
+  // Straight onto the compilation device, since REGISTER_XLA_OP is ignored once any op has run.
+  ForEachOperator([&](const char* name, auto op) {
+    tensorflow::kernel_factory::OpKernelRegistrar(
+        tensorflow::KernelDefBuilder(name).Device(device).Build(), "tf_roi::XlaKernel",
+        [](tensorflow::OpKernelConstruction* context) -> tensorflow::OpKernel* {
+          return new XlaKernel<decltype(op)>(context);
+        });
+  });
+  return true;
+}
+
+// Only XLA's own registry says which inputs are constants. No device has this name, so these
+// entries add no second kernel.
+bool DeclareConstantInputs() {
+  ForEachOperator([](const char* name, auto op) {
+    const char* argument = decltype(op)::kShapeArgument;
+    if (!argument) return;
+    tensorflow::XlaOpRegistrar(tensorflow::XlaOpRegistrationBuilder::Name(name)
+                                   .Device("TF_ROI_NO_DEVICE")
+                                   .CompileTimeConstantInput(argument)
+                                   .Build(nullptr));
+  });
+  return true;
+}
+
+const bool declared = DeclareConstantInputs();
+const bool on_cpu = Register(tensorflow::DEVICE_CPU_XLA_JIT, "Host", TfRoiCpuHandler);
+const bool on_gpu = Register(tensorflow::DEVICE_GPU_XLA_JIT, "CUDA", TfRoiCudaHandler);
+
+}  // namespace
+}  // namespace tf_roi
