@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
-CC_FILES = $(shell find cc -name '*.cc' -o -name '*.h' -o -name '*.cu')
+CC_FILES = $(shell find cc examples -name '*.c' -o -name '*.cc' -o -name '*.h' -o -name '*.cu')
 BAZEL_FILES = BUILD WORKSPACE $(shell find cc build_defs -name BUILD -o -name '*.bzl')
 BUILDIFIER = $$($(BIN)/python -m build_defs.conda_tools buildifier=8.5.1)/bin/buildifier
 
@@ -25,7 +25,7 @@ demo: build
 
 test: export TF_ROI_BAZEL_FLAGS += --config=strict
 test: build lint
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -29,6 +29,16 @@ class Contestant:
         return python
 
 
+def package_folder(requirement: str) -> Path:
+    """Installs one package, without what it needs, into the user's cache."""
+    folder = cache_folder() / "peers" / requirement
+    if not folder.exists():
+        install = ["install", "--quiet", "--no-deps", "--target", str(folder), requirement]
+        subprocess.run([sys.executable, "-m", "pip", *install], check=True)
+    return folder
+
+
+OURS_COMPILED = Contestant("tf_roi, XLA", "ours_compiled")
 OURS = Contestant("tf_roi", "ours")
 FLOOR = Contestant("Memory floor", "memory_floor")
 TORCHVISION = Contestant("torchvision", "pytorch", "torch==2.14.1 torchvision==0.29.1")
@@ -40,4 +50,5 @@ PEERS = [
     Contestant("OpenVINO", "open_vino", "--no-deps openvino==2026.5.1 numpy packaging"),
     PADDLE,
     Contestant("TensorFlow", "stock_tensorflow"),
+    Contestant("Gather, XLA", "compiled_gather"),
 ]

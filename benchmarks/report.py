@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.environments import FLOOR, OURS, PEERS
+from benchmarks.environments import FLOOR, OURS, OURS_COMPILED, PEERS
 
 
 @dataclass
@@ -38,7 +38,7 @@ def milliseconds(seconds: float | None) -> str:
 
 
 def table(rows: list[Row]) -> str:
-    labels = [contestant.label for contestant in (OURS, *PEERS, FLOOR)]
+    labels = [contestant.label for contestant in (OURS, OURS_COMPILED, *PEERS, FLOOR)]
     return markdown(
         ["Time in ms", *labels, "Fastest peer / tf_roi", "tf_roi / floor"],
         [

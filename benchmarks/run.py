@@ -26,10 +26,17 @@ def measure(
         if worker is not workers[-1]:
             actual = worker.ask("results", variant)
             tasks.check_agreement(f"{worker.label} ({variant}) on {name}", actual, expected)
-    by_round = [[worker.ask("time", variant) for worker, variant in entries] for _ in range(rounds)]
+    times = {entry: [entry[0].ask("time", entry[1])] for entry in entries}
+    peers = {peer.label for peer in environments.PEERS}
+    to_beat = min(first for (worker, _), [first] in times.items() if worker.label in peers)
+    for _ in range(rounds - 1):
+        for (worker, variant), own in times.items():
+            # A peer this far behind cannot be the fastest, and would take most of the run.
+            if worker.label not in peers or own[0] < 3 * to_beat:
+                own.append(worker.ask("time", variant))
     seconds: dict[str, float] = {}
-    for (worker, _), times in zip(entries, zip(*by_round, strict=True), strict=True):
-        median = statistics.median(times)
+    for (worker, _), own in times.items():
+        median = statistics.median(own)
         seconds[worker.label] = min(median, seconds.get(worker.label, median))
     return report.Row(name, backward, seconds)
 
@@ -46,7 +53,12 @@ def main() -> None:
         parser.error(f"no workload matches; there are {', '.join(tasks.NAMES)}")
 
     with contextlib.ExitStack() as stack:
-        contestants = [environments.OURS, *environments.PEERS, environments.FLOOR]
+        contestants = [
+            environments.OURS,
+            environments.OURS_COMPILED,
+            *environments.PEERS,
+            environments.FLOOR,
+        ]
         workers = [stack.enter_context(contextlib.closing(Worker(c))) for c in contestants]
         versions = {worker.label: worker.ask("version") for worker in workers}
         rows = []

@@ -38,7 +38,12 @@ class RoiTask:
     def __init__(self, work: workloads.RoiWorkload, backward: bool, threads: int) -> None:
         self.work, self.backward, self.threads = work, backward, threads
         self.maps, self.boxes, self.images = workloads.roi_inputs(work)
-        self.crops_shape = (len(self.boxes), work.output_size, work.output_size, work.channels)
+        self.crops_shape: tuple[int, ...] = (
+            len(self.boxes),
+            work.output_size,
+            work.output_size,
+            work.channels,
+        )
 
     @functools.cached_property
     def crops_gradient(self) -> np.ndarray:
@@ -72,6 +77,17 @@ class RoiTask:
 class RoiPoolTask(RoiTask):
     operator = "roi_pool"
     dtypes = ("float32",)  # Rounding to a half type makes ties, which move the gradient.
+
+
+class GardenTask(RoiTask):
+    """Model Garden's pooler, which has one sample a bin and takes padded boxes."""
+
+    operator = "garden"
+    dtypes = ()
+
+    def __init__(self, work: workloads.RoiWorkload, backward: bool, threads: int) -> None:
+        super().__init__(work, backward, threads)
+        self.crops_shape = (work.images, work.boxes_per_image, *self.crops_shape[1:])
 
 
 class MaxPoolTask:
@@ -123,7 +139,7 @@ def make_task(name: str, backward: bool, threads: int) -> Any:
         return CoderTask(workloads.BOX_CODER[name], name.startswith("decode"), threads)
     if name in workloads.MAX_POOL:
         return MaxPoolTask(workloads.MAX_POOL[name], backward, threads)
-    kind = RoiPoolTask if name.startswith("pool") else RoiTask
+    kind = {"align": RoiTask, "pool": RoiPoolTask, "garden": GardenTask}[name.split("_")[0]]
     return kind(workloads.ROI[name], backward, threads)
 
 

@@ -72,3 +72,4 @@ CHECKS = [
     _jacobian,
     _sparse_upstream,
 ]
+JOINT_CHECKS = [_first_order, _second_order, _forward_mode, _hessian_vector_product]

@@ -62,4 +62,5 @@ def main():
         first, again = (_digest(helpers.run_case(case)) for _ in range(2))
         assert first == again
         print(first)
+    print([_digest(helpers.box_gradient(case)) for case in _region_cases()])
     print(*map(_digest, _coder_results()))

@@ -1,5 +1,6 @@
 """Runs cases through the public functions, and code in new processes."""
 
+import functools
 import os
 import subprocess
 import sys
@@ -44,6 +45,15 @@ def crop(case, maps, boxes, indices):
     )
 
 
+def region_inputs(case):
+    """The maps, the boxes, the index arguments by name, and the crops' gradient."""
+    return (
+        [tensor(case.in_layout(level), case.dtype) for level in case.maps],
+        *tf.nest.map_structure(tf.constant, case.box_arguments()),
+        tensor(case.as_crops(case.crops_gradient), case.dtype),
+    )
+
+
 def run_region_case(case, wrap=lambda function: function):
     """Returns the crops and the maps' gradients. `wrap` can make a tf.function of the whole."""
 
@@ -53,13 +63,28 @@ def run_region_case(case, wrap=lambda function: function):
             crops = crop(case, maps, boxes, indices)
         return crops, tape.gradient(crops, maps, crops_gradient)
 
-    crops, gradients = wrap(both_ways)(
-        [tensor(case.in_layout(level), case.dtype) for level in case.maps],
-        *tf.nest.map_structure(tf.constant, case.box_arguments()),
-        tensor(case.as_crops(case.crops_gradient), case.dtype),
-    )
+    crops, gradients = wrap(both_ways)(*region_inputs(case))
     assert {result.dtype.name for result in [crops, *gradients]} == {case.dtype}
     return to_float64(crops), [to_float64(gradient) for gradient in gradients]
+
+
+def box_gradient(case, wrap=lambda function: function):
+    def gradient(maps, boxes, indices, crops_gradient):
+        with tf.GradientTape() as tape:
+            tape.watch(boxes)
+            crops = crop(case, maps, boxes, indices)
+        return tape.gradient(crops, boxes, crops_gradient)
+
+    return wrap(gradient)(*region_inputs(case)).numpy()
+
+
+def pool(case, maps):
+    storage = {"index_dtype": case.index_type, "data_format": case.data_format}
+    return tf_roi.max_pool_with_mask(maps, **storage, **case.settings)
+
+
+def unpool(case, values, indices):
+    return tf_roi.max_unpool(values, indices, case.output_size, data_format=case.data_format)
 
 
 def run_pool_case(case, wrap=lambda function: function):
@@ -68,9 +93,7 @@ def run_pool_case(case, wrap=lambda function: function):
     def both_ways(maps, upstream):
         with tf.GradientTape() as tape:
             tape.watch(maps)
-            values, indices = tf_roi.max_pool_with_mask(
-                maps, index_dtype=case.index_type, data_format=case.data_format, **case.settings
-            )
+            values, indices = pool(case, maps)
         return values, indices, tape.gradient(values, maps, upstream)
 
     values, indices, gradient = wrap(both_ways)(
@@ -86,9 +109,7 @@ def run_unpool_case(case, wrap=lambda function: function):
     def both_ways(values, indices, upstream):
         with tf.GradientTape() as tape:
             tape.watch(values)
-            maps = tf_roi.max_unpool(
-                values, indices, case.output_size, data_format=case.data_format
-            )
+            maps = unpool(case, values, indices)
         return maps, tape.gradient(maps, values, upstream)
 
     results = wrap(both_ways)(
@@ -107,6 +128,20 @@ def code(case, rows, anchors, variance=None):
 
 def run_coder_case(case, wrap=lambda function: function):
     return [wrap(lambda *inputs: code(case, *inputs))(*map(tf.constant, case.inputs)).numpy()]
+
+
+def forward_of(case):
+    """Returns the forward pass of a case of any operator, and its inputs."""
+    if case.operator in ("roi_align", "roi_pool"):
+        return functools.partial(crop, case), list(region_inputs(case)[:3])
+    if case.operator == "max_pool":
+        return functools.partial(pool, case), [tensor(case.maps, case.dtype)]
+    if case.operator == "max_unpool":
+        return functools.partial(unpool, case), [
+            tensor(case.values, case.dtype),
+            tf.constant(case.indices),
+        ]
+    return functools.partial(code, case), list(map(tf.constant, case.inputs))
 
 
 def conforms(case, wrap=lambda function: function):

@@ -65,7 +65,12 @@ def test_checks_pass_under_sanitizer(built, name, runtime):
 @pytest.mark.parametrize("barrier", BARRIERS)
 def test_removing_a_barrier_is_caught(built, barrier):
     library = built / "testing" / "libemulated_thread.so"
-    patterns = ["align_crowd*_avg", "align_many_channels_first_avg", "align_many_small_boxes_avg"]
+    patterns = [
+        "align_crowd*_avg",
+        "align_many_channels_first_avg",
+        "align_many_small_boxes_avg",
+        "box_gradient_many_channels_avg",
+    ]
     done = run_sanitized(library, "tsan", *patterns, TF_ROI_SKIP_BARRIER=barrier)
     assert done.returncode != 0
     assert re.search("ThreadSanitizer|AssertionError|CUDA emulator", done.stderr), done.stderr

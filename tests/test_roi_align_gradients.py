@@ -1,12 +1,14 @@
 """Derivatives of every order and mode, against finite differences."""
 
+import contextlib
+
 import numpy as np
 import pytest
 import tensorflow as tf
 
 import tf_roi
-from tests import derivatives
-from tests.cases.roi_align import MODES
+from tests import derivatives, helpers
+from tests.cases.roi_align import MODES, box_gradient_cases
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -40,24 +42,62 @@ def test_level_without_boxes_has_a_zero_gradient_and_second_order_works():
     derivatives.assert_matches_finite_differences(derivatives.gradient_of(pyramid), FEATURES)
 
 
-@pytest.mark.parametrize("wrap", [lambda function: function, tf.function(autograph=False)])
-def test_box_gradient_is_refused(wrap):
-    def box_gradient(boxes):
+@pytest.mark.vector_loops
+@pytest.mark.parametrize("name", box_gradient_cases())
+def test_box_gradient(name):
+    case = box_gradient_cases()[name]
+    case.check_box_gradient(helpers.box_gradient(case))
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("check", derivatives.JOINT_CHECKS)
+def test_joint_derivatives_in_features_and_boxes(mode, check):
+    # Off the round numbers, where a sample would lie on a pixel.
+    boxes, features = BOXES + np.float64([0.013, 0.027, 0.031, 0.007]), FEATURES[..., :1]
+
+    def of_both(point):
+        return align(
+            mode, features + point[0] * FEATURES[..., 1:], boxes + tf.reshape(point[1:], [2, 1, 4])
+        )
+
+    check(of_both, tf.zeros(9, tf.float64))
+
+
+@pytest.mark.parametrize("context", [contextlib.nullcontext, tf_roi.portable])
+@pytest.mark.parametrize(("box", "ratio"), [([1, 0, 3, 1], 0), ([-20000, 0, 20004, 1], 3)])
+def test_sample_on_a_pixel_has_the_slope_after_it(context, box, ratio):
+    """The second box is huge, and only its middle sample, at 1.5, is on the map."""
+    boxes, features = tf.Variable([box], dtype=tf.float32), helpers.ramp(1, 5) ** 2
+    with tf.GradientTape() as tape, context():
+        crops = tf_roi.roi_align(features, boxes, 1, box_format="xyxy", sampling_ratio=ratio)
+    expected = (
+        [0.5, 0, 0.5, 0] if ratio else [(3 * 0.75 + 5 * 0.25) / 2, 0, (3 * 0.25 + 5 * 0.75) / 2, 0]
+    )
+    np.testing.assert_allclose(tape.gradient(crops, boxes)[0], expected, atol=1e-5)
+
+
+def test_ragged_box_gradient():
+    rows = BOXES[0]
+    with tf.GradientTape(persistent=True) as tape:
+        tape.watch(rows)
+        ragged = align("avg", FEATURES, tf.RaggedTensor.from_row_lengths(rows, [2, 0])).values
+        flat = align("avg", FEATURES[:1], rows)
+    np.testing.assert_array_equal(tape.gradient(ragged, rows), tape.gradient(flat, rows))
+
+
+@pytest.mark.parametrize(
+    ("watched", "expected"), [(0, "TfRoi>RoiAlignGrad"), (1, "TfRoi>RoiAlignBoxGrad")]
+)
+def test_only_what_is_watched_is_computed(watched, expected):
+    @tf.function(autograph=False)
+    def gradient(*inputs):
         with tf.GradientTape() as tape:
-            tape.watch(boxes)
-            crops = align("avg", FEATURES, boxes)
-        return tape.gradient(crops, boxes)
+            tape.watch(inputs[watched])
+            crops = align("avg", *inputs)
+        return tape.gradient(crops, inputs[watched])
 
-    with pytest.raises(LookupError, match="stop_gradient"):
-        wrap(box_gradient)(BOXES)
-
-
-def test_box_tangent_is_refused():
-    with (
-        pytest.raises(LookupError, match="stop_gradient"),
-        tf.autodiff.ForwardAccumulator(BOXES, BOXES),
-    ):
-        align("avg", FEATURES, BOXES)
+    graph = gradient.get_concrete_function(FEATURES, BOXES).graph
+    assert {op.type for op in graph.get_operations() if "Grad" in op.type} == {expected}
 
 
 def test_stopped_boxes_are_fine():

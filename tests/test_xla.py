@@ -31,13 +31,20 @@ def test_every_op_is_a_custom_call_with_the_uncompiled_result():
         return with_gradient(programs.every_function)(maps, boxes)[1]
 
     def all_orders(maps, boxes):
-        return programs.every_function(maps, boxes), with_gradient(gradient)(maps, boxes)
+        in_boxes = with_gradient(lambda boxes: programs.every_function(maps, boxes))(boxes)
+        return programs.every_function(maps, boxes), with_gradient(gradient)(maps, boxes), in_boxes
 
     inputs, program = [tf.constant(x) for x in programs.inputs()], compiled(all_orders)
     assert_all_close(program(*inputs), all_orders(*inputs), 1e-4)
     text = program.experimental_get_compiler_ir(*inputs)(stage="optimized_hlo")
     called = set(re.findall(r'custom_call_target="tf_roi".*op = "(TfRoi>\w+)"', text))
     assert called == set(OP_NAMES)
+
+
+@pytest.mark.parametrize("name", list(roi_align.box_gradient_cases())[:5])
+def test_box_gradient(name):
+    case = roi_align.cases()[name]
+    case.check_box_gradient(helpers.box_gradient(case, compiled))
 
 
 def test_nested_functions_with_unknown_shapes():
@@ -189,7 +196,7 @@ def test_layers_fall_back_without_the_xla_library(tmp_path):
             model = programs.every_layer()
             model.compile("sgd", "mse", jit_compile=True)
             model.train_on_batch(programs.inputs(), np.ones((2, 3, 2, 2, 4)))
-        print([str(w.message) for w in caught if "tf_roi" in str(w.message)], tf_roi.build_info()["xla"])
+        print([str(warning.message) for warning in caught], tf_roi.build_info()["xla"])
     """
     output = helpers.run_python(code, tmp_path)
     assert output.count("XLA library did not load") == 1

@@ -32,17 +32,21 @@ class Regions:
     ) -> Op:
         """Without `outputs`, a gradient op."""
         shape = self.crops_gradient.shape
-        attributes = settings | {
-            "T": self.maps[0].dtype,
-            "Tboxes": self.boxes.dtype,
-            "num_levels": len(self.maps),
-            "num_winners": len(winners),
-            "output_size": shape[-2:] if self.channels_first else shape[-3:-1],
-            "box_format": self.box_format,
-            "scales": [1 / stride for stride in self.strides],
-            "min_areas": [(stride * self.canonical_size / 16) ** 2 for stride in self.strides],
-            "channels_first": self.channels_first,
-        }
+        attributes = (
+            {"garden_offset": ()}
+            | settings
+            | {
+                "T": self.maps[0].dtype,
+                "Tboxes": self.boxes.dtype,
+                "num_levels": len(self.maps),
+                "num_winners": len(winners),
+                "output_size": shape[-2:] if self.channels_first else shape[-3:-1],
+                "box_format": self.box_format,
+                "scales": [1 / stride for stride in self.strides],
+                "min_areas": [(stride * self.canonical_size / 16) ** 2 for stride in self.strides],
+                "channels_first": self.channels_first,
+            }
+        )
         for index, attribute in _INDEX_TYPES.items():
             attributes[attribute] = [self.indices[index].dtype] if index in self.indices else []
         shared = [
@@ -50,6 +54,10 @@ class Regions:
             *(self.indices[i] for i in _INDEX_TYPES if i in self.indices),
             *winners,
         ]
+        if name == "RoiAlignBoxGrad":
+            return Op(
+                name, attributes, [*self.maps, *shared, self.crops_gradient], [_like(self.boxes)]
+            )
         if outputs:
             return Op(name, attributes, [*self.maps, *shared], outputs)
         shapes = [level.shape for level in self.maps]

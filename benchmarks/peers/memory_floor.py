@@ -32,4 +32,4 @@ def _any_operator(task: Any) -> dict[str, Variant]:
     }
 
 
-roi_align = roi_pool = max_pool = box_coder = _any_operator
+roi_align = garden = roi_pool = max_pool = box_coder = _any_operator

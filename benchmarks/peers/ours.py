@@ -1,43 +1,51 @@
 """tf_roi, called eagerly through its public functions."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
 import tf_roi
-from benchmarks.peers.tensorflow_common import use_cpu, with_gradients
-from benchmarks.tasks import CoderTask, MaxPoolTask, RoiTask, Variant
+from benchmarks.peers.tensorflow_common import (
+    arrays,
+    as_program,
+    garden_program,
+    use_cpu,
+    with_gradients,
+)
+from benchmarks.tasks import CoderTask, GardenTask, MaxPoolTask, RoiTask, Variant
 
 VERSION = "{version} ({instruction_set})".format(**tf_roi.build_info())
 
 
-def _arrays(results: Any) -> list[np.ndarray]:
-    return [result.numpy() for result in tf.nest.flatten(results)]
-
-
-def roi_align(task: RoiTask) -> dict[str, Variant]:
+def align_program(task: RoiTask) -> tuple[Callable[..., Any], list[Any]]:
+    """A function and its inputs, which must be arguments for XLA not to take them as constants."""
     use_cpu(task.threads)
-    work, maps = task.work, [tf.constant(level) for level in task.maps]
-    boxes = tf.constant(task.boxes)
-    shared: dict[str, Any] = {
-        "box_format": "xyxy",
-        "box_indices": tf.constant(task.images),
-        "sampling_ratio": work.sampling_ratio,
-    }
+    size, strides, ratio = task.work.output_size, task.work.strides, task.work.sampling_ratio
 
-    def forward() -> tf.Tensor:
-        size, strides = work.output_size, work.strides
+    def forward(maps: list[tf.Tensor], boxes: tf.Tensor, images: tf.Tensor) -> tf.Tensor:
+        shared: dict[str, Any] = {
+            "box_format": "xyxy",
+            "box_indices": images,
+            "sampling_ratio": ratio,
+        }
         if len(maps) == 1:
             return tf_roi.roi_align(maps[0], boxes, size, spatial_scale=1 / strides[0], **shared)
         return tf_roi.multilevel_roi_align(maps, boxes, size, strides=strides, **shared)
 
-    run = (
-        with_gradients(forward, maps, tf.constant(task.crops_gradient))
-        if task.backward
-        else forward
-    )
-    return {"channels_last": Variant(run, _arrays)}
+    return as_program(task, forward, [task.maps, task.boxes, task.images])
+
+
+def roi_align(task: RoiTask) -> dict[str, Variant]:
+    function, inputs = align_program(task)
+    return {"channels_last": Variant(functools.partial(function, *inputs), arrays)}
+
+
+def garden(task: GardenTask) -> dict[str, Variant]:
+    use_cpu(task.threads)
+    function, inputs = garden_program(task, tf_roi.compat.multilevel_crop_and_resize)
+    return {"channels_last": Variant(functools.partial(function, *inputs), arrays)}
 
 
 def roi_pool(task: RoiTask) -> dict[str, Variant]:
@@ -55,7 +63,7 @@ def roi_pool(task: RoiTask) -> dict[str, Variant]:
         if task.backward
         else forward
     )
-    return {"channels_last": Variant(run, _arrays)}
+    return {"channels_last": Variant(run, arrays)}
 
 
 def max_pool(task: MaxPoolTask) -> dict[str, Variant]:
@@ -70,7 +78,7 @@ def max_pool(task: MaxPoolTask) -> dict[str, Variant]:
         if task.backward
         else forward
     )
-    return {"channels_last": Variant(run, _arrays)}
+    return {"channels_last": Variant(run, arrays)}
 
 
 def box_coder(task: CoderTask) -> dict[str, Variant]:
@@ -83,4 +91,4 @@ def box_coder(task: CoderTask) -> dict[str, Variant]:
             rows, anchors, box_format="xyxy", variance=task.variance, pairwise=not task.decodes
         )
 
-    return {"eager": Variant(run, _arrays)}
+    return {"eager": Variant(run, arrays)}

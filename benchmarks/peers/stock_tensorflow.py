@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from benchmarks.peers.tensorflow_common import use_cpu, with_gradients
-from benchmarks.tasks import CoderTask, LevelBoxes, MaxPoolTask, RoiTask, Variant
+from benchmarks.peers import model_garden
+from benchmarks.peers.tensorflow_common import arrays, garden_program, use_cpu, with_gradients
+from benchmarks.tasks import CoderTask, GardenTask, LevelBoxes, MaxPoolTask, RoiTask, Variant
 
 VERSION = tf.__version__
 
@@ -119,4 +120,13 @@ def box_coder(task: CoderTask) -> dict[str, Variant]:
             lambda result: [result.numpy()],
         )
         for formula in (on_pairs, on_coordinates)
+    }
+
+
+def garden(task: GardenTask) -> dict[str, Variant]:
+    use_cpu(task.threads)
+    function, inputs = garden_program(task, model_garden.load())
+    return {
+        name: Variant(functools.partial(tf.function(function, jit_compile=jit), *inputs), arrays)
+        for name, jit in (("graph", False), ("xla", True))
     }

@@ -1,10 +1,13 @@
-"""What the two contestants that run in TensorFlow share."""
+"""What the contestants that run in TensorFlow share."""
 
 import functools
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
+
+from benchmarks.tasks import GardenTask, RoiTask
 
 
 @functools.cache
@@ -24,3 +27,27 @@ def with_gradients(forward: Callable[[], Any], inputs: Any, gradient: Any) -> Ca
         return result, tape.gradient(values, inputs, gradient)
 
     return both_ways
+
+
+def arrays(results: Any) -> list[np.ndarray]:
+    return [result.numpy() for result in tf.nest.flatten(results)]
+
+
+def as_program(
+    task: RoiTask, forward: Callable[..., Any], inputs: list[Any]
+) -> tuple[Callable[..., Any], list[Any]]:
+    """Returns the function to time, and its inputs as tensors. The maps are the first."""
+
+    def both_ways(gradient: tf.Tensor, maps: Any, *others: Any) -> Any:
+        crops, gradients = with_gradients(lambda: forward(maps, *others), maps, gradient)()
+        return crops, tf.nest.map_structure(tf.convert_to_tensor, gradients)
+
+    inputs = [task.crops_gradient, *inputs] if task.backward else inputs
+    return both_ways if task.backward else forward, tf.nest.map_structure(tf.constant, inputs)
+
+
+def garden_program(task: GardenTask, function: Any) -> tuple[Callable[..., Any], list[Any]]:
+    keys = [str(stride.bit_length() - 1) for stride in task.work.strides]
+    boxes = task.boxes[:, [1, 0, 3, 2]].reshape(task.work.images, -1, 4)
+    forward = functools.partial(function, output_size=task.work.output_size)
+    return as_program(task, forward, [dict(zip(keys, task.maps, strict=True)), boxes])

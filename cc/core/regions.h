@@ -34,6 +34,8 @@ struct BoxList {
   int64_t count = 0;
   int64_t images = 0;
   BoxFormat format;
+  double image_height = 0;  // The finest level's, times its stride.
+  double image_width = 0;
   Batching batching = Batching::kSingleImage;
   IndexArray batch;
   IndexArray levels;                    // Optional: overrides the choice by area.
@@ -54,7 +56,8 @@ struct RegionProblem {
   int crop_width = 0;
   bool channels_first = false;
   void* crops = nullptr;
-  void* winners = nullptr;  // int64, shaped like the crops: what won each maximum.
+  void* winners = nullptr;         // int64, shaped like the crops: what won each maximum.
+  void* boxes_gradient = nullptr;  // Shaped and typed like the boxes.
 
   // With one channel, or with only zeros to write, the layouts are the same.
   bool NeedsTransposing() const { return channels_first && channels > 1 && boxes.count > 0; }
@@ -166,12 +169,8 @@ TF_ROI_INLINE Region<Real> LocateBox(const BoxList& boxes, const Level* levels, 
   region.verdict = FindImage<Real>(boxes, row, &region.image);
   if (region.verdict != Verdict::kUsable) return region;
 
-  Real image_height = 1, image_width = 1;
-  if (boxes.format.relative) {
-    const Level& finest = levels[FinestLevel(levels, num_levels)];
-    image_height = static_cast<Real>(finest.height / finest.scale);
-    image_width = static_cast<Real>(finest.width / finest.scale);
-  }
+  const Real image_height = boxes.format.relative ? static_cast<Real>(boxes.image_height) : 1;
+  const Real image_width = boxes.format.relative ? static_cast<Real>(boxes.image_width) : 1;
   const Real* box = static_cast<const Real*>(boxes.coordinates) + (row + 1) * boxes.columns() - 4;
   const int x = boxes.format.y_first ? 1 : 0, y = 1 - x;
   region.y = ToInterval(boxes.format.encoding, box[y] * image_height, box[y + 2] * image_height);

@@ -16,6 +16,9 @@ struct AlignSettings {
   int sampling_ratio = 0;  // Not positive: adaptive.
   bool aligned = true;
   AlignMode mode = AlignMode::kAverage;
+  // Model Garden's sampling: one sample a bin, this far into it, with no shift and no least size.
+  // It extrapolates before the map, and clamps after it. Negative for RoIAlign's own.
+  double garden_offset = -1;
 
   RegionFamily family() const { return {mode != AlignMode::kAverage, false}; }
 };
@@ -47,6 +50,7 @@ struct BinSamples {
   int length;         // Of the map.
   bool skips_before;  // Whether samples off the map precede these.
   bool skips_after;
+  bool extrapolates;  // Before the first pixel, instead of clamping.
 
   // No product here feeds a sum, so the result is the same with or without FMA contraction.
   TF_ROI_INLINE Real Position(int i) const {
@@ -54,11 +58,17 @@ struct BinSamples {
   }
 
   TF_ROI_INLINE Sample<Real> operator[](int i) const {
-    const Real position = Clamp<Real>(Position(i), 0, static_cast<Real>(length));
-    const int low = static_cast<int>(position);
+    const Real clamped = Clamp<Real>(Position(i), 0, static_cast<Real>(length));
+    const Real position = extrapolates && Position(i) < 0 ? Position(i) : clamped;
+    const int low = static_cast<int>(clamped);
     if (low >= length - 1) return {{length - 1, 1}, {length, 0}};
     const Real fraction = position - static_cast<Real>(low);
     return {{low, 1 - fraction}, {low + 1, fraction}};
+  }
+
+  // Whether the sample's value changes as it moves forward.
+  TF_ROI_INLINE bool HasSlope(int i) const {
+    return (extrapolates || Position(i) >= 0) && (*this)[i].high.index < length;
   }
 
   // A range that holds every pixel these samples read.
@@ -92,6 +102,18 @@ struct BinSamples {
   }
 };
 
+// A bin's samples, and how far each moves as the box grows: a fraction from 0 to 1.
+template <typename Real>
+struct MovingBin {
+  BinSamples<Real> samples;
+  Real first_fraction;
+  Real fraction_step;
+
+  TF_ROI_INLINE Real Fraction(int i) const {
+    return first_fraction + static_cast<Real>(i) * fraction_step;
+  }
+};
+
 // The sampling grid of one box along one axis.
 template <typename Real>
 class AlignAxis {
@@ -100,10 +122,10 @@ class AlignAxis {
 
   TF_ROI_INLINE AlignAxis(const Interval<Real>& side, double scale, int length, int bins,
                           const AlignSettings& settings)
-      : length_(length) {
+      : length_(length), garden_offset_(static_cast<Real>(settings.garden_offset)) {
     const Real real_scale = static_cast<Real>(scale);
     const Real size = side.size * real_scale;
-    huge_ = !(size >= -kHugeSize && size <= kHugeSize);
+    huge_ = !is_garden() && !(size >= -kHugeSize && size <= kHugeSize);
     if (huge_) {
       Divide<double>(side.low * scale, (static_cast<double>(side.high) - side.low) * scale, bins,
                      settings);
@@ -116,6 +138,14 @@ class AlignAxis {
     return huge_ ? HugeBin(bin) : OrdinaryBin(bin);
   }
 
+  TF_ROI_INLINE MovingBin<Real> Moving(int bin, int bins) const {
+    const BinSamples<Real> samples = Bin(bin);
+    if (size_is_held_ || samples.count == 0) return {samples, 0, 0};
+    const double first =
+        huge_ ? (samples.origin - start_) / bin_size_ : bin + samples.phase / samples_;
+    return {samples, static_cast<Real>(first / bins), static_cast<Real>(1 / samples_ / bins)};
+  }
+
   // A range that holds every pixel that `bins` read. Cheaper than visiting them.
   TF_ROI_INLINE Range Pixels(Range bins) const {
     if (samples_ == 0) return {0, 0};
@@ -124,7 +154,8 @@ class AlignAxis {
     // The samples are rounded to Real, and these edges are not.
     const double slack = 1e-6 * (fabs(start_) + fabs(to - start_));
     const double low = Min(from, to) - slack, high = Max(from, to) + slack;
-    if (!(high >= -1 && low <= length_)) return {0, 0};
+    if (is_garden() && !IsFinite(high - low)) return {0, length_};
+    if (!is_garden() && !(high >= -1 && low <= length_)) return {0, 0};
     return {static_cast<int>(Clamp<double>(low, 0, length_ - 1)),
             Min(static_cast<int>(Clamp<double>(high, 0, length_)) + 2, length_)};
   }
@@ -134,9 +165,12 @@ class AlignAxis {
   // coarse, so the samples on the map are found in closed form, in double.
   static constexpr int kHugeSize = 1 << 14;
 
+  TF_ROI_INLINE bool is_garden() const { return garden_offset_ >= 0; }
+
   template <typename Number>
   TF_ROI_INLINE void Divide(Number start, Number size, int bins, const AlignSettings& settings) {
-    const Number bin_size = (settings.aligned ? size : Max<Number>(size, 1)) / bins;
+    size_is_held_ = !settings.aligned && !is_garden() && size < 1;
+    const Number bin_size = (size_is_held_ ? 1 : size) / bins;
     start_ = settings.aligned ? start - Number{0.5} : start;
     bin_size_ = bin_size;
     samples_ = settings.sampling_ratio > 0 ? settings.sampling_ratio : Max(ceil(bin_size_), 0.0);
@@ -147,13 +181,14 @@ class AlignAxis {
     BinSamples<Real> samples;
     samples.span = static_cast<Real>(bin_size_);
     samples.origin = static_cast<Real>(start_) + static_cast<Real>(bin) * samples.span;
-    samples.phase = 0.5;
+    samples.extrapolates = is_garden();
+    samples.phase = is_garden() ? garden_offset_ : Real{0.5};
     samples.divisions = static_cast<Real>(Max(total, 1));
     samples.share = 1 / samples.divisions;
     samples.length = length_;
     const auto on_map = [&](int i) {
       const Real position = samples.Position(i);
-      return position >= -1 && position <= static_cast<Real>(length_);
+      return is_garden() || (position >= -1 && position <= static_cast<Real>(length_));
     };
     int first = 0, end = total;
     while (first < end && !on_map(first)) ++first;
@@ -166,7 +201,7 @@ class AlignAxis {
   }
 
   TF_ROI_INLINE BinSamples<Real> HugeBin(int bin) const {
-    BinSamples<Real> samples{0, 0, 0, 1, 0, 0, length_, false, false};
+    BinSamples<Real> samples{0, 0, 0, 1, 0, 0, length_, false, false, false};
     if (samples_ == 0) return samples;
     // A mirrored box is walked on the mirrored map, which covers [-1, length] too.
     const bool mirrored = bin_size_ < 0;
@@ -194,7 +229,9 @@ class AlignAxis {
   double bin_size_;
   double samples_;  // Per bin. Up to 1e308, so no integer.
   int length_;
+  Real garden_offset_;
   bool huge_;
+  bool size_is_held_;  // At one pixel, as the legacy form does.
 };
 
 template <typename Real>
@@ -211,8 +248,15 @@ template <typename Real>
 TF_ROI_INLINE AlignGrid<Real> MakeAlignGrid(const Region<Real>& region, const Level& level,
                                             const RegionProblem& problem,
                                             const AlignSettings& settings) {
-  return {{region.y, level.scale, level.height, problem.crop_height, settings},
-          {region.x, level.scale, level.width, problem.crop_width, settings}};
+  // Model Garden takes a level's border from the finest level's size, rounded down.
+  const auto border = [&](int length, double image_length) {
+    if (settings.garden_offset < 0) return length;
+    return static_cast<int>(Clamp<double>(image_length * level.scale, 1, length));
+  };
+  return {{region.y, level.scale, border(level.height, problem.boxes.image_height),
+           problem.crop_height, settings},
+          {region.x, level.scale, border(level.width, problem.boxes.image_width),
+           problem.crop_width, settings}};
 }
 
 }  // namespace tf_roi

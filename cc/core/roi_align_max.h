@@ -25,19 +25,36 @@ TF_ROI_INLINE void ForEachCorner(const Sample<Real>& y, const Sample<Real>& x, V
   }
 }
 
-// Calls `visit(y, x, weight)` for the pixels that make up a winner. Winners reach the raw ops as
-// tensors, so one that names no sample of the bin counts as none.
+// A sample of a bin, or one of its corners.
+struct BinTerm {
+  static constexpr int kAllCorners = -1;
+
+  int row;
+  int column;
+  int corner;
+
+  TF_ROI_INLINE bool Includes(int other) const { return corner == kAllCorners || corner == other; }
+};
+
+// Winners reach the raw ops as tensors, so one that names no sample of the bin counts as none.
+TF_ROI_INLINE bool UnpackWinner(int64_t winner, int rows, int columns, AlignMode mode,
+                                BinTerm* term) {
+  const int64_t row = winner >> 32, column = (winner & 0xffffffff) / 4;
+  *term = {static_cast<int>(row), static_cast<int>(column),
+           mode == AlignMode::kOnnxMax ? static_cast<int>(winner & 3) : BinTerm::kAllCorners};
+  return winner >= 0 && row < rows && column < columns;
+}
+
+// Calls `visit(y, x, weight)` for the pixels that make up a winner.
 template <typename Real, typename Visit>
 TF_ROI_INLINE void ForEachWinnerPixel(int64_t winner, const BinSamples<Real>& rows,
                                       const BinSamples<Real>& columns, AlignMode mode,
                                       Visit&& visit) {
-  const int64_t row = winner >> 32, column = (winner & 0xffffffff) / 4;
-  if (winner < 0 || row >= rows.count || column >= columns.count) return;
-  ForEachCorner(rows[static_cast<int>(row)], columns[static_cast<int>(column)],
-                [&](int corner, int y, int x, Real weight) {
-                  const bool takes_part = mode != AlignMode::kOnnxMax || corner == winner % 4;
-                  if (takes_part && weight != 0) visit(y, x, weight);
-                });
+  BinTerm term;
+  if (!UnpackWinner(winner, rows.count, columns.count, mode, &term)) return;
+  ForEachCorner(rows[term.row], columns[term.column], [&](int corner, int y, int x, Real weight) {
+    if (term.Includes(corner) && weight != 0) visit(y, x, weight);
+  });
 }
 
 // The maxima of one bin for `kCount` channels, or vectors of channels. `Index` is an integer, or a

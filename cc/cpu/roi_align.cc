@@ -27,6 +27,10 @@ class RoiAlignRun {
     footprints_ = FindFootprints(
         regions_, [&](int64_t box) { return Grid(problem, box).Pixels(problem.all_bins()); });
     if (pass_ != Pass::kBackward) order_ = SpatialOrder(footprints_);
+    if (pass_ == Pass::kBoxes) {
+      BoxGradient(problem);
+      return {};
+    }
     RunChannelsLast(pass_, problem, pool_, [this](const RegionProblem& channels_last) {
       pass_ == Pass::kBackward ? Backward(channels_last) : Forward(channels_last);
     });
@@ -117,6 +121,38 @@ class RoiAlignRun {
       const Job next = prepare(turn + 1);
       loops_.resample_add(job.crop, job.rows, job.columns, job.sums, next.lookahead);
       job = next;
+    }
+  }
+
+  void BoxGradient(const RegionProblem& problem) const {
+    std::vector<BoxSlopes<Real>> slopes(regions_.size());
+    RunChannelsLast(pass_, problem, pool_, [&](const RegionProblem& slab) {
+      const double cost = 2 * EstimateWork(slab, footprints_) / order_.size();
+      ParallelRuns(pool_, order_.size(), cost, [&](int64_t begin, int64_t end) {
+        std::vector<MovingBin<Real>> columns(slab.crop_width);
+        for (int64_t i = begin; i < end; ++i)
+          AddSlopes(slab, order_[i], columns, &slopes[order_[i]]);
+      });
+    });
+    for (size_t box = 0; box < slopes.size(); ++box) {
+      slopes[box].Write(problem, box, problem.levels[footprints_[box].level].scale);
+    }
+  }
+
+  void AddSlopes(const RegionProblem& problem, int64_t box, std::vector<MovingBin<Real>>& columns,
+                 BoxSlopes<Real>* slopes) const {
+    if (footprints_[box].pixels.empty()) return;
+    const AlignGrid<Real> grid = Grid(problem, box);
+    const auto map = MapPlane<const T>(problem, regions_[box].level, regions_[box].image);
+    const auto crop = CropPlane<const T>(problem, problem.crops, box);
+    const auto winners = CropPlane<int64_t>(problem, problem.winners, box);
+    for (int x = 0; x < problem.crop_width; ++x) columns[x] = grid.x.Moving(x, problem.crop_width);
+    for (int y = 0; y < problem.crop_height; ++y) {
+      const MovingBin<Real> rows = grid.y.Moving(y, problem.crop_height);
+      for (int x = 0; x < problem.crop_width; ++x) {
+        slopes->Add(loops_.box_slopes(map, rows, columns[x], crop.At(y, x),
+                                      winners.data ? winners.At(y, x) : nullptr, settings_.mode));
+      }
     }
   }
 

@@ -148,13 +148,50 @@ void ScatterWinners(const T* crop, BinTable<Real> bins, const int64_t* winners, 
   });
 }
 
+template <typename T, typename Real = RealFor<T>>
+Real Dot(const T* a, const T* b, int64_t size) {
+  constexpr int kLanes = kFullLanes<T>;
+  Vector<Real, kLanes> even{}, odd{};
+  int64_t i = 0;
+  for (; i + 2 * kLanes <= size; i += 2 * kLanes) {
+    even += Load<kLanes>(a + i) * Load<kLanes>(b + i);
+    odd += Load<kLanes>(a + i + kLanes) * Load<kLanes>(b + i + kLanes);
+  }
+  Real sum = SumLanes<Real, kLanes>(even + odd);
+  ForEachBlock<kLanes, 1>(
+      size,
+      [&](auto block, int64_t at) TF_ROI_INLINE_LAMBDA {
+        sum +=
+            SumLanes<Real, block.kLanes>(Load<block.kLanes>(a + at) * Load<block.kLanes>(b + at));
+      },
+      i);
+  return sum;
+}
+
+template <typename T, typename Real>
+BoxSlopes<Real> BinSlopes(Plane<const T> map, const MovingBin<Real>& rows,
+                          const MovingBin<Real>& columns, const T* gradient, const int64_t* winners,
+                          AlignMode mode) {
+  BoxSlopes<Real> slopes{};
+  if (!winners) {
+    slopes.AddMean(rows, columns,
+                   [&](int y, int x) { return Dot(map.At(y, x), gradient, map.channels); });
+  }
+  for (int64_t channel = 0; winners && channel < map.channels; ++channel) {
+    slopes.AddWinner(rows, columns, winners[channel], mode, [&](int y, int x) {
+      return (Load<1>(map.At(y, x) + channel) * Load<1>(gradient + channel))[0];
+    });
+  }
+  return slopes;
+}
+
 }  // namespace
 
 template <typename T>
 template <Isa>
 RoiAlignLoops<T> RoiAlignLoops<T>::For() {
-  return {ResampleStore<T, Real>, ResampleAdd<T, Real>, Maximum<T, Real>, GatherWinners<T, Real>,
-          ScatterWinners<T, Real>};
+  return {ResampleStore<T, Real>, ResampleAdd<T, Real>,    Maximum<T, Real>,
+          GatherWinners<T, Real>, ScatterWinners<T, Real>, BinSlopes<T, Real>};
 }
 
 TF_ROI_INSTANTIATE_LOOPS(RoiAlignLoops);

@@ -4,7 +4,7 @@
 #define TF_ROI_CC_CPU_ROI_ALIGN_LOOPS_H_
 
 #include "cc/core/dtype.h"
-#include "cc/core/roi_align.h"
+#include "cc/core/roi_align_boxes.h"
 #include "cc/cpu/isa.h"
 #include "cc/cpu/lookahead.h"
 #include "cc/cpu/plane.h"
@@ -47,6 +47,11 @@ struct RoiAlignLoops {
   // Adds to those of the winners' pixels that lie in `tile`, whose first pixel starts `sums`.
   void (*scatter_winners)(const T* crop, BinTable<Real> bins, const int64_t* winners,
                           Rectangle tile, Plane<Real> sums);
+
+  // What one bin adds to its box's gradient. `winners` is null for the average mode.
+  BoxSlopes<Real> (*box_slopes)(Plane<const T> map, const MovingBin<Real>& rows,
+                                const MovingBin<Real>& columns, const T* gradient,
+                                const int64_t* winners, AlignMode mode);
 
   template <Isa>
   static RoiAlignLoops For();

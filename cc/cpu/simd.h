@@ -206,6 +206,17 @@ TF_ROI_INLINE void Store(Vector<RealFor<T>, kLanes> values, T* to, bool stream =
   }
 }
 
+template <typename Real, int kLanes>
+TF_ROI_INLINE Real SumLanes(Vector<Real, kLanes> values) {
+  if constexpr (kLanes == 1) {
+    return values[0];
+  } else {
+    Vector<Real, kLanes / 2> halves[2];
+    __builtin_memcpy(halves, &values, sizeof(values));
+    return SumLanes<Real, kLanes / 2>(halves[0] + halves[1]);
+  }
+}
+
 // `kCount` vectors of `kLanes` consecutive values, which a loop keeps in registers.
 template <int kLaneCount, int kVectorCount>
 struct Block {

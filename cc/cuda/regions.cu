@@ -69,7 +69,10 @@ Status LaunchRegions(Pass pass, const RegionProblem& problem, const Context& con
   const auto has_results = [&](const Operand& operand) {
     return operand.written && operand.bytes(problem.channels) > 0;
   };
-  if (std::none_of(operands.begin(), operands.end(), has_results)) return {};
+  const bool has_work = pass == Pass::kBoxes
+                            ? problem.boxes.count > 0
+                            : std::any_of(operands.begin(), operands.end(), has_results);
+  if (!has_work) return {};
 
   const auto describe_and_launch = [&]() -> Status {
     DeviceRegions regions{};

@@ -1,5 +1,6 @@
 #include "cc/core/roi_align_max.h"
 #include "cc/cuda/backend.h"
+#include "cc/cuda/box_gradient.h"
 #include "cc/cuda/crop_blocks.h"
 #include "cc/cuda/gradient_tiles.h"
 
@@ -220,6 +221,10 @@ template <typename T, int kWidth>
 Status LaunchPass(Pass pass, const DeviceRegions& regions, const Level* levels,
                   const AlignSettings& settings, const Context& context) {
   const bool average = settings.mode == AlignMode::kAverage;
+  if (pass == Pass::kBoxes) {
+    return Launch(context, BoxGradientKernel<T>, regions.problem.boxes.count, kBoxThreads, regions,
+                  settings);
+  }
   if (pass == Pass::kBackward) {
     return average
                ? LaunchGradient(regions, levels, AverageGradient<T, kWidth>{{settings}}, context)

@@ -19,6 +19,7 @@ void ForEachOperator(Visit&& visit) {
   visit("TfRoi>RoiAlign", AlignOperator<Pass::kForward>());
   visit("TfRoi>RoiAlignWinners", AlignOperator<Pass::kWinners>());
   visit("TfRoi>RoiAlignGrad", AlignOperator<Pass::kBackward>());
+  visit("TfRoi>RoiAlignBoxGrad", AlignOperator<Pass::kBoxes>());
   visit("TfRoi>RoiPool", RoiPoolOperator<Pass::kForward>());
   visit("TfRoi>RoiPoolWithArgmax", RoiPoolOperator<Pass::kWinners>());
   visit("TfRoi>RoiPoolGrad", RoiPoolOperator<Pass::kBackward>());

@@ -163,6 +163,9 @@ RegionProblem DescribeRegionProblem(Dtype dtype, const RegionSettings& settings,
   problem.boxes.count = shapes.boxes[0] * (shapes.boxes.rank() == 3 ? shapes.boxes[1] : 1);
   problem.boxes.images = signature.images;
   problem.boxes.format = settings.format;
+  const Level& finest = (*levels)[FinestLevel(problem.levels, problem.num_levels)];
+  problem.boxes.image_height = finest.height / finest.scale;
+  problem.boxes.image_width = finest.width / finest.scale;
   problem.boxes.batching = signature.batching;
   problem.channels = signature.channels;
   problem.crop_height = static_cast<int>(settings.output_size[0]);

@@ -47,7 +47,7 @@ Status RegionArguments::PlaceInputs(const Attributes& attributes) {
     input->is_int64 = !types.empty() && types[0] == "int64";
   }
   TF_ROI_RETURN_IF_ERROR(place("winners", num_winners, &winners_));
-  if (pass_ == Pass::kBackward) crops_gradient_ = next;
+  if (pass_ == Pass::kBackward || pass_ == Pass::kBoxes) crops_gradient_ = next;
   return {};
 }
 
@@ -57,7 +57,7 @@ Status RegionArguments::CheckWinners(bool is_maximum) const {
     return BadSignature("a mean has no winners");
   if (winners_ && pass_ == Pass::kWinners)
     return BadSignature("this op finds winners, and takes none");
-  if (is_maximum && !winners_ && pass_ == Pass::kBackward) {
+  if (is_maximum && !winners_ && crops_gradient_) {
     return BadSignature("the gradient of a maximum needs winners");
   }
   return {};
@@ -82,6 +82,7 @@ Status RegionArguments::Infer(const std::vector<Shape>& inputs, std::vector<Shap
   TF_ROI_RETURN_IF_ERROR(CheckRegionShapes(settings_, shapes, &signature));
   *outputs =
       pass_ == Pass::kBackward ? shapes.features : std::vector(num_outputs_, signature.crops);
+  if (pass_ == Pass::kBoxes) *outputs = {shapes.boxes};
   return {};
 }
 
@@ -99,7 +100,8 @@ Status RegionArguments::Describe(const Call& call, RegionProblem* problem,
   problem->boxes.levels = levels_.In(call);
   if (winners_) problem->winners = call.inputs[*winners_];
   if (pass_ == Pass::kWinners) problem->winners = call.outputs.back();
-  if (pass_ == Pass::kBackward) {
+  if (pass_ == Pass::kBoxes) problem->boxes_gradient = call.outputs[0];
+  if (crops_gradient_) {
     problem->crops = call.inputs[*crops_gradient_];
   } else if (pass_ == Pass::kForward || num_outputs_ == 2) {
     problem->crops = call.outputs[0];

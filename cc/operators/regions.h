@@ -1,5 +1,6 @@
 // The operator of every region op. A backward one takes the shapes of the maps first and the crops'
-// gradient last, and gives one output for each map. The others give crops, winners, or both.
+// gradient last, and gives one output for each map. The others give crops, winners, both, or
+// the boxes' gradient.
 #ifndef TF_ROI_CC_OPERATORS_REGIONS_H_
 #define TF_ROI_CC_OPERATORS_REGIONS_H_
 

@@ -26,6 +26,17 @@ inline Status ReadSettings(const Attributes& attributes, AlignSettings* settings
   settings->mode = mode == "avg"   ? AlignMode::kAverage
                    : mode == "max" ? AlignMode::kMax
                                    : AlignMode::kOnnxMax;
+
+  std::vector<double> garden;
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("garden_offset", &garden));
+  if (garden.empty()) return {};
+  if (garden.size() > 1 || !(garden[0] >= 0 && garden[0] <= 1) || sampling_ratio != 1 ||
+      settings->aligned || mode != "avg") {
+    return BadSignature(
+        "garden_offset must be one number from 0 to 1, with sampling_ratio 1, aligned off and mode "
+        "avg");
+  }
+  settings->garden_offset = garden[0];
   return {};
 }
 

@@ -4,8 +4,11 @@
 namespace tf_roi {
 namespace {
 
-#define TF_ROI_ALIGN_ARGUMENTS \
-  TF_ROI_REGION_ARGUMENTS.Attr("sampling_ratio: int").Attr("aligned: bool").Attr("mode: string")
+#define TF_ROI_ALIGN_ARGUMENTS                        \
+  TF_ROI_REGION_ARGUMENTS.Attr("sampling_ratio: int") \
+      .Attr("aligned: bool")                          \
+      .Attr("mode: string")                           \
+      .Attr("garden_offset: list(string) = []")
 
 // Linear in the features in avg mode, or when given winners. It and RoiAlignGrad are then each
 // other's gradient.
@@ -22,6 +25,12 @@ TF_ROI_REGISTER_OP("TfRoi>RoiAlignGrad")
     .Input("feature_shapes: num_levels * int64")
     .TF_ROI_ALIGN_ARGUMENTS.Input("crops_gradient: T")
     .Output("features_gradient: num_levels * T");
+
+// With the sample counts and the winners held fixed.
+TF_ROI_REGISTER_OP("TfRoi>RoiAlignBoxGrad")
+    .Input("features: num_levels * T")
+    .TF_ROI_ALIGN_ARGUMENTS.Input("crops_gradient: T")
+    .Output("boxes_gradient: Tboxes");
 
 }  // namespace
 }  // namespace tf_roi

@@ -52,15 +52,20 @@ class RegionCase:
         rows = self.images.reshape(self.rows_shape).shape
         return self.in_layout(array.reshape(*rows, *array.shape[1:]))
 
+    def in_format(self, boxes):
+        finest = int(np.argmin(self.strides))
+        image_size = np.multiply(self.maps[finest].shape[1:3], self.strides[finest])
+        with np.errstate(invalid="ignore"):
+            return reference_boxes.from_xyxy(boxes, self.box_format, *image_size)
+
+    def level_of(self, row):
+        if self.levels is not None:
+            return self.levels[row]
+        return reference_boxes.assign_level(self.boxes[row], self.strides, self.canonical_size)
+
     def box_arguments(self):
         """Returns the boxes, and the index arguments by name."""
-        finest = int(np.argmin(self.strides))
-        batch, height, width, _ = self.maps[finest].shape
-        stride = self.strides[finest]
-        with np.errstate(invalid="ignore"):
-            boxes = reference_boxes.from_xyxy(
-                self.boxes, self.box_format, height * stride, width * stride
-            )
+        batch, boxes = len(self.maps[0]), self.in_format(self.boxes)
         indices = (
             {} if self.levels is None else {"levels": np.reshape(self.levels, self.rows_shape)}
         )
@@ -82,11 +87,7 @@ class RegionCase:
         crops = np.zeros(self.crops_gradient.shape)
         gradients = [np.zeros(level.shape) for level in self.maps]
         for row in np.flatnonzero(self.images >= 0):
-            box, image = self.boxes[row], self.images[row]
-            if self.levels is None:
-                level = reference_boxes.assign_level(box, self.strides, self.canonical_size)
-            else:
-                level = self.levels[row]
+            box, image, level = self.boxes[row], self.images[row], self.level_of(row)
             with np.errstate(invalid="ignore"):
                 crops[row], backward = self.reference(
                     self.maps[level][image], box, 1 / self.strides[level]

@@ -25,6 +25,30 @@ class AlignCase(regions.RegionCase):
     def reference(self, image, box, scale):
         return reference.roi_align(image, box, self.output_size, scale, **self.settings)
 
+    @functools.cached_property
+    def expected_box_gradient(self):
+        """Central differences of the reference, shaped and formatted like the case's boxes."""
+        step, gradient = 1e-7, np.zeros(self.boxes.shape)
+        for row in np.flatnonzero(self.images >= 0):
+            level = self.level_of(row)
+            image, scale = self.maps[level][self.images[row]], 1 / self.strides[level]
+            for edge, change in enumerate(step * np.eye(4)):
+                after, before = (
+                    self.reference(image, self.boxes[row] + c, scale)[0] for c in (change, -change)
+                )
+                gradient[row, edge] = np.sum((after - before) * self.crops_gradient[row]) / (
+                    2 * step
+                )
+        gradient = np.linalg.solve(self.in_format(np.eye(4)), gradient.T).T
+        if self.batching == "column":
+            gradient = np.pad(gradient, [(0, 0), (1, 0)])
+        return gradient.reshape(self.box_arguments()[0].shape)
+
+    def check_box_gradient(self, gradient):
+        expected = self.expected_box_gradient
+        noise = 1e-6 if self.dtype == "float64" else 3e-5
+        np.testing.assert_allclose(gradient, expected, 0, noise * np.abs(expected).max(initial=1))
+
 
 def _random(seed):
     rng = np.random.default_rng([seed, 1])
@@ -60,3 +84,19 @@ def cases():
             found[f"huge_{mode}_{ratio}"] = _huge(mode, ratio)
     found["dense_samples"] = AlignCase(**regions.awkward_regions()["one_pixel"], sampling_ratio=40)
     return found
+
+
+@functools.cache
+def box_gradient_cases():
+    """Those whose samples do not lie exactly on pixels, where there is no derivative."""
+    rare = [
+        "no_boxes_avg",
+        "no_channels_max",
+        "many_channels_avg",
+        "many_channels_first_avg",
+        "many_bins_max",
+    ]
+    return {
+        name: cases()[name]
+        for name in [f"random_{seed}" for seed in range(0, 70, 2)] + ["random_1", "random_7", *rare]
+    }

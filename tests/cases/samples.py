@@ -12,7 +12,7 @@ FAMILIES = {
 
 
 def first(count):
-    """The first of each family, by name."""
+    """The first of each family, or all for None, by name."""
     return {
         f"{family}_{name}": case
         for family, cases in FAMILIES.items()

@@ -63,6 +63,61 @@ def _problems():
             yield "max_pool", settings, {"features": np.float32(rng.integers(-9, 9, (2, 3, 7, 10)))}
 
 
+def _garden_problems():
+    """Sizes that the strides divide and do not, and boxes over every border and on thresholds."""
+    rng = np.random.default_rng(1)
+    for (height, width), levels, offset in [
+        ((512, 640), "345", 0.5),
+        ((333, 517), "3456", 0.5),
+        ((250, 61), "456", 0.0),
+        ((200, 190), "4", 1.0),
+    ]:
+        boxes = boxes_over_borders(rng, 24, height, width)[:, [1, 0, 3, 2]]
+        boxes[:5] = [
+            [0, 0, 0, 0],
+            [0, 0, height, width],
+            [3, 5, 227, 229],
+            [1, 1, 113, 113],
+            [-7, -9, 441, 439],
+        ]
+        inputs = {
+            "boxes": np.float32(boxes.reshape(2, 12, 4)),
+            "upstream": rng.standard_normal((2, 12, 3, 3, 1), np.float32),
+        }
+        for level in levels:
+            sides = (-(-side // 2 ** int(level)) for side in (height, width))
+            inputs[f"features{level}"] = rng.standard_normal((2, *sides, 1), np.float32)
+        yield "garden", {"levels": list(levels), "output_size": 3, "sample_offset": offset}, inputs
+
+
+def run_garden(function, settings, arrays):
+    """Returns the crops, each level's gradient, and the boxes' gradient."""
+    import tensorflow as tf
+
+    features = {level: tf.constant(arrays[f"features{level}"]) for level in settings["levels"]}
+    sources = [*features.values(), tf.constant(arrays["boxes"])]
+    with tf.GradientTape() as tape:
+        tape.watch(sources)
+        crops = function(features, sources[-1], settings["output_size"], settings["sample_offset"])
+    gradients = tape.gradient(crops, sources, tf.constant(arrays["upstream"]))
+    return [np.asarray(tf.convert_to_tensor(x)) for x in (crops, *gradients)]
+
+
+def check_garden(arrays, *results):
+    assert f"result{len(results)}" not in arrays
+    for number, result in enumerate(results):
+        expected = arrays[f"result{number}"]
+        # Far before the map it extrapolates, with weights in the tens that nearly cancel.
+        np.testing.assert_allclose(result, expected, 0, 3e-5 * max(np.abs(expected).max(), 1))
+
+
+def _model_garden(operator, settings, inputs):
+    from benchmarks.peers import model_garden
+
+    results = run_garden(model_garden.load(), settings, inputs)
+    return {f"result{number}": result for number, result in enumerate(results)}
+
+
 def _torch_coder(settings, given):
     from torchvision.models.detection._utils import BoxCoder
 
@@ -139,20 +194,20 @@ def _paddle(operator, settings, inputs):
 
 
 def _store(peer):
-    compute = {"torchvision": _torchvision, "paddle": _paddle}[peer]
+    compute = {"torchvision": _torchvision, "paddle": _paddle, "model_garden": _model_garden}[peer]
     arrays, index = {}, []
-    for operator, settings, inputs in _problems():
+    for operator, settings, inputs in _garden_problems() if peer == "model_garden" else _problems():
         if outputs := compute(operator, settings, inputs):
             arrays |= {f"{len(index)}.{name}": array for name, array in (inputs | outputs).items()}
             index.append([operator, settings])
-    version = sys.modules[peer].__version__
+    version = sys.modules.get(peer, sys.modules.get(f"benchmarks.peers.{peer}")).__version__
     np.savez_compressed(FOLDER / f"{peer}.npz", index=json.dumps(index), version=version, **arrays)
 
 
 def load(operator):
     """Returns a (peer, settings, arrays) for each stored problem of an operator."""
     found = []
-    for peer in ("torchvision", "paddle"):
+    for peer in ("torchvision", "paddle", "model_garden"):
         stored = np.load(FOLDER / f"{peer}.npz")
         for number, (name, settings) in enumerate(json.loads(str(stored["index"]))):
             keys = [key for key in stored if key.startswith(f"{number}.")]
@@ -170,3 +225,4 @@ if __name__ == "__main__":
 
         for name, peer in (("torchvision", TORCHVISION), ("paddle", PADDLE)):
             subprocess.run([peer.python(), "-m", "tests.data.regenerate", name], check=True)
+        _store("model_garden")

@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks.gpu import ops
 from tests.cases import numbers, roi_align, roi_pool
+from tests.data import regenerate as stored
 
 
 def upload(device, case, misaligned=False, **changes):
@@ -54,6 +55,38 @@ def pool_conforms(case, device, misaligned=False):
     plain(), with_argmax()
     np.testing.assert_array_equal(results(plain)[0], case.expected[0])
     case.check_argmax(with_argmax.outputs[1].download())
+
+
+def box_gradient_conforms(case, device):
+    regions = upload(device, case)
+    sequence = run(case, regions)[2]
+    op = regions.op(
+        "RoiAlignBoxGrad", case.settings, winners=sequence[1].outputs if case.mode != "avg" else ()
+    )
+    op()
+    case.check_box_gradient(results(op)[0])
+
+
+def garden_conforms(settings, arrays, device):
+    levels = [int(key) for key in settings["levels"]]
+    regions = ops.Regions(
+        [device.upload(arrays[f"features{level}"]) for level in levels],
+        device.upload(arrays["boxes"]),
+        {},
+        device.upload(arrays["upstream"]),
+        [2**level for level in levels],
+        box_format="yxyx",
+    )
+    own = {
+        "sampling_ratio": 1,
+        "aligned": False,
+        "mode": "avg",
+        "garden_offset": settings["sample_offset"],
+    }
+    sequence = [*ops.roi_align(regions, own), regions.op("RoiAlignBoxGrad", own)]
+    for op in sequence:
+        op()
+    stored.check_garden(arrays, *(found for op in sequence for found in results(op)))
 
 
 def repeats(case, device):
@@ -116,6 +149,10 @@ def checks():
             ),
         }
     found["align_workspace"] = functools.partial(workspace_is_linear, align["one_pixel_avg"])
+    for name, case in roi_align.box_gradient_cases().items():
+        found[f"box_gradient_{name}"] = functools.partial(box_gradient_conforms, case)
+    for number, (_, settings, arrays) in enumerate(stored.load("garden")):
+        found[f"garden_{number}"] = functools.partial(garden_conforms, settings, arrays)
     pool = roi_pool.cases()
     found |= {
         f"roi_pool_{name}": functools.partial(pool_conforms, case) for name, case in pool.items()

@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_roi import _library
+from tf_roi.stock import switch
 
 TensorLike = Any  # Whatever tf.convert_to_tensor takes.
 IntOrPair = int | Sequence[int]
@@ -130,7 +131,9 @@ def as_indices(name: str, value: TensorLike) -> tf.Tensor:
 
 
 def call_op(op: Callable[..., Any], *inputs: Any, **attributes: Any) -> Any:
-    """Calls a raw op, so that wrong shapes raise ValueError eagerly as they do when tracing."""
+    """Calls a raw op or its stock form. Wrong shapes raise ValueError eagerly, as when tracing."""
+    if switch.is_on():
+        return switch.call(op, *inputs, **attributes)
     _library.warn_if_gpu_is_unused()
     try:
         return op(*inputs, **attributes)

@@ -10,8 +10,9 @@ import numpy as np
 import tensorflow as tf
 
 from tf_roi._library import raw_ops
-from tf_roi.ops import arguments, box_formulas, gradients, ragged
+from tf_roi.ops import arguments, gradients, ragged
 from tf_roi.ops.arguments import TensorLike
+from tf_roi.stock import box_coder as formulas
 
 DEFAULT_MAX_LOG_SCALE = math.log(1000 / 16)
 
@@ -193,12 +194,9 @@ def _gradients(
         # Copies, since one tensor may be several of the inputs.
         inputs = [tf.identity(tensor) for tensor in inputs]
         tape.watch([inputs[i] for i in wanted])
-        operands = box_formulas.paired(inputs) if get_attr("pairwise") else inputs
+        operands = formulas.paired(inputs) if get_attr("pairwise") else inputs
         result = formula(
-            *(
-                box_formulas.spread(x, gradient) if i in wanted else x
-                for i, x in enumerate(operands)
-            ),
+            *(gradients.spread(x, gradient) if i in wanted else x for i, x in enumerate(operands)),
             box_format=tf.compat.as_str(get_attr("box_format")),
             pixel_offset=get_attr("pixel_offset"),
         )
@@ -210,10 +208,10 @@ def _gradients(
 
 @tf.RegisterGradient("TfRoi>EncodeBoxes")
 def _encode_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
-    return _gradients(box_formulas.encode, op, gradient)
+    return _gradients(formulas.encode, op, gradient)
 
 
 @tf.RegisterGradient("TfRoi>DecodeBoxes")
 def _decode_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
     cap = float(op.get_attr("max_log_scale"))
-    return _gradients(functools.partial(box_formulas.decode, max_log_scale=cap), op, gradient)
+    return _gradients(functools.partial(formulas.decode, max_log_scale=cap), op, gradient)

@@ -5,7 +5,9 @@ from typing import Any
 
 import tensorflow as tf
 from tensorflow.python.eager import record
-from tensorflow.python.ops import gradients_util
+from tensorflow.python.ops import control_flow_util, gradients_util
+
+from tf_roi.stock import switch
 
 
 def attribute_reader(op: tf.Operation) -> Callable[[str], Any]:
@@ -26,6 +28,12 @@ def is_recorded(tensor: tf.Tensor) -> bool:
     return bool(gradients_util.PossibleTapeGradientTypes([tensor]))
 
 
+def is_compiling() -> bool:
+    """Whether what is being traced is for XLA."""
+    graph = None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
+    return graph is not None and control_flow_util.GraphOrParentsInXlaContext(graph)
+
+
 def shape_of(tensor: tf.Tensor) -> tf.Tensor:
     """As int64. A constant where possible, so that a gradient does not keep the tensor alive."""
     if tensor.shape.is_fully_defined():
@@ -41,10 +49,34 @@ def call_with_indices(
     An eager tape would fill a tensor of zeros as the gradient of the indices, which takes longer
     than both passes. So it is shown the values alone, with `backward(gradient, indices)`.
     """
-    if not (tf.executing_eagerly() and is_recorded(source)):
+    if switch.is_on() or not (tf.executing_eagerly() and is_recorded(source)):
         values, indices = op()
         return values, indices
     with record.stop_recording():
         values, indices = op()
     record.record_operation("TfRoi>Values", [values], [source], lambda g: [backward(g, indices)])
     return values, indices
+
+
+def spread(tensor: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
+    """Broadcasts `tensor` early, so that its gradient has the same bits for any number of threads.
+
+    TensorFlow's sums depend on that number unless they run along the last axis, so the copies are
+    made there and then moved. XLA's do not, and it needs the order of the axes to be a constant.
+    """
+    if is_compiling() or (tensor.shape.is_fully_defined() and tensor.shape == like.shape):
+        return tensor
+    target = tf.shape(like)
+    own = tf.concat([tf.ones([tf.rank(like) - tf.rank(tensor)], tf.int32), tf.shape(tensor)], 0)
+    is_copied = tf.cast(tf.equal(own, 1), tf.int32)
+    copies = tf.reduce_prod(is_copied * (target - 1) + 1)
+    kept_count = tf.reduce_sum(1 - is_copied)
+    # Where each axis goes when the kept ones come first and the copied ones last.
+    places = (
+        is_copied * (kept_count + tf.cumsum(is_copied))
+        + (1 - is_copied) * tf.cumsum(1 - is_copied)
+        - 1
+    )
+    repeated = tf.broadcast_to(tf.reshape(tensor, [tf.size(tensor), 1]), [tf.size(tensor), copies])
+    moved = tf.reshape(repeated, tf.gather(target, tf.math.invert_permutation(places)))
+    return tf.ensure_shape(tf.transpose(moved, places), like.shape)

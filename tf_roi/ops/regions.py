@@ -100,9 +100,8 @@ class RecordedOp:
             take(get_attr("num_winners")),
         )
         self._input_count = len(op.inputs)
-        self.boxes_are_watched = not isinstance(op, tf.Operation) and gradients.wants_gradient(
-            op, len(self.maps)
-        )
+        self.wants_maps = any(gradients.wants_gradient(op, i) for i in range(len(self.maps)))
+        self.wants_boxes = gradients.wants_gradient(op, len(self.maps))
 
     def map_shapes(self) -> list[tf.Tensor]:
         return [gradients.shape_of(level) for level in self.maps]

@@ -7,9 +7,11 @@ import tensorflow as tf
 from tf_roi._library import raw_ops
 from tf_roi.ops import arguments, gradients, pyramid, regions
 from tf_roi.ops.arguments import IntOrPair, TensorLike
+from tf_roi.stock import roi_align as stock
+from tf_roi.stock import switch
 
 _MAX_SAMPLING_RATIO = 1024
-_OWN_ATTRIBUTES = ("sampling_ratio", "aligned", "mode")
+_OWN_ATTRIBUTES = ("sampling_ratio", "aligned", "mode", "garden_offset")
 
 
 def roi_align(
@@ -28,6 +30,8 @@ def roi_align(
     name: str | None = None,
 ) -> tf.Tensor | tf.RaggedTensor:
     """Crops each box from a feature map and resamples it to one size.
+
+    It is differentiable in the features and in the boxes.
 
     Args:
         features: `[B, H, W, C]`, or `[B, C, H, W]`; float16, bfloat16, float32 or float64.
@@ -67,7 +71,7 @@ def roi_align(
         output_size, box_format, sampling_ratio, aligned, mode, data_format
     )
     attributes |= regions.single_level_attributes(spatial_scale, attributes["box_format"])
-    return _align([features], boxes, box_indices, boxes_per_image, None, attributes, name)
+    return align([features], boxes, box_indices, boxes_per_image, None, attributes, name)
 
 
 def multilevel_roi_align(
@@ -121,7 +125,7 @@ def multilevel_roi_align(
     checked = pyramid.check_strides(strides)
     attributes |= pyramid.pyramid_attributes(checked, canonical_size, canonical_stride)
     maps = pyramid.list_levels(features, checked)
-    return _align(maps, boxes, box_indices, boxes_per_image, levels, attributes, name)
+    return align(maps, boxes, box_indices, boxes_per_image, levels, attributes, name)
 
 
 def align_attributes(
@@ -142,7 +146,7 @@ def align_attributes(
     }
 
 
-def _align(
+def align(
     features: list[TensorLike],
     boxes: TensorLike,
     box_indices: TensorLike | None,
@@ -154,34 +158,21 @@ def _align(
     maps = regions.as_maps(features)
 
     def op(inputs: regions.BoxInputs) -> tf.Tensor:
+        if switch.is_on() and attributes["mode"] == "avg" and attributes["sampling_ratio"] <= 0:
+            _refuse_compiled_loop_gradient([*maps, inputs.boxes])
         return arguments.call_op(
-            raw_ops.tf_roi_roi_align,
-            maps,
-            _refuse_gradient(inputs.boxes),
-            *inputs[1:],
-            name=name or "roi_align",
-            **attributes,
+            raw_ops.tf_roi_roi_align, maps, *inputs, name=name or "roi_align", **attributes
         )
 
     return regions.crop(op, maps[0].dtype, boxes, box_indices, boxes_per_image, levels)
 
 
-def _refuse_gradient(boxes: tf.Tensor) -> tf.Tensor:
-    """Makes the derivative in the boxes an error instead of a silent zero.
-
-    The op's own gradient function cannot raise it: forward mode asks that for every float input,
-    whether or not the input has a tangent.
-    """
-    if not gradients.is_recorded(boxes):
-        return boxes
-    return tf.raw_ops.PreventGradient(
-        input=boxes, message="RoIAlign has no gradient for its boxes. Pass tf.stop_gradient(boxes)."
-    )
-
-
-def _reach_refusal(recorded: regions.RecordedOp) -> tf.Tensor | None:
-    """A gradient for watched boxes, whose only purpose is to run into `_refuse_gradient`."""
-    return tf.zeros_like(recorded.box_inputs.boxes) if recorded.boxes_are_watched else None
+def _refuse_compiled_loop_gradient(inputs: list[tf.Tensor]) -> None:
+    if gradients.is_compiling() and any(map(gradients.is_recorded, inputs)):
+        raise ValueError(
+            "XLA cannot differentiate adaptive sampling in stock ops, since the length of its loop "
+            "depends on the boxes. Set sampling_ratio to a positive number, such as 2."
+        )
 
 
 @tf.RegisterGradient("TfRoi>RoiAlign")
@@ -191,18 +182,49 @@ def _roi_align_gradient(op: tf.Operation, crops_gradient: tf.Tensor) -> list[tf.
     if tf.compat.as_str(attributes["mode"]) != "avg" and not inputs.winners:
         winners = raw_ops.tf_roi_roi_align_winners(recorded.maps, *inputs, **attributes)
         inputs = inputs._replace(winners=[winners])
-    maps = raw_ops.tf_roi_roi_align_grad(
-        recorded.map_shapes(), *inputs, crops_gradient, **attributes
-    )
-    return recorded.gradients(maps=maps, boxes=_reach_refusal(recorded))
+    maps = boxes = None
+    if recorded.wants_maps:
+        maps = raw_ops.tf_roi_roi_align_grad(
+            recorded.map_shapes(), *inputs, crops_gradient, **attributes
+        )
+    if recorded.wants_boxes:
+        boxes = raw_ops.tf_roi_roi_align_box_grad(
+            recorded.maps, *inputs, crops_gradient, **attributes
+        )
+    return recorded.gradients(maps=maps, boxes=boxes)
 
 
 @tf.RegisterGradient("TfRoi>RoiAlignGrad")
 def _roi_align_grad_gradient(op: tf.Operation, *maps: tf.Tensor) -> list[tf.Tensor | None]:
     recorded = regions.RecordedOp(op, _OWN_ATTRIBUTES)
-    dense = [tf.convert_to_tensor(level) for level in maps]
-    crops = raw_ops.tf_roi_roi_align(dense, *recorded.box_inputs, **recorded.attributes)
-    return recorded.gradients(boxes=_reach_refusal(recorded), last=crops)
+    inputs = ([tf.convert_to_tensor(level) for level in maps], *recorded.box_inputs)
+    boxes = None
+    if recorded.wants_boxes:
+        boxes = raw_ops.tf_roi_roi_align_box_grad(*inputs, op.inputs[-1], **recorded.attributes)
+    return recorded.gradients(
+        boxes=boxes, last=raw_ops.tf_roi_roi_align(*inputs, **recorded.attributes)
+    )
+
+
+@tf.RegisterGradient("TfRoi>RoiAlignBoxGrad")
+def _box_grad_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
+    """Second derivatives in the boxes are rare, so they come from the stock form."""
+    recorded = regions.RecordedOp(op, _OWN_ATTRIBUTES)
+    attributes = tf.nest.map_structure(
+        lambda value: value.decode() if isinstance(value, bytes) else value, recorded.attributes
+    )
+    boxes, *indices = recorded.box_inputs
+    with tf.GradientTape(watch_accessed_variables=False) as outer:
+        *maps, boxes, upstream = sources = [
+            tf.identity(x) for x in (*recorded.maps, boxes, op.inputs[-1])
+        ]
+        outer.watch(sources)
+        with tf.GradientTape(watch_accessed_variables=False) as inner:
+            inner.watch(boxes)
+            crops = stock.roi_align(maps, boxes, *indices, **attributes)
+        first = inner.gradient(crops, boxes, upstream)
+    *maps, boxes, upstream = outer.gradient(first, sources, tf.convert_to_tensor(gradient))
+    return recorded.gradients(maps, boxes, upstream)
 
 
 tf.no_gradient("TfRoi>RoiAlignWinners")

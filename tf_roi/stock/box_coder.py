@@ -1,8 +1,10 @@
-"""Box coding in stock TensorFlow ops, which is what the gradients of the fused kernels come from.
+"""Box coding in stock ops. The gradients of the fused kernels come from these formulas too.
 
 Each function takes tensors of `[..., 4]`, and works on both axes at once: a box's first two numbers
 and its last two.
 """
+
+from typing import Any
 
 import tensorflow as tf
 
@@ -69,25 +71,28 @@ def paired(inputs: list[tf.Tensor]) -> list[tf.Tensor]:
     return [tf.expand_dims(rows, -2), *map(before_anchors, [anchors, *variance])]
 
 
-def spread(tensor: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
-    """`tf.broadcast_to`, with a gradient that has the same bits for any number of threads.
+def encode_boxes(
+    boxes: tf.Tensor,
+    anchors: tf.Tensor,
+    variance: list[tf.Tensor],
+    *,
+    pairwise: bool,
+    **settings: Any,
+) -> tf.Tensor:
+    inputs = [boxes, anchors, *variance]
+    return encode(*(paired(inputs) if pairwise else inputs), **settings)
 
-    TensorFlow's sums depend on that number unless they run along the last axis, so the copies are
-    made there and then moved.
-    """
-    if tensor.shape.is_fully_defined() and tensor.shape == like.shape:
-        return tensor
-    target = tf.shape(like)
-    own = tf.concat([tf.ones([tf.rank(like) - tf.rank(tensor)], tf.int32), tf.shape(tensor)], 0)
-    is_copied = tf.cast(tf.equal(own, 1), tf.int32)
-    copies = tf.reduce_prod(is_copied * (target - 1) + 1)
-    kept_count = tf.reduce_sum(1 - is_copied)
-    # Where each axis goes when the kept ones come first and the copied ones last.
-    places = (
-        is_copied * (kept_count + tf.cumsum(is_copied))
-        + (1 - is_copied) * tf.cumsum(1 - is_copied)
-        - 1
+
+def decode_boxes(
+    deltas: tf.Tensor,
+    anchors: tf.Tensor,
+    variance: list[tf.Tensor],
+    *,
+    pairwise: bool,
+    max_log_scale: str,
+    **settings: Any,
+) -> tf.Tensor:
+    inputs = [deltas, anchors, *variance]
+    return decode(
+        *(paired(inputs) if pairwise else inputs), max_log_scale=float(max_log_scale), **settings
     )
-    repeated = tf.broadcast_to(tf.reshape(tensor, [tf.size(tensor), 1]), [tf.size(tensor), copies])
-    moved = tf.reshape(repeated, tf.gather(target, tf.math.invert_permutation(places)))
-    return tf.ensure_shape(tf.transpose(moved, places), like.shape)

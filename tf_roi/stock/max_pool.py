@@ -1,0 +1,96 @@
+"""Max pooling with a mask, and unpooling, in stock ops."""
+
+from collections.abc import Sequence
+
+import tensorflow as tf
+
+from tf_roi.stock import tensors, windows
+from tf_roi.stock.tensors import Size
+
+
+def _at_least_zero(size: Size) -> Size:
+    return max(size, 0) if isinstance(size, int) else tf.maximum(size, 0)
+
+
+def _place(
+    length: Size, size: int, stride: int, padding: int | None, ceil_mode: bool
+) -> tuple[Size, Size]:
+    """Returns the number of windows, and the padding before them. A padding of None is "same"."""
+    if padding is None:
+        count = (length + stride - 1) // stride
+        return count, _at_least_zero((count - 1) * stride + size - length) // 2
+    # No window starts past the input, and an empty input has none.
+    overhang = min(2 * padding - size + (stride - 1) * ceil_mode, padding - 1)
+    count = _at_least_zero(length + overhang + stride) // stride
+    return count * (1 - _at_least_zero(1 - length)), padding
+
+
+def max_pool_with_mask(
+    inputs: tf.Tensor,
+    *,
+    pool_size: Sequence[int],
+    strides: Sequence[int],
+    padding_size: Sequence[int],
+    ceil_mode: bool,
+    Tindex: tf.DType,
+    channels_first: bool,
+) -> tuple[tf.Tensor, tf.Tensor]:
+    maps = tensors.to_channels_last(inputs, channels_first)
+    images, height, width, channels = tensors.sizes(maps, 4)
+    counts, axes = [], []
+    for axis, length in enumerate((height, width)):
+        size, stride = pool_size[axis], strides[axis]
+        count, padding = _place(
+            length, size, stride, padding_size[axis] if padding_size else None, ceil_mode
+        )
+        start = tf.reshape(
+            tf.range(count) * stride - padding, [1, count, 1, 1] if axis == 0 else [1, 1, count, 1]
+        )
+        counts.append(count)
+        axes.append(
+            windows.Windows(tf.maximum(start, 0), tf.minimum(start + size, length) - 1, size)
+        )
+    first_row = tf.reshape(1 + tf.range(images) * (height * width), [images, 1, 1, 1])
+    values, indices = windows.maximum(
+        tensors.pixel_table([maps]), first_row, width, axes[0], axes[1], [images, *counts, channels]
+    )
+    return (
+        tensors.to_layout(tf.cast(values, inputs.dtype), channels_first),
+        tensors.to_layout(tf.cast(indices, Tindex), channels_first),
+    )
+
+
+def unpool_targets(
+    output_size: tf.Tensor, indices: tf.Tensor, channels_first: bool
+) -> tuple[tf.Tensor, Size, list[Size]]:
+    """Returns each value's offset in the result, flat; the offset of skipped ones, which is the
+    result's size; and the result's shape."""
+    known = tf.get_static_value(output_size)
+    height, width = (
+        tf.unstack(tf.cast(output_size, tf.int32), 2) if known is None else map(int, known)
+    )
+    shape = tensors.sizes(indices, 4)
+    images, channels, pixels = shape[0], shape[1 if channels_first else 3], height * width
+    pixel = tensors.small_indices(indices)
+    offsets = tf.reshape(tf.range(images) * (channels * pixels), [images, 1, 1, 1])
+    if channels_first:
+        offsets += tf.reshape(tf.range(channels) * pixels, [1, channels, 1, 1]) + pixel
+    else:
+        offsets += pixel * channels + tf.range(channels)
+    total = images * channels * pixels
+    targets = tf.reshape(tf.where((pixel >= 0) & (pixel < pixels), offsets, total), [-1])
+    return (
+        targets,
+        total,
+        [images, channels, height, width] if channels_first else [images, height, width, channels],
+    )
+
+
+def max_unpool(
+    output_size: tf.Tensor, values: tf.Tensor, indices: tf.Tensor, *, channels_first: bool
+) -> tf.Tensor:
+    targets, total, shape = unpool_targets(output_size, indices, channels_first)
+    ranks = tf.range(1, tf.size(targets) + 1)
+    owners = tf.maximum(tf.math.unsorted_segment_max(ranks, targets, total + 1)[:-1], 0)
+    candidates = tf.concat([tf.zeros([1], values.dtype), tf.reshape(values, [-1])], 0)
+    return tf.reshape(tf.gather(candidates, owners), shape)

@@ -1,0 +1,174 @@
+"""Turns every batching form and box format into an image, a level and two intervals a box."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tf_roi.stock import tensors
+
+
+class Side(NamedTuple):
+    """The boxes along one axis, in image pixels, and the length of their maps. Each is [K]."""
+
+    low: tf.Tensor
+    high: tf.Tensor
+    size: tf.Tensor
+    length: tf.Tensor
+
+
+class Regions:
+    """Takes a region op's arguments. Padding and bad boxes get harmless values."""
+
+    def __init__(
+        self,
+        features: Sequence[tf.Tensor],
+        boxes: tf.Tensor,
+        box_indices: Sequence[tf.Tensor],
+        boxes_per_image: Sequence[tf.Tensor],
+        levels: Sequence[tf.Tensor],
+        *,
+        output_size: Sequence[int],
+        box_format: str,
+        scales: Sequence[str],
+        min_areas: Sequence[str],
+        channels_first: bool,
+    ) -> None:
+        if boxes.shape.rank is None:
+            raise ValueError("boxes has an unknown rank, but in stock ops must have a known one")
+        self.output_size, self.channels_first = output_size, channels_first
+        self.maps = [tensors.to_channels_last(level, channels_first) for level in features]
+        self.scales = [float(scale) for scale in scales]
+        shapes = [tensors.sizes(level, 4) for level in self.maps]
+        self.images, self.channels = shapes[0][0], shapes[0][3]
+        *self._rows_shape, columns = tensors.sizes(boxes, boxes.shape.rank)
+        self.count = self._rows_shape[0] * (self._rows_shape[1] if boxes.shape.rank == 3 else 1)
+        boxes = tf.reshape(boxes, [self.count, columns])
+
+        image = self._find_images(boxes, box_indices, boxes_per_image)
+        finest = int(np.argmax(self.scales))
+        self.image_size = [
+            tf.cast(side, boxes.dtype) / self.scales[finest] for side in shapes[finest][1:3]
+        ]
+        edges = self._read_edges(boxes[:, -4:], box_format)
+        if levels:
+            level = tf.reshape(tensors.small_indices(levels[0]), [self.count])
+        else:
+            level = self._level_for_area(edges[0][2] * edges[1][2], min_areas)
+
+        self.level = tf.minimum(tf.maximum(level, 0), len(shapes) - 1)
+        self.scale = tf.gather(tf.constant(self.scales, boxes.dtype), self.level)
+        height, width = (self._of_level([shape[axis] for shape in shapes]) for axis in (1, 2))
+        self.usable = (
+            (image >= 0)
+            & (image < self.images)
+            & tf.equal(level, self.level)
+            & (height * width > 0)
+        )
+        for low, _, size in edges:
+            self.usable &= tensors.is_finite(low * self.scale) & tensors.is_finite(
+                size * self.scale
+            )
+        self.is_bad = tf.not_equal(image, -1) & ~self.usable
+        self.image = tf.where(self.usable, image, 0)
+        self.y, self.x = (
+            Side._make([*(tf.where(self.usable, x, tf.zeros([], x.dtype)) for x in parts), length])
+            for parts, length in zip(edges, (height, width), strict=True)
+        )
+        starts = [1]
+        for shape in shapes[:-1]:
+            starts.append(starts[-1] + shape[0] * shape[1] * shape[2])
+        # Of each box's image, in `tensors.pixel_table`.
+        self.first_row = self._of_level(starts) + self.image * height * width
+
+    def _of_level(self, values: list[tensors.Size]) -> tf.Tensor:
+        return tf.gather(tf.stack(values), self.level)
+
+    def _find_images(
+        self,
+        boxes: tf.Tensor,
+        box_indices: Sequence[tf.Tensor],
+        boxes_per_image: Sequence[tf.Tensor],
+    ) -> tf.Tensor:
+        """-1 is padding, and -2 is wrong."""
+        rows = tf.range(self.count)
+        counts = tensors.small_indices(boxes_per_image[0]) if boxes_per_image else None
+        if len(self._rows_shape) == 2:
+            slots = tf.maximum(self._rows_shape[1], 1)
+            image = rows // slots
+            if counts is not None:
+                used = tf.gather(counts, image)
+                image = tf.where(
+                    (used < 0) | (used > slots), -2, tf.where(rows % slots < used, image, -1)
+                )
+            return tf.where(tf.equal(self._rows_shape[0], self.images), image, -2)
+        if box_indices:
+            return tensors.small_indices(box_indices[0])
+        if counts is not None:
+            image = tf.reduce_sum(tf.cast(rows[:, None] >= tf.cumsum(counts), tf.int32), 1)
+            in_range = tf.reduce_all((counts >= 0) & (counts <= self.count))
+            return tf.where(in_range & tf.equal(tf.reduce_sum(counts), self.count), image, -2)
+        only = rows * 0 + tf.where(tf.equal(self.images, 1), 0, -2)
+        if boxes.shape[1] == 4:
+            return only
+        index = boxes[:, 0]
+        whole = tf.equal(tf.floor(index), index) & (tf.abs(index) < 2**30)
+        named = tf.cast(tf.where(whole, index, tf.constant(-2, index.dtype)), tf.int32)
+        return (
+            named if boxes.shape[1] == 5 else tf.where(tf.equal(tf.shape(boxes)[1], 5), named, only)
+        )
+
+    def _read_edges(self, boxes: tf.Tensor, box_format: str) -> list[list[tf.Tensor]]:
+        """[low, high, size] for y, and for x."""
+        columns, edges = tf.unstack(boxes, 4, axis=1), []
+        y_first = box_format.endswith(("yxyx", "yxhw"))
+        for axis, image_length in zip((0, 1) if y_first else (1, 0), self.image_size, strict=True):
+            first, second = columns[axis], columns[axis + 2]
+            if box_format.startswith("rel_"):
+                first, second = first * image_length, second * image_length
+            if "center" in box_format:
+                edges.append([first - second / 2, first + second / 2, second])
+            elif box_format.endswith("wh"):
+                edges.append([first, first + second, second])
+            else:
+                edges.append([first, second, second - first])
+        return edges
+
+    def _level_for_area(self, area: tf.Tensor, min_areas: Sequence[str]) -> tf.Tensor:
+        # From the finest to the coarsest. Of levels with one stride, the first is used.
+        order = [self.scales.index(scale) for scale in sorted(set(self.scales), reverse=True)]
+        level = tf.fill([self.count], order[0])
+        for coarser in order[1:]:
+            level = tf.where(area >= float(min_areas[coarser]), coarser, level)
+        return level
+
+    @property
+    def crops_shape(self) -> list[Any]:
+        return [self.count, *self.output_size, self.channels]
+
+    def in_callers_form(self, crops: tf.Tensor, channels_first: bool = False) -> tf.Tensor:
+        """From [K, h, w, C], or [K, C, h, w], to the boxes' batching and the features' layout."""
+        if crops.dtype.is_floating:
+            nan = tf.constant(np.nan, crops.dtype)
+            crops = tf.cast(tf.where(per_box(self.is_bad), nan, crops), self.maps[0].dtype)
+        if channels_first != self.channels_first:
+            crops = (tensors.to_channels_last if channels_first else tensors.to_layout)(crops, True)
+        inner = [self.channels, *self.output_size] if self.channels_first else self.crops_shape[1:]
+        return tf.reshape(crops, [*self._rows_shape, *inner])
+
+    def from_callers_form(self, crops: tf.Tensor) -> tf.Tensor:
+        inner = [self.channels, *self.output_size] if self.channels_first else self.crops_shape[1:]
+        return tensors.to_channels_last(
+            tf.reshape(crops, [self.count, *inner]), self.channels_first
+        )
+
+
+def per_box(values: tf.Tensor) -> tf.Tensor:
+    """[K] as [K, 1, 1, 1]."""
+    return tf.reshape(values, [-1, 1, 1, 1])
+
+
+def bin_numbers(count: int, axis: int, dtype: tf.DType) -> tf.Tensor:
+    """0, 1, ... along `axis` of a crop: 1 for rows, and 2 for columns."""
+    return tf.constant(np.arange(count).reshape([-1 if i == axis else 1 for i in range(4)]), dtype)

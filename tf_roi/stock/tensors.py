@@ -1,0 +1,108 @@
+"""Small steps that the stock forms share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+_MOST_UNROLLED = 9
+Size = Any  # An int where it is known while tracing, else an int32 scalar.
+
+
+def sizes(tensor: tf.Tensor, rank: int) -> list[Size]:
+    known = tensor.shape.with_rank(rank).as_list()
+    return [tf.shape(tensor)[axis] if size is None else size for axis, size in enumerate(known)]
+
+
+def to_channels_last(maps: tf.Tensor, channels_first: bool) -> tf.Tensor:
+    return tf.transpose(maps, [0, 2, 3, 1]) if channels_first else maps
+
+
+def to_layout(maps: tf.Tensor, channels_first: bool) -> tf.Tensor:
+    return tf.transpose(maps, [0, 3, 1, 2]) if channels_first else maps
+
+
+def is_finite(values: tf.Tensor) -> tf.Tensor:
+    """LiteRT has no op for it, and an optimiser would turn `x - x` into zero."""
+    return tf.abs(values) <= values.dtype.max
+
+
+def divide(values: tf.Tensor, count: int) -> tf.Tensor:
+    """Correctly rounded, which matters before `floor` or `ceil`.
+
+    Optimisers turn a division by a constant into a multiplication, so this divisor hides its value.
+    """
+    return values / tf.where(
+        values > float("-inf"), tf.constant(count, values.dtype), tf.ones([], values.dtype)
+    )
+
+
+def small_indices(indices: tf.Tensor) -> tf.Tensor:
+    """As int32, in which one that was out of range still is."""
+    return tf.cast(tf.minimum(tf.maximum(indices, -2), 2**31 - 1), tf.int32)
+
+
+def pixel_table(maps: Sequence[tf.Tensor]) -> tf.Tensor:
+    """[1 + pixels, C], as float32 or float64: a row of zeros, then the channels-last maps."""
+    real = tf.float64 if maps[0].dtype == tf.float64 else tf.float32
+    parts = [tf.zeros([1, sizes(maps[0], 4)[3]], real)]
+    for level in maps:
+        images, height, width, channels = sizes(level, 4)
+        parts.append(tf.reshape(tf.cast(level, real), [images * height * width, channels]))
+    return tf.concat(parts, 0)
+
+
+def read(table: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    """[K, h, w, C] from rows [K, h, w, 1]."""
+    return tf.gather(table, tf.squeeze(rows, 3))
+
+
+def read_each(table: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    """Likewise, from a row for each channel: [K, h, w, C]."""
+    length, channels = sizes(table, 2)
+    return tf.gather(tf.reshape(table, [length * channels]), rows * channels + tf.range(channels))
+
+
+def keep_first_maximum(
+    state: Sequence[tf.Tensor], values: tf.Tensor, label: Any, exists: Any = None
+) -> list[tf.Tensor]:
+    """Updates (best values, their labels). The first of equal values wins, and so does a NaN."""
+    best, labels = state
+    # Not `~(values <= best)`, which an optimiser would turn into `values > best`.
+    wins = (values > best) | (tf.not_equal(values, values) & tf.equal(best, best))
+    wins = wins if exists is None else wins & exists
+    return [tf.where(wins, values, best), tf.where(wins, label, labels)]
+
+
+def fold_grid(
+    step: Callable[[Size, Size, list[tf.Tensor]], list[tf.Tensor]],
+    rows: Size,
+    columns: Size,
+    state: list[tf.Tensor],
+) -> list[tf.Tensor]:
+    """Applies `step(row, column, state)` in row-major order, one at a time to bound the memory."""
+    count = rows * columns
+    if isinstance(count, int) and count <= _MOST_UNROLLED:
+        for index in range(count):
+            with tf.control_dependencies(state):
+                state = step(index // columns, index % columns, state)
+        return state
+
+    def body(index: tf.Tensor, *before: tf.Tensor) -> list[tf.Tensor]:
+        after = step(index // columns, index % columns, list(before))
+        for new, old in zip(after, before, strict=True):
+            new.set_shape(old.shape)
+        return [index + 1, *after]
+
+    return tf.while_loop(
+        lambda index, *_: index < count,
+        body,
+        [tf.constant(0), *state],
+        parallel_iterations=1,
+        maximum_iterations=count if isinstance(count, int) else None,
+    )[1:]
+
+
+def largest(counts: tf.Tensor) -> tf.Tensor:
+    """At least 1, and so also for no counts at all."""
+    return tf.cast(tf.reduce_max(tf.concat([[1], tf.reshape(counts, [-1])], 0)), tf.int32)
