@@ -8,7 +8,7 @@ BUILDIFIER = $$($(BIN)/python -m build_defs.conda_tools buildifier=8.5.1)/bin/bu
 
 export TF_CPP_MIN_LOG_LEVEL ?= 2
 
-.PHONY: build demo test lint format test-install bench clean
+.PHONY: build demo detector test lint format test-install bench clean
 
 # Without build isolation, TensorFlow is installed once and Bazel's cache stays valid.
 .venv/.installed: pyproject.toml setup.py
@@ -22,6 +22,14 @@ build: .venv/.installed
 
 demo: build
 	$(BIN)/python examples/demo.py output/demo
+
+.venv/.detector: .venv/.installed
+	$(PIP) --no-build-isolation --editable '.[detector]'
+	touch $@
+
+detector: .venv/.detector build
+	@test -n "$(DATA)" || { echo "Name a Pascal VOC folder: make detector DATA=folder" >&2; exit 2; }
+	@$(BIN)/python -m examples.faster_rcnn "$(DATA)" $(ARGS)
 
 test: export TF_ROI_BAZEL_FLAGS += --config=strict
 test: build lint

@@ -1,9 +1,16 @@
 """Finds nvcc and exposes its runtime as @cuda. Without one, @cuda//:config.bzl says so."""
 
 _BUILD = """
+# Linked whole. Otherwise the linker takes TensorFlow's stubs for it, if it meets those first.
+cc_import(
+    name = "archive",
+    static_library = "libcudart_static.a",
+    alwayslink = True,
+)
+
 cc_library(
     name = "runtime",
-    srcs = ["libcudart_static.a"],
+    deps = [":archive"],
     hdrs = glob(["include/**/*.h", "include/**/*.hpp"]),
     includes = ["include"],
     linkopts = ["-ldl", "-lpthread", "-lrt"],

@@ -55,9 +55,13 @@ def run_sanitized(library, runtime, *patterns, **environment):
     )
 
 
-@pytest.mark.parametrize(("name", "runtime"), [("address", "asan"), ("thread", "tsan")])
-def test_checks_pass_under_sanitizer(built, name, runtime):
-    done = run_sanitized(built / "testing" / f"libemulated_{name}.so", runtime)
+# ThreadSanitizer is slow, so of the random cases it takes those with a seed below 10.
+@pytest.mark.parametrize(
+    ("name", "runtime", "patterns"),
+    [("address", "asan", ["*"]), ("thread", "tsan", ["*[!0-9]", "*_[0-9]"])],
+)
+def test_checks_pass_under_sanitizer(built, name, runtime, patterns):
+    done = run_sanitized(built / "testing" / f"libemulated_{name}.so", runtime, *patterns)
     assert done.returncode == 0, done.stderr
     assert "checks passed" in done.stdout
 
@@ -71,6 +75,7 @@ def test_removing_a_barrier_is_caught(built, barrier):
         "align_many_small_boxes_avg",
         "box_gradient_many_channels_avg",
     ]
+    patterns = patterns[-1:] if barrier.startswith("box_gradient") else patterns[:-1]
     done = run_sanitized(library, "tsan", *patterns, TF_ROI_SKIP_BARRIER=barrier)
     assert done.returncode != 0
     assert re.search("ThreadSanitizer|AssertionError|CUDA emulator", done.stderr), done.stderr

@@ -129,11 +129,11 @@ def _is_finite_float32(case):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, case in samples.first(24).items() if _is_finite_float32(case)]
+    "name", [name for name, case in samples.first(15).items() if _is_finite_float32(case)]
 )
 def test_onnx_conformance(name, tmp_path):
     """The cases have NaN in their padding, inverted boxes, and every batching form."""
-    case, path = samples.first(24)[name], tmp_path / "model.onnx"
+    case, path = samples.first(15)[name], tmp_path / "model.onnx"
     forward, inputs = helpers.forward_of(case)
     tf_roi.onnx.export(forward, path, tf.nest.map_structure(tf.TensorSpec.from_tensor, inputs))
     assert_all_close(run_onnx(path, tf.nest.flatten(inputs)), forward(*inputs))

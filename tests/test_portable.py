@@ -131,14 +131,15 @@ def test_memory_is_a_few_times_the_tensors():
         import re
         from pathlib import Path
         import tensorflow as tf, tf_roi
-        from benchmarks import tasks
+        from benchmarks import tasks, workloads
         from benchmarks.peers import ours
 
         def kilobytes(field):
             return int(re.search(field + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 
-        for name in ("align_mask", "align_c4"):
-            task = tasks.make_task(name, False, 2)
+        for ratio in (2, 0):
+            work = workloads.RoiWorkload(1, (800, 800), (16,), 256, 128, (32, 700), 14, ratio)
+            task = tasks.RoiTask(work, False, 2)
             function, inputs = ours.align_program(task)
             with tf_roi.portable():
                 run = tf.function(function).get_concrete_function(*inputs)

@@ -41,7 +41,12 @@ def variants(task: Any, dtype: str, deterministic: bool) -> list[Variant]:
     make = pytorch.make_variant
     if not deterministic:
         found = [make(task, layout, DEVICE, getattr(torch, dtype)) for layout in pytorch.LAYOUTS]
-    elif task.backward and dtype == "float32" and task.operator == "roi_align":
+    elif (
+        task.backward
+        and dtype == "float32"
+        and task.operator == "roi_align"
+        and not task.work.objects
+    ):
         # It is compiled anew for each shape and type, which takes a long time.
         torch.compiler.reset()
         found = [_deterministic(make(task, "channels_first", DEVICE, torch.float32))]

@@ -20,7 +20,6 @@
 namespace tf_roi::cuda {
 
 constexpr int kTileThreads = 256;
-constexpr int kTileBlocks = 3;  // That a multiprocessor should hold. A fourth would cause spills.
 constexpr int kCrowdedLanes = 16;
 constexpr int kCrowdedBlocks = 16;  // For each multiprocessor. They loop over the crowded tiles.
 constexpr int kWindowPatches = kWarp * kWarp;
@@ -236,8 +235,9 @@ class TileBlock {
   Real sums_[kTileSide][kWidth] = {};
 };
 
+// Asking for more blocks on a multiprocessor gains little, and makes registers spill.
 template <typename Operator, bool kCrowded>
-__global__ void __launch_bounds__(kTileThreads, kTileBlocks)
+__global__ void __launch_bounds__(kTileThreads, 1)
     GradientKernel(const __grid_constant__ DeviceRegions regions, Operator op,
                    TilePlan<typename Operator::Box> plan, int slabs, int log_lanes) {
   using Block = TileBlock<Operator>;

@@ -23,7 +23,7 @@ struct Place {
 };
 
 template <typename T, int kWidth>
-__global__ void __launch_bounds__(kItemThreads) PoolKernel(PoolProblem problem, bool finds) {
+__global__ void __launch_bounds__(kItemThreads, 1) PoolKernel(PoolProblem problem, bool finds) {
   const IndexedMaps& tensors = problem.tensors;
   const int64_t offset = ItemIndex() * kWidth, channels = tensors.channels;
   if (offset >= tensors.value_count()) return;
@@ -36,7 +36,7 @@ __global__ void __launch_bounds__(kItemThreads) PoolKernel(PoolProblem problem, 
 
 // Each pixel gathers from the windows that cover it, so no atomics are needed.
 template <typename T, int kWidth>
-__global__ void __launch_bounds__(kItemThreads) PoolGradientKernel(PoolProblem problem) {
+__global__ void __launch_bounds__(kItemThreads, 1) PoolGradientKernel(PoolProblem problem) {
   const IndexedMaps& tensors = problem.tensors;
   const int64_t offset = ItemIndex() * kWidth, channels = tensors.channels;
   if (offset >= tensors.map_count()) return;

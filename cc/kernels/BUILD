@@ -24,7 +24,6 @@ roi_library(
     name = "kernels",
     srcs = ["cpu_kernels.cc"] + (["gpu_kernels.cc"] if NVCC else []),
     visibility = ["//:__pkg__"],
-    # The CUDA runtime comes first, or the linker would take TensorFlow's stubs for it.
     deps = ([
         "//cc/cuda",
         ":gpu_device",

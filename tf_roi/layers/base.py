@@ -20,6 +20,8 @@ class OpLayer(keras.layers.Layer):
             )
         # Autocast would round coordinates: 1333.3 is 1336 in bfloat16.
         super().__init__(**(kwargs | {"autocast": False}))
+        # Otherwise a parent that has not called this layer yet warns of unbuilt state.
+        self.built = type(self).build is keras.layers.Layer.build
         self.supports_jit = _library.supports_jit()
         # Keras would replace the containers with tracking ones, and save them as state.
         object.__setattr__(self, "settings", settings)
