@@ -47,6 +47,12 @@ def with_gradient(function):
     return both_ways
 
 
+def every_op(maps, boxes):
+    """Results and derivatives that between them need every raw op."""
+    in_maps = with_gradient(lambda maps: with_gradient(every_function)(maps, boxes)[1])(maps)
+    return in_maps, with_gradient(lambda boxes: every_function(maps, boxes))(boxes)
+
+
 def assert_all_close(actual, expected, tolerance=2e-5):
     for one, other in zip(tf.nest.flatten(actual), tf.nest.flatten(expected), strict=True):
         assert one.shape == other.shape

@@ -8,6 +8,7 @@ import pytest
 
 import tf_roi
 from tests import helpers
+from tf_roi._library import OP_NAMES
 
 INSTRUCTION_SETS = ["baseline", "avx2", "avx512"]
 
@@ -83,3 +84,10 @@ def test_scratch_memory_is_small():
     shares = [float(line.split()[1]) for line in output.splitlines()]
     assert len(shares) == 4
     assert all(-0.02 < share < 0.1 for share in shares)
+
+
+def test_spoilt_arguments_never_crash_a_raw_op():
+    output = helpers.run_python(
+        "from tests import mutations; mutations.main(100)", CUDA_VISIBLE_DEVICES=""
+    )
+    assert sorted(output.split()) == sorted(OP_NAMES)  # Each both ran and refused.

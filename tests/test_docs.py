@@ -6,7 +6,11 @@ import pytest
 
 from tests import helpers
 
-PAGES = [helpers.ROOT / "README.md", *sorted((helpers.ROOT / "docs").glob("*.md"))]
+PAGES = [
+    page
+    for pattern in ("*.md", "docs/*.md", "examples/*/*.md")
+    for page in sorted(helpers.ROOT.glob(pattern))
+]
 
 
 def test_demo(tmp_path):
@@ -15,7 +19,7 @@ def test_demo(tmp_path):
     assert (tmp_path / "crops.png").stat().st_size > 10_000
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(helpers.ROOT)))
 def test_page(page, tmp_path, monkeypatch):
     text = page.read_text()
     for link in re.findall(r"\]\((?!http|#)([^)#]+)", text):

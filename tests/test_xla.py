@@ -27,15 +27,8 @@ def test_conformance(name):
 
 
 def test_every_op_is_a_custom_call_with_the_uncompiled_result():
-    def gradient(maps, boxes):
-        return with_gradient(programs.every_function)(maps, boxes)[1]
-
-    def all_orders(maps, boxes):
-        in_boxes = with_gradient(lambda boxes: programs.every_function(maps, boxes))(boxes)
-        return programs.every_function(maps, boxes), with_gradient(gradient)(maps, boxes), in_boxes
-
-    inputs, program = [tf.constant(x) for x in programs.inputs()], compiled(all_orders)
-    assert_all_close(program(*inputs), all_orders(*inputs), 1e-4)
+    inputs, program = [tf.constant(x) for x in programs.inputs()], compiled(programs.every_op)
+    assert_all_close(program(*inputs), programs.every_op(*inputs), 1e-4)
     text = program.experimental_get_compiler_ir(*inputs)(stage="optimized_hlo")
     called = set(re.findall(r'custom_call_target="tf_roi".*op = "(TfRoi>\w+)"', text))
     assert called == set(OP_NAMES)

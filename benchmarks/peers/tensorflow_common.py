@@ -40,7 +40,8 @@ def as_program(
 
     def both_ways(gradient: tf.Tensor, maps: Any, *others: Any) -> Any:
         crops, gradients = with_gradients(lambda: forward(maps, *others), maps, gradient)()
-        return crops, tf.nest.map_structure(tf.convert_to_tensor, gradients)
+        levels = gradients.values() if isinstance(gradients, dict) else gradients
+        return crops, [tf.convert_to_tensor(level) for level in levels]  # A gather's is sparse.
 
     inputs = [task.crops_gradient, *inputs] if task.backward else inputs
     return both_ways if task.backward else forward, tf.nest.map_structure(tf.constant, inputs)

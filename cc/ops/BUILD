@@ -3,7 +3,10 @@ load("//build_defs:rules.bzl", "roi_library")
 roi_library(
     name = "adapters",
     hdrs = glob(["*.h"]),
-    visibility = ["//cc/kernels:__pkg__", "//cc/xla:__pkg__"],
+    visibility = [
+        "//cc/kernels:__pkg__",
+        "//cc/xla:__pkg__",
+    ],
     deps = [
         "//cc/operators",
         "@tensorflow//:framework",

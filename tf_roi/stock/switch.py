@@ -30,8 +30,8 @@ def portable() -> contextlib.AbstractContextManager[None]:
     """Makes every function and layer use stock TensorFlow ops, in this thread, while it is active.
 
     What is exported inside runs without tf_roi: in TensorFlow Serving, in LiteRT or on a TPU. A
-    `tf.function` that was traced outside is traced again. The stock forms are several times slower,
-    and give a crop of NaN for a bad box instead of an error.
+    `tf.function` that was traced outside is traced again. The stock forms are slower, and
+    give a crop of NaN for a bad box instead of an error.
 
     Example:
 
