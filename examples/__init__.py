@@ -1,0 +1,1 @@
+"""Programs that use tf_roi as its users would."""
