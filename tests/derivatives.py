@@ -44,6 +44,10 @@ def _forward_mode(function, at):
     np.testing.assert_allclose(accumulator.jvp(result), numeric, atol=1e-7)
 
 
+def _forward_mode_through_a_graph(function, at):
+    _forward_mode(tf.function(function, autograph=False), at)
+
+
 def _hessian_vector_product(function, at):
     _forward_mode(gradient_of(function), at)
 
@@ -68,6 +72,7 @@ CHECKS = [
     _third_order,
     _second_order_through_a_graph,
     _forward_mode,
+    _forward_mode_through_a_graph,
     _hessian_vector_product,
     _jacobian,
     _sparse_upstream,

@@ -188,22 +188,21 @@ def _gradients(
 ) -> list[tf.Tensor | None]:
     get_attr = gradients.attribute_reader(op)
     gradient = tf.convert_to_tensor(gradient)
-    inputs = list(op.inputs)
-    wanted = [i for i in range(len(inputs)) if gradients.wants_gradient(op, i)]
-    with tf.GradientTape(watch_accessed_variables=False) as tape:
-        # Copies, since one tensor may be several of the inputs.
-        inputs = [tf.identity(tensor) for tensor in inputs]
-        tape.watch([inputs[i] for i in wanted])
+    wanted = [i for i in range(len(op.inputs)) if gradients.wants_gradient(op, i)]
+
+    def code(*sources: tf.Tensor) -> tf.Tensor:
+        inputs = list(
+            (dict(enumerate(op.inputs)) | dict(zip(wanted, sources, strict=True))).values()
+        )
         operands = formulas.paired(inputs) if get_attr("pairwise") else inputs
-        result = formula(
+        return formula(
             *(gradients.spread(x, gradient) if i in wanted else x for i, x in enumerate(operands)),
             box_format=tf.compat.as_str(get_attr("box_format")),
             pixel_offset=get_attr("pixel_offset"),
         )
-    found = dict(
-        zip(wanted, tape.gradient(result, [inputs[i] for i in wanted], gradient), strict=True)
-    )
-    return [found.get(i) for i in range(len(inputs))]
+
+    found = iter(gradients.pull_back(code, [op.inputs[i] for i in wanted], gradient))
+    return [next(found) if i in wanted else None for i in range(len(op.inputs))]
 
 
 @tf.RegisterGradient("TfRoi>EncodeBoxes")

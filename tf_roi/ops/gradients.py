@@ -1,6 +1,6 @@
 """What the gradient functions share, and all their use of TensorFlow's private interfaces."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -39,6 +39,21 @@ def shape_of(tensor: tf.Tensor) -> tf.Tensor:
     if tensor.shape.is_fully_defined():
         return tf.constant(tensor.shape.as_list(), tf.int64)
     return tf.shape(tensor, tf.int64)
+
+
+def pull_back(
+    function: Callable[..., tf.Tensor], sources: Sequence[tf.Tensor], upstream: tf.Tensor
+) -> list[tf.Tensor]:
+    """The gradients of `function(*sources)`, for a gradient function that is built on stock ops."""
+    # Copies, since one tensor may be several of the sources, or come from another of them.
+    copies = [tf.identity(source) for source in sources]
+    if not tf.executing_eagerly():
+        # Not a tape, which records nothing while TensorFlow builds a function's forward mode.
+        return tf.gradients(function(*copies), copies, upstream, unconnected_gradients="zero")
+    with tf.GradientTape(watch_accessed_variables=False) as tape:
+        tape.watch(copies)
+        result = function(*copies)
+    return tape.gradient(result, copies, upstream, unconnected_gradients="zero")
 
 
 def call_with_indices(

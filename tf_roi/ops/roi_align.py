@@ -214,16 +214,17 @@ def _box_grad_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor 
         lambda value: value.decode() if isinstance(value, bytes) else value, recorded.attributes
     )
     boxes, *indices = recorded.box_inputs
-    with tf.GradientTape(watch_accessed_variables=False) as outer:
-        *maps, boxes, upstream = sources = [
-            tf.identity(x) for x in (*recorded.maps, boxes, op.inputs[-1])
-        ]
-        outer.watch(sources)
-        with tf.GradientTape(watch_accessed_variables=False) as inner:
-            inner.watch(boxes)
-            crops = stock.roi_align(maps, boxes, *indices, **attributes)
-        first = inner.gradient(crops, boxes, upstream)
-    *maps, boxes, upstream = outer.gradient(first, sources, tf.convert_to_tensor(gradient))
+
+    def box_gradient(boxes: tf.Tensor, upstream: tf.Tensor, *maps: tf.Tensor) -> tf.Tensor:
+        def crop(boxes: tf.Tensor) -> tf.Tensor:
+            return stock.roi_align(maps, boxes, *indices, **attributes)
+
+        return gradients.pull_back(crop, [boxes], upstream)[0]
+
+    sources = [boxes, op.inputs[-1], *recorded.maps]
+    boxes, upstream, *maps = gradients.pull_back(
+        box_gradient, sources, tf.convert_to_tensor(gradient)
+    )
     return recorded.gradients(maps, boxes, upstream)
 
 
