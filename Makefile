@@ -33,7 +33,7 @@ detector: .venv/.detector build
 
 test: export TF_ROI_BAZEL_FLAGS += --config=strict
 test: build lint
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

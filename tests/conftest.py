@@ -14,3 +14,8 @@ def cpu():
     """For what only the CPU kernels do, such as raising on a bad box."""
     with tf.device("CPU"):
         yield
+
+
+def pytest_collection_modifyitems(items):
+    """The emulator's tests take as long as all the others together, so they start first."""
+    items.sort(key=lambda item: item.path.name != "test_cuda.py")
