@@ -24,7 +24,7 @@ def _nvcc_object(ctx):
         inputs = depset([source, flags], transitive = headers),
         outputs = [ctx.outputs.object, ctx.outputs.report],
         mnemonic = "Nvcc",
-        progress_message = "Compiling %{input}",
+        progress_message = "Compiling " + source.short_path,
         use_default_shell_env = True,
     )
 

@@ -12,6 +12,7 @@ import tensorflow as tf, tf_roi
 assert "site-packages" in tf_roi.library_path()
 ramp = tf.reshape(tf.range(16.0), [1, 4, 4, 1])
 assert tf_roi.roi_align(ramp, [[1, 1, 3, 3]], 1, box_format="xyxy").numpy().item() == 7.5
+assert tf_roi.build_info()["xla"]
 print("works:", tf_roi.build_info())'
 }
 

@@ -69,7 +69,7 @@ struct TilePlan {
 };
 
 template <typename Operator>
-__global__ void __launch_bounds__(kGroupPatches)
+__global__ void __launch_bounds__(kGroupPatches, 1)
     PlanTilesKernel(const __grid_constant__ DeviceRegions regions, Operator op,
                     TilePlan<typename Operator::Box> plan) {
   __shared__ Rectangle group;
