@@ -171,8 +171,8 @@ def _beside(
     other = arguments.as_coordinates(name, other, real)
     if other.shape.rank is None or rows.shape.rank is None:
         raise ValueError(f"{name} and the ragged rows beside it must have known ranks")
-    if pairwise and other.shape.rank > 1:
-        other = tf.expand_dims(other, -3) if other.shape.rank > 2 else other
+    if pairwise and other.shape.rank > 2:
+        other = tf.expand_dims(other, -3)
     inner_rank = rows.shape.rank - 2 + pairwise
     if other.shape.rank <= inner_rank:
         return other
@@ -191,9 +191,9 @@ def _gradients(
     wanted = [i for i in range(len(op.inputs)) if gradients.wants_gradient(op, i)]
 
     def code(*sources: tf.Tensor) -> tf.Tensor:
-        inputs = list(
-            (dict(enumerate(op.inputs)) | dict(zip(wanted, sources, strict=True))).values()
-        )
+        inputs = list(op.inputs)
+        for position, source in zip(wanted, sources, strict=True):
+            inputs[position] = source
         operands = formulas.paired(inputs) if get_attr("pairwise") else inputs
         return formula(
             *(gradients.spread(x, gradient) if i in wanted else x for i, x in enumerate(operands)),

@@ -8,19 +8,14 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_roi.stock.box_format import to_interval
+
 _LEAST_SIZE = 1e-8
 
 
-def low_and_size(boxes: tf.Tensor, box_format: str) -> tuple[tf.Tensor, tf.Tensor]:
-    """Both `[..., 2]`, in the format's own axis order."""
-    first, second = tf.split(boxes, 2, axis=-1)
-    if "center" in box_format:
-        return first - second / 2, second
-    return first, second if box_format.endswith("wh") else second - first
-
-
 def _center_and_size(boxes: tf.Tensor, box_format: str, offset: int) -> tuple[tf.Tensor, tf.Tensor]:
-    low, size = low_and_size(boxes, box_format)
+    first, second = tf.split(boxes, 2, axis=-1)
+    low, _, size = to_interval(first, second, box_format)
     return low + (size + offset) / 2, size + offset
 
 

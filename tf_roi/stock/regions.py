@@ -7,6 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_roi.stock import tensors
+from tf_roi.stock.box_format import to_interval
 
 
 class Side(NamedTuple):
@@ -127,12 +128,7 @@ class Regions:
             first, second = columns[axis], columns[axis + 2]
             if box_format.startswith("rel_"):
                 first, second = first * image_length, second * image_length
-            if "center" in box_format:
-                edges.append([first - second / 2, first + second / 2, second])
-            elif box_format.endswith("wh"):
-                edges.append([first, first + second, second])
-            else:
-                edges.append([first, second, second - first])
+            edges.append(to_interval(first, second, box_format))
         return edges
 
     def _level_for_area(self, area: tf.Tensor, min_areas: Sequence[str]) -> tf.Tensor:
@@ -147,6 +143,10 @@ class Regions:
     def crops_shape(self) -> list[Any]:
         return [self.count, *self.output_size, self.channels]
 
+    @property
+    def _callers_crop_shape(self) -> list[Any]:
+        return [self.channels, *self.output_size] if self.channels_first else self.crops_shape[1:]
+
     def in_callers_form(self, crops: tf.Tensor, channels_first: bool = False) -> tf.Tensor:
         """From [K, h, w, C], or [K, C, h, w], to the boxes' batching and the features' layout."""
         if crops.dtype.is_floating:
@@ -154,13 +154,11 @@ class Regions:
             crops = tf.cast(tf.where(per_box(self.is_bad), nan, crops), self.maps[0].dtype)
         if channels_first != self.channels_first:
             crops = (tensors.to_channels_last if channels_first else tensors.to_layout)(crops, True)
-        inner = [self.channels, *self.output_size] if self.channels_first else self.crops_shape[1:]
-        return tf.reshape(crops, [*self._rows_shape, *inner])
+        return tf.reshape(crops, [*self._rows_shape, *self._callers_crop_shape])
 
     def from_callers_form(self, crops: tf.Tensor) -> tf.Tensor:
-        inner = [self.channels, *self.output_size] if self.channels_first else self.crops_shape[1:]
         return tensors.to_channels_last(
-            tf.reshape(crops, [self.count, *inner]), self.channels_first
+            tf.reshape(crops, [self.count, *self._callers_crop_shape]), self.channels_first
         )
 
 

@@ -1,0 +1,12 @@
+"""The meaning of a box's four numbers."""
+
+import tensorflow as tf
+
+
+def to_interval(first: tf.Tensor, second: tf.Tensor, box_format: str) -> list[tf.Tensor]:
+    """Returns [low, high, size] from a box's two numbers for one axis: 0 and 2, or 1 and 3."""
+    if "center" in box_format:
+        return [first - second / 2, first + second / 2, second]
+    if box_format.endswith("wh"):
+        return [first, first + second, second]
+    return [first, second, second - first]
