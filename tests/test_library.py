@@ -30,9 +30,13 @@ def test_unbuilt_source_folder_is_explained(tmp_path):
     assert "make build" in helpers.run_python(code, tmp_path, succeeds=False)
 
 
-def test_unknown_instruction_set():
-    error = helpers.run_python("import tf_roi", succeeds=False, TF_ROI_ISA="avx3")
-    assert "TF_ROI_ISA is 'avx3', but must be baseline, avx2 or avx512" in error
+@pytest.mark.parametrize(
+    ("name", "value", "allowed"),
+    [("TF_ROI_ISA", "avx3", "baseline, avx2 or avx512"), ("TF_ROI_CACHE_MB", "1G", "a whole")],
+)
+def test_bad_environment_variable(name, value, allowed):
+    error = helpers.run_python("import tf_roi", succeeds=False, **{name: value})
+    assert f"{name} is '{value}', but must be {allowed}" in error
 
 
 def test_cpu_only_build_warns_once_about_a_gpu(monkeypatch):

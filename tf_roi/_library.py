@@ -113,8 +113,19 @@ def _read_instruction_set() -> str:
     return query().decode()
 
 
+def _check_cache_limit() -> None:
+    query = ctypes.CDLL(library_path()).TfRoiCacheLimitIsValid
+    query.restype = ctypes.c_bool
+    if not query():
+        raise ImportError(
+            f"TF_ROI_CACHE_MB is {os.environ['TF_ROI_CACHE_MB']!r}, but must be a whole number of "
+            "megabytes, or 0 for no cache."
+        )
+
+
 _BUILT = _read_build()
 raw_ops = tf.load_op_library(library_path())
 OP_NAMES = [name.replace("_", ">") for name in dir(raw_ops) if name.startswith("TfRoi_")]
 _INSTRUCTION_SET = _read_instruction_set()
+_check_cache_limit()
 _XLA_FAILURE = _load_xla()

@@ -14,9 +14,13 @@ void AdviseHugePages(void* data, int64_t bytes) {
   madvise(reinterpret_cast<void*>(first), (begin + bytes - first) / page * page, MADV_HUGEPAGE);
 }
 
+bool SystemCanGive(int64_t bytes) {
+  void* probe = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return probe != MAP_FAILED && munmap(probe, bytes) == 0;
+}
+
 bool ShouldStream(const void* data, int64_t piece_bytes, int64_t total_bytes) {
-  constexpr int64_t kLargerThanCache = 16 << 20;
-  return total_bytes >= kLargerThanCache && piece_bytes % kCacheLine == 0 &&
+  return IsLargerThanCache(total_bytes) && piece_bytes % kCacheLine == 0 &&
          reinterpret_cast<uintptr_t>(data) % kCacheLine == 0;
 }
 

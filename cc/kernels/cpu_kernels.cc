@@ -3,12 +3,41 @@
 
 #include "cc/cpu/backend.h"
 #include "cc/cpu/isa.h"
+#include "cc/cpu/memory.h"
+#include "cc/cpu/result_cache.h"
 #include "cc/kernels/kernel.h"
 
 namespace tf_roi {
 namespace {
 
+struct CachingAllocator : tensorflow::Allocator {
+  std::string Name() override { return "tf_roi_results"; }
+  void* AllocateRaw(size_t /*alignment*/, size_t bytes) override { return cache.Allocate(bytes); }
+  void DeallocateRaw(void* data) override { cache.Free(data); }
+  tensorflow::AllocatorMemoryType GetMemoryType() const override {
+    return tensorflow::AllocatorMemoryType::kHostPageable;
+  }
+
+  cpu::ResultCache cache{cpu::ResultCacheLimit().value_or(0)};
+};
+
+// oneDNN's allocator waits ten seconds before it fails, even if the system has refused it. A
+// request that is not far above its peak is left to it, since it may have that much to spare.
+bool IsOutOfReach(tensorflow::Allocator* allocator, int64_t bytes) {
+  constexpr int64_t kWorthAsking = 64 << 20;
+  if (bytes < kWorthAsking || cpu::SystemCanGive(bytes)) return false;
+  const auto stats = allocator->GetStats();
+  return stats && bytes / 4 > stats->peak_bytes_in_use;
+}
+
 struct CpuDevice {
+  // Only TensorFlow's plain allocator is replaced. The others keep their memory, or must pin it.
+  static tensorflow::Allocator* ResultAllocator(tensorflow::Allocator* usual, int64_t bytes) {
+    static auto* caching = new CachingAllocator;  // Tensors may outlive every static object.
+    if (caching->cache.Suits(bytes) && usual->Name() == "cpu") return caching;
+    return IsOutOfReach(usual, bytes) ? nullptr : usual;
+  }
+
   template <typename Function>
   static Status Run(OpKernelContext* context, Function&& function) {
     // The pool's threads flush subnormals. This one must too, or who ran a task would show.
@@ -27,3 +56,6 @@ const bool registered = RegisterKernels<CpuDevice>(tensorflow::DEVICE_CPU);
 
 // For tf_roi.build_info().
 extern "C" const char* TfRoiInstructionSet() { return tf_roi::cpu::ActiveIsaName(); }
+
+// For the check at import.
+extern "C" bool TfRoiCacheLimitIsValid() { return tf_roi::cpu::ResultCacheLimit().has_value(); }

@@ -12,6 +12,10 @@ namespace tf_roi {
 // `FindStream` is a parameter so that the tests can run the rest of this without a GPU.
 template <void* (*FindStream)(OpKernelContext*)>
 struct GpuDevice {
+  static tensorflow::Allocator* ResultAllocator(tensorflow::Allocator* usual, int64_t) {
+    return usual;
+  }
+
   template <typename Function>
   static Status Run(OpKernelContext* context, Function&& function) {
     // Released before the kernels have run, which is safe: the allocator serves this one stream.

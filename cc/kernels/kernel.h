@@ -11,6 +11,7 @@
 namespace tf_roi {
 
 // `Device::Run(context, function)` calls `function` with that device's backend.
+// `Device::ResultAllocator(usual, bytes)` picks the allocator of a result, or null for none.
 template <typename Device, typename Operator>
 class Kernel : public tensorflow::OpKernel {
  public:
@@ -42,7 +43,7 @@ class Kernel : public tensorflow::OpKernel {
     TF_RETURN_IF_ERROR(ToTensorFlow(op_.Infer(call->shapes, &shapes)));
     call->outputs.resize(num_outputs());
     for (int i = 0; i < num_outputs(); ++i) {
-      TF_RETURN_IF_ERROR(AllocateOutput(context, i, shapes[i], &call->outputs[i]));
+      TF_RETURN_IF_ERROR(AllocateOutput<Device>(context, i, shapes[i], &call->outputs[i]));
     }
     return absl::OkStatus();
   }

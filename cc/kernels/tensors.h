@@ -37,25 +37,33 @@ inline absl::Status ReadShape(const char* name, const Tensor& tensor, Shape* sha
 }
 
 // TensorFlow's allocators wait ten seconds for memory, even for more than they could ever give.
-inline bool ExceedsAllocator(OpKernelContext* context, int index, int64_t elements) {
+inline bool Exceeds(tensorflow::Allocator* allocator, int64_t bytes) {
   constexpr int64_t kWorthAsking = int64_t{1} << 30;
-  const int64_t bytes = elements * tensorflow::DataTypeSize(context->expected_output_dtype(index));
   if (bytes < kWorthAsking) return false;
-  auto* allocator = context->get_allocator(context->output_alloc_attr(index));
   const auto stats = allocator->GetStats();
   return stats && stats->bytes_limit.value_or(0) > 0 && bytes > *stats->bytes_limit;
 }
 
-inline absl::Status AllocateOutput(OpKernelContext* context, int index, const Shape& shape,
-                                   void** data) {
+template <typename Device>
+absl::Status AllocateOutput(OpKernelContext* context, int index, const Shape& shape, void** data) {
   // TensorShape ends the process if its size overflows.
   TF_RETURN_IF_ERROR(ToTensorFlow(CheckAddressable(shape)));
-  if (ExceedsAllocator(context, index, tensorflow::TensorShape(shape.dims()).num_elements())) {
-    return ToTensorFlow(TooLarge(shape));
+  const tensorflow::TensorShape dims(shape.dims());
+  const tensorflow::DataType dtype = context->expected_output_dtype(index);
+  const int64_t bytes = dims.num_elements() * tensorflow::DataTypeSize(dtype);
+  tensorflow::Allocator* usual = context->get_allocator(context->output_alloc_attr(index));
+  tensorflow::Allocator* own = Device::ResultAllocator(usual, bytes);
+  if (!own || Exceeds(usual, bytes)) return ToTensorFlow(TooLarge(shape));
+  if (own != usual) {
+    const Tensor tensor(own, dtype, dims);
+    if (tensor.IsInitialized()) {
+      context->set_output(index, tensor);
+      *data = tensor.data();
+      return absl::OkStatus();
+    }
   }
   Tensor* tensor;
-  TF_RETURN_IF_ERROR(
-      context->allocate_output(index, tensorflow::TensorShape(shape.dims()), &tensor));
+  TF_RETURN_IF_ERROR(context->allocate_output(index, dims, &tensor));
   *data = tensor->data();
   return absl::OkStatus();
 }
