@@ -11,7 +11,7 @@ from tests import helpers
 from tests.cases.box_coder import random_boxes
 from tests.cases.max_pool import PoolCase, UnpoolCase
 from tests.cases.regions import boxes_over_borders
-from tests.cases.roi_align import AlignCase
+from tests.cases.roi_align import AlignCase, streamed_cases
 from tests.cases.roi_pool import RoiPoolCase
 
 
@@ -26,6 +26,9 @@ def _region_cases():
     yield AlignCase(*many, dtype="bfloat16")
     yield AlignCase(*many, dtype="float64", mode="max", sampling_ratio=2)
     yield AlignCase(*many, dtype="float16", mode="onnx_max", sampling_ratio=1)
+    for channels in (3, 150):
+        yield AlignCase([np.resize(x, (*x.shape[:3], channels)) for x in maps], *many[1:])
+    yield streamed_cases()["gradient"]
     yield AlignCase(maps[:1], [[-3, 2, 66, 58]], [1], (190, 200))
 
 

@@ -7,7 +7,7 @@ import tensorflow as tf
 import tf_roi
 from tests import helpers
 from tests.cases import numbers
-from tests.cases.roi_align import MODES, cases
+from tests.cases.roi_align import MODES, cases, streamed_cases
 from tests.helpers import ramp
 
 pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.vector_loops]
@@ -15,6 +15,11 @@ pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.vector_loops]
 
 def align(features, box, output_size, **settings):
     return tf_roi.roi_align(features, [box], output_size, box_format="xyxy", **settings).numpy()
+
+
+@pytest.mark.parametrize("name", streamed_cases())
+def test_results_larger_than_the_cache(name):
+    helpers.conforms(streamed_cases()[name])
 
 
 @pytest.mark.parametrize("name", cases())

@@ -15,6 +15,12 @@ TF_ROI_INLINE auto Beats(Value value, Value best) {
   return (!(value <= best)) & (best == best);
 }
 
+// What a maximum adds to the gradient of one of its candidates.
+template <typename Value, typename Index>
+TF_ROI_INLINE Value ShareOf(int candidate, Index winner, Value gradient) {
+  return winner == candidate ? gradient : Value{};
+}
+
 }  // namespace tf_roi
 
 #endif  // TF_ROI_CC_CORE_MAXIMUM_H_

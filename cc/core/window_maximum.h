@@ -58,12 +58,6 @@ struct WindowMaximum {
   }
 };
 
-// The transpose of Select: what one window adds to the gradient of `pixel`.
-template <typename Value, typename Index>
-TF_ROI_INLINE Value ShareOf(int pixel, Index winner, Value gradient) {
-  return winner == pixel ? gradient : Value{};
-}
-
 }  // namespace tf_roi
 
 #endif  // TF_ROI_CC_CORE_WINDOW_MAXIMUM_H_

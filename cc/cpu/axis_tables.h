@@ -6,9 +6,35 @@
 #include <vector>
 
 #include "cc/core/roi_align.h"
-#include "cc/cpu/roi_align_loops.h"
+#include "cc/cpu/tap_matrix.h"
 
 namespace tf_roi::cpu {
+
+// Holds every one of `bins` that reads any of `pixels`.
+template <typename Real>
+Range BinsNear(const AlignAxis<Real>& axis, int bins, Range pixels) {
+  // The most bins, fewer than `limit`, that can be dropped from one end.
+  const auto droppable = [&](int limit, auto&& end_of) {
+    int count = 0;
+    while (limit - count > 1) {
+      const int middle = (count + limit) / 2;
+      (axis.Pixels(end_of(middle)).Overlaps(pixels) ? limit : count) = middle;
+    }
+    return count;
+  };
+  const Range all = axis.Pixels({0, bins});
+  if (pixels.begin <= all.begin && all.end <= pixels.end) return {0, bins};
+  const int first = droppable(bins, [](int count) { return Range{0, count}; });
+  return {first,
+          bins - droppable(bins - first, [=](int count) { return Range{bins - count, bins}; })};
+}
+
+template <typename Real>
+Rectangle BinsNear(const AlignGrid<Real>& grid, const RegionProblem& problem,
+                   const Rectangle& pixels) {
+  return {BinsNear(grid.y, problem.crop_height, pixels.rows),
+          BinsNear(grid.x, problem.crop_width, pixels.columns)};
+}
 
 // Reused from box to box, so that it soon stops allocating. A table lasts until the next call.
 template <typename Real>
@@ -34,10 +60,10 @@ class AxisTables {
   }
 
   // The transpose: a line for each of `pixels`, whose taps are bins, in increasing order.
-  TapMatrix<Real> BinsOfPixels(const AlignAxis<Real>& axis, int bins, Range pixels) {
+  TapMatrix<Real> BinsOfPixels(const AlignAxis<Real>& axis, Range bins, Range pixels) {
     starts_.assign(pixels.size() + 1, 0);
     int64_t size = 0;
-    for (int bin = 0; bin < bins; ++bin) {
+    for (int bin = bins.begin; bin < bins.end; ++bin) {
       const BinSamples<Real> samples = axis.Bin(bin);
       Entry* entries = WithRoom(entries_, size + 2 * samples.count);
       samples.ForEachMeanTap([&](Tap<Real> tap) {
@@ -46,16 +72,12 @@ class AxisTables {
         ++starts_[tap.index - pixels.begin];
       });
     }
-    bins_used_ = size ? Range{entries_[0].tap.index, entries_[size - 1].tap.index + 1} : Range{};
     // A counting sort. Filling from the back turns each line's end into its start.
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
     Tap<Real>* taps = WithRoom(taps_, size);
     while (size-- > 0) taps[--starts_[entries_[size].line]] = entries_[size].tap;
     return {starts_.data(), taps, pixels.size()};
   }
-
-  // The bins that the last call of BinsOfPixels found.
-  Range bins_used() const { return bins_used_; }
 
  private:
   struct Entry {
@@ -73,7 +95,12 @@ class AxisTables {
   std::vector<int64_t> starts_;
   std::vector<Tap<Real>> taps_;
   std::vector<Entry> entries_;
-  Range bins_used_{};
+};
+
+template <typename Real>
+struct GridTables {
+  AxisTables<Real> y;
+  AxisTables<Real> x;
 };
 
 }  // namespace tf_roi::cpu

@@ -7,18 +7,20 @@ namespace {
 
 template <typename T>
 void Drain(RealFor<T>* sums, int64_t size, T* result, bool stream) {
-  ForEachBlock<kFullLanes<T>, 1>(size, [=](auto block, int64_t offset) TF_ROI_INLINE_LAMBDA {
-    constexpr int kLanes = block.kLanes;
-    Store<kLanes>(Load<kLanes>(sums + offset), result + offset, stream);
-    Store<kLanes>(Vector<RealFor<T>, kLanes>{}, sums + offset);
-  });
+  ForEachStore(result, size, stream,
+               [=](auto block, int64_t offset, bool streams) TF_ROI_INLINE_LAMBDA {
+                 constexpr int kLanes = block.kLanes;
+                 Store<kLanes>(Load<kLanes>(sums + offset), result + offset, streams);
+                 Store<kLanes>(Vector<RealFor<T>, kLanes>{}, sums + offset);
+               });
 }
 
 template <typename T>
 void Zero(T* result, int64_t size, bool stream) {
-  ForEachBlock<kFullLanes<T>, 1>(size, [=](auto block, int64_t offset) TF_ROI_INLINE_LAMBDA {
-    Store<block.kLanes>(Vector<RealFor<T>, block.kLanes>{}, result + offset, stream);
-  });
+  ForEachStore(result, size, stream,
+               [=](auto block, int64_t offset, bool streams) TF_ROI_INLINE_LAMBDA {
+                 Store<block.kLanes>(Vector<RealFor<T>, block.kLanes>{}, result + offset, streams);
+               });
 }
 
 }  // namespace

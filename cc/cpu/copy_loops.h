@@ -7,6 +7,7 @@
 
 namespace tf_roi::cpu {
 
+// These may stream to a result of any alignment.
 template <typename T>
 struct CopyLoops {
   // Rounds finished sums to the feature type, and leaves zeros in their place.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cc/core/maximum.h"
+#include "cc/cpu/copy_loops.h"
 #include "cc/cpu/memory.h"
 #include "cc/cpu/region_plan.h"
 #include "cc/cpu/thread_pool.h"
@@ -22,9 +23,9 @@ void ForEachCrop(Pass pass, const RegionProblem& problem, const std::vector<Foot
   if (boxes == 0) return;
   void* new_winners = pass == Pass::kWinners ? problem.winners : nullptr;
   const int64_t row_size = problem.crop_width * problem.channels;
-  if (problem.crops) {
-    AdviseHugePages(problem.crops, boxes * problem.crop_height * row_size * sizeof(T));
-  }
+  const int64_t crop_bytes = boxes * problem.crop_height * row_size * sizeof(T);
+  const auto zero = ActiveLoops<CopyLoops<T>>().zero;
+  if (problem.crops) AdviseHugePages(problem.crops, crop_bytes);
   if (new_winners) {
     AdviseHugePages(new_winners, boxes * problem.crop_height * row_size * sizeof(int64_t));
   }
@@ -48,7 +49,7 @@ void ForEachCrop(Pass pass, const RegionProblem& problem, const std::vector<Foot
         }
         T* crop = CropPlane<T>(problem, problem.crops, box, rows.begin).data;
         int64_t* winners = CropPlane<int64_t>(problem, new_winners, box, rows.begin).data;
-        if (crop) std::fill_n(crop, rows.size() * row_size, T{});
+        if (crop) zero(crop, rows.size() * row_size, IsLargerThanCache(crop_bytes));
         if (winners) std::fill_n(winners, rows.size() * row_size, kNoWinner);
       }
     }

@@ -10,7 +10,7 @@ Tiling::Tiling(const RegionProblem& problem, const std::vector<Footprint>& footp
     : problem_(problem) {
   // Larger tiles cut fewer boxes, but must stay in the second-level cache and outnumber the
   // threads.
-  constexpr int64_t kTileBytes = 256 << 10;
+  constexpr int64_t kTileBytes = 384 << 10;
   constexpr int kTilesPerWorker = 4, kSmallestSide = 4;
   int longest_side = 1;
   for (int level = 0; level < problem.num_levels; ++level) {

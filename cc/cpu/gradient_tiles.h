@@ -1,10 +1,11 @@
 // The backward pass of a region operator. One thread owns each tile of the gradient, adds the boxes
-// that touch it in index order while it is in cache, and writes it out once. Every value is thus
-// summed in one order, whatever the number of threads or the size of the tiles.
+// that touch it in index order, and writes it out once. Every value is thus summed in one order,
+// whatever the number of threads or the size of the tiles.
 #ifndef TF_ROI_CC_CPU_GRADIENT_TILES_H_
 #define TF_ROI_CC_CPU_GRADIENT_TILES_H_
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "cc/cpu/copy_loops.h"
@@ -42,52 +43,104 @@ class Tiling {
   std::vector<int64_t> band_boxes_;
 };
 
-// Each thread calls `make_worker()` once, then `worker(boxes, tile, sums)` to add the gradients of
-// those boxes, in order, to a tile, whose first pixel starts `sums`.
-template <typename T, typename MakeWorker>
-void AccumulateTiles(const RegionProblem& problem, const std::vector<Footprint>& footprints,
-                     const ThreadPool& pool, MakeWorker&& make_worker) {
+// The tile that a thread is working on.
+template <typename T>
+class GradientTile {
+ public:
   using Real = RealFor<T>;
-  const int64_t channels = problem.channels;
+
+  GradientTile(const RegionProblem& problem, const std::vector<Footprint>& footprints,
+               const Tiling& tiling, int64_t total_bytes)
+      : problem_(problem), footprints_(footprints), tiling_(tiling), total_bytes_(total_bytes) {}
+
+  void MoveTo(int64_t index) {
+    const Tiling::Tile tile = tiling_[index];
+    pixels_ = tile.place.pixels;
+    result_ = MapPlane<T>(problem_, tile.place.level, tile.place.image)
+                  .From(pixels_.rows.begin, pixels_.columns.begin);
+    boxes_.clear();
+    std::copy_if(tile.candidates, tile.candidates_end, std::back_inserter(boxes_),
+                 [&](int64_t box) { return footprints_[box].pixels.Overlaps(pixels_); });
+  }
+
+  const Rectangle& pixels() const { return pixels_; }
+  const std::vector<int64_t>& boxes() const { return boxes_; }
+  Rectangle PixelsOf(int64_t box) const {
+    const auto& [rows, columns] = footprints_[box].pixels;
+    return {rows.Intersect(pixels_.rows), columns.Intersect(pixels_.columns)};
+  }
+  // Starts at the tile's first pixel.
+  Plane<T> result() const { return result_; }
+  bool stream_pixels() const {
+    return ShouldStream(result_.data, problem_.channels * sizeof(T), total_bytes_);
+  }
+
+  // Calls `add(sums)` to add the boxes to a tile of zeros in the cache, and writes the result.
+  template <typename Add>
+  void Accumulate(Add&& add) {
+    if (!scratch_) {
+      const int64_t size = tiling_.max_tile_pixels() * problem_.channels;
+      std::fill_n(scratch_.emplace(size).get(), size, Real{0});
+    }
+    const Plane<Real> sums{scratch_->get(), pixels_.columns.size(), problem_.channels};
+    add(sums);
+    Drain(sums);
+  }
+
+ private:
+  void Drain(Plane<Real> sums) {
+    // Much of a fine level is untouched, and needs no trip through the sums.
+    const int width = pixels_.columns.size(), left = pixels_.columns.begin;
+    used_.assign(pixels_.rows.size(), {width, 0});
+    for (const int64_t box : boxes_) {
+      const auto [rows, columns] = PixelsOf(box);
+      for (int y = rows.begin; y < rows.end; ++y) {
+        Range& used = used_[y - pixels_.rows.begin];
+        used = used.Cover({columns.begin - left, columns.end - left});
+      }
+    }
+    const bool streams = IsLargerThanCache(total_bytes_);
+    for (int y = 0; y < pixels_.rows.size(); ++y) {
+      const Range used = used_[y].empty() ? Range{width, width} : used_[y];
+      loops_.zero(result_.At(y, 0), used.begin * sums.channels, streams);
+      loops_.drain(sums.At(y, used.begin), used.size() * sums.channels, result_.At(y, used.begin),
+                   streams);
+      loops_.zero(result_.At(y, used.end), (width - used.end) * sums.channels, streams);
+    }
+  }
+
+  const RegionProblem& problem_;
+  const std::vector<Footprint>& footprints_;
+  const Tiling& tiling_;
+  const int64_t total_bytes_;
+  const CopyLoops<T> loops_ = ActiveLoops<CopyLoops<T>>();
+  Rectangle pixels_{};
+  Plane<T> result_{};
+  std::vector<int64_t> boxes_;
+  std::vector<Range> used_;
+  std::optional<Scratch<Real>> scratch_;
+};
+
+// Each thread calls `make_worker()` once, then `worker(tile)`, which must write the whole tile.
+template <typename T, typename MakeWorker>
+void ForEachTile(const RegionProblem& problem, const std::vector<Footprint>& footprints,
+                 const ThreadPool& pool, MakeWorker&& make_worker) {
   int64_t values = 0;
   for (int level = 0; level < problem.num_levels; ++level) {
-    const int64_t size = problem.boxes.images * problem.levels[level].pixels() * channels;
+    const int64_t size = problem.boxes.images * problem.levels[level].pixels() * problem.channels;
     AdviseHugePages(problem.levels[level].data, size * sizeof(T));
     values += size;
   }
   if (values == 0) return;
   const int workers = pool.WorkersFor(EstimateWork(problem, footprints) + values);
-  const Tiling tiling(problem, footprints, channels * sizeof(Real), workers);
-  const auto loops = ActiveLoops<CopyLoops<T>>();
+  const Tiling tiling(problem, footprints, problem.channels * sizeof(RealFor<T>), workers);
 
   RunWorkers(pool, workers, tiling.size(), [&](TaskQueue& queue) {
     auto worker = make_worker();
-    std::vector<int64_t> boxes;
-    const Scratch<Real> scratch(tiling.max_tile_pixels() * channels);
-    std::fill_n(scratch.get(), tiling.max_tile_pixels() * channels, Real{0});
+    GradientTile<T> tile(problem, footprints, tiling, values * sizeof(T));
     for (int64_t index; queue.Pop(&index);) {
-      const Tiling::Tile tile = tiling[index];
-      const auto& [rows, columns] = tile.place.pixels;
-      const Plane<Real> sums{scratch.get(), columns.size(), channels};
-      boxes.clear();
-      std::copy_if(tile.candidates, tile.candidates_end, std::back_inserter(boxes),
-                   [&](int64_t box) { return footprints[box].pixels.Overlaps(tile.place.pixels); });
-      worker(boxes, tile.place.pixels, sums);
-      const Plane<T> map = MapPlane<T>(problem, tile.place.level, tile.place.image);
-      const bool stream = ShouldStream(map.data, channels * sizeof(T), values * sizeof(T));
-      for (int y = rows.begin; y < rows.end; ++y) {
-        // Much of a fine level is untouched, and needs no trip through the sums.
-        Range used{columns.end, columns.begin};
-        for (const int64_t box : boxes) {
-          const Rectangle& pixels = footprints[box].pixels;
-          if (pixels.rows.Contains(y)) used = used.Cover(pixels.columns.Intersect(columns));
-        }
-        if (used.empty()) used = {columns.end, columns.end};
-        loops.zero(map.At(y, columns.begin), (used.begin - columns.begin) * channels, stream);
-        loops.drain(sums.At(y - rows.begin, used.begin - columns.begin), used.size() * channels,
-                    map.At(y, used.begin), stream);
-        loops.zero(map.At(y, used.end), (columns.end - used.end) * channels, stream);
-      }
+      tile.MoveTo(index);
+      worker(tile);
     }
     FinishStreaming();
   });

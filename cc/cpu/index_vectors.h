@@ -10,13 +10,20 @@
 namespace tf_roi::cpu {
 namespace {
 
-// Each pair of 32-bit lanes is one little-endian index.
-template <int kLanes, int... kLane>
-TF_ROI_INLINE Vector<int32_t, kLanes> LowHalves(const int64_t* from,
-                                                std::integer_sequence<int, kLane...>) {
+// Each pair of 32-bit lanes is one little-endian index. `kHalf` is 0 for the low ones.
+template <int kHalf, int kLanes>
+TF_ROI_INLINE Vector<int32_t, kLanes> PickHalves(const int64_t* from) {
   using Halves = Vector<int32_t, kLanes>;
-  const Halves a = LoadBits<Halves>(from), b = LoadBits<Halves>(from + kLanes / 2);
-  return Shuffle<(2 * kLane)...>(a, b);
+  const auto* bytes = reinterpret_cast<const char*>(from);
+  const Halves a = LoadBits<Halves>(bytes), b = LoadBits<Halves>(bytes + sizeof(Halves));
+  return Alternate<kHalf>(a, b, std::make_integer_sequence<int, kLanes>());
+}
+
+template <typename T, int kLanes>
+TF_ROI_INLINE void LoadHalves(const int64_t* from, IndexVector<T, kLanes>* low,
+                              IndexVector<T, kLanes>* high) {
+  *low = __builtin_convertvector(PickHalves<0, kLanes>(from), IndexVector<T, kLanes>);
+  *high = __builtin_convertvector(PickHalves<1, kLanes>(from), IndexVector<T, kLanes>);
 }
 
 template <typename T, int kLanes>
@@ -28,17 +35,10 @@ TF_ROI_INLINE IndexVector<T, kLanes> LoadIndices(IndexBuffer indices, int64_t of
   }
   const int64_t* from = static_cast<const int64_t*>(indices.data) + offset;
   if constexpr (kLanes * sizeof(int64_t) > kVectorBytes) {
-    return LowHalves<kLanes>(from, std::make_integer_sequence<int, kLanes>());
+    return PickHalves<0, kLanes>(from);
   } else {
     return __builtin_convertvector(LoadBits<Vector<int64_t, kLanes>>(from), Result);
   }
-}
-
-// Half of the lanes, from `kFirst`, each followed by its sign.
-template <int kFirst, typename V, int... kLane>
-TF_ROI_INLINE V WithSigns(V values, std::integer_sequence<int, kLane...>) {
-  constexpr int kLanes = sizeof...(kLane);
-  return Shuffle<(kLane % 2 * kLanes + kFirst + kLane / 2)...>(values, values >> 31);
 }
 
 template <typename T, int kLanes>
@@ -51,8 +51,9 @@ TF_ROI_INLINE void StoreIndices(IndexVector<T, kLanes> values, IndexBuffer indic
   int64_t* to = static_cast<int64_t*>(indices.data) + offset;
   if constexpr (kLanes * sizeof(int64_t) > kVectorBytes) {
     constexpr auto kAll = std::make_integer_sequence<int, kLanes>();
-    StoreBits(WithSigns<0>(values, kAll), to, stream);
-    StoreBits(WithSigns<kLanes / 2>(values, kAll), to + kLanes / 2, stream);
+    const auto signs = values >> 31;
+    StoreBits(Interleave<0>(values, signs, kAll), to, stream);
+    StoreBits(Interleave<kLanes / 2>(values, signs, kAll), to + kLanes / 2, stream);
   } else {
     StoreBits(__builtin_convertvector(values, Vector<int64_t, kLanes>), to, stream);
   }

@@ -1,6 +1,6 @@
-#include <array>
 #include <vector>
 
+#include "cc/cpu/align_means.h"
 #include "cc/cpu/axis_tables.h"
 #include "cc/cpu/backend.h"
 #include "cc/cpu/channel_slabs.h"
@@ -38,10 +38,7 @@ class RoiAlignRun {
   }
 
  private:
-  struct Tables {
-    AxisTables<Real> y;
-    AxisTables<Real> x;
-  };
+  using Tables = GridTables<Real>;
 
   AlignGrid<Real> Grid(const RegionProblem& problem, int64_t box) const {
     return MakeAlignGrid(regions_[box], problem.levels[regions_[box].level], problem, settings_);
@@ -53,75 +50,47 @@ class RoiAlignRun {
   }
 
   void Forward(const RegionProblem& problem) const {
-    const int64_t pixel_bytes = problem.channels * sizeof(T);
-    const bool stream = ShouldStream(problem.crops, pixel_bytes,
-                                     problem.boxes.count * problem.bins() * pixel_bytes);
     ForEachCrop<T>(pass_, problem, footprints_, order_, pool_, [&] {
-      return [&, tables = Tables()](int64_t box, Range rows) mutable {
-        const AlignGrid<Real> grid = Grid(problem, box);
-        const Range columns = problem.all_bins().columns;
-        const auto map = MapPlane<const T>(problem, regions_[box].level, regions_[box].image);
-        const auto crop = CropPlane<T>(problem, problem.crops, box, rows.begin);
-        int64_t* winners = CropPlane<int64_t>(problem, problem.winners, box, rows.begin).data;
-        if (settings_.mode == AlignMode::kAverage) {
-          loops_.resample(map, tables.y.PixelsOfBins(grid.y, rows),
-                          tables.x.PixelsOfBins(grid.x, columns), crop, stream);
-        } else if (winners && pass_ == Pass::kForward) {
-          loops_.gather_winners(map, Bins(grid, {rows, columns}, tables), winners, crop.data);
-        } else {
-          loops_.maximum(map, Bins(grid, {rows, columns}, tables), crop.data, winners);
-        }
-      };
-    });
-  }
-
-  void Backward(const RegionProblem& problem) const {
-    AccumulateTiles<T>(problem, footprints_, pool_, [&] {
       return
-          [&, tables = std::array<Tables, 2>()](const std::vector<int64_t>& boxes,
-                                                const Rectangle& tile, Plane<Real> sums) mutable {
-            if (settings_.mode == AlignMode::kAverage)
-              return AddMeans(problem, boxes, tile, sums, tables);
-            for (const int64_t box : boxes) {
-              loops_.scatter_winners(CropPlane<const T>(problem, problem.crops, box).data,
-                                     Bins(Grid(problem, box), problem.all_bins(), tables[0]),
-                                     CropPlane<int64_t>(problem, problem.winners, box).data, tile,
-                                     sums);
+          [&, means = AlignMeans<T>(problem), tables = Tables()](int64_t box, Range rows) mutable {
+            const AlignGrid<Real> grid = Grid(problem, box);
+            const Range columns = problem.all_bins().columns;
+            const auto map = MapPlane<const T>(problem, regions_[box].level, regions_[box].image);
+            const auto crop = CropPlane<T>(problem, problem.crops, box, rows.begin);
+            int64_t* winners = CropPlane<int64_t>(problem, problem.winners, box, rows.begin).data;
+            if (settings_.mode == AlignMode::kAverage) {
+              means.Crop(map, grid, rows, crop);
+            } else if (winners && pass_ == Pass::kForward) {
+              loops_.gather_winners(map, Bins(grid, {rows, columns}, tables), winners, crop.data);
+            } else {
+              loops_.maximum(map, Bins(grid, {rows, columns}, tables), crop.data, winners);
             }
           };
     });
   }
 
-  // Each box's tables are made one turn early, since they say which of its bins to fetch.
-  void AddMeans(const RegionProblem& problem, const std::vector<int64_t>& boxes,
-                const Rectangle& tile, Plane<Real> sums, std::array<Tables, 2>& tables) const {
-    struct Job {
-      Plane<const T> crop;
-      TapMatrix<Real> rows;
-      TapMatrix<Real> columns;
-      Plane<Real> sums;
-      Lookahead lookahead;
-    };
-    const auto prepare = [&](size_t turn) -> Job {
-      if (turn >= boxes.size()) return {};
-      const int64_t box = boxes[turn];
-      Tables& own = tables[turn % 2];
-      const AlignGrid<Real> grid = Grid(problem, box);
-      const auto crop = CropPlane<const T>(problem, problem.crops, box);
-      const Range rows = footprints_[box].pixels.rows.Intersect(tile.rows);
-      const Range columns = footprints_[box].pixels.columns.Intersect(tile.columns);
-      return {crop,
-              own.y.BinsOfPixels(grid.y, problem.crop_height, rows),
-              own.x.BinsOfPixels(grid.x, problem.crop_width, columns),
-              sums.From(rows.begin - tile.rows.begin, columns.begin - tile.columns.begin),
-              {crop, {own.y.bins_used(), own.x.bins_used()}}};
-    };
-    Job job = prepare(0);
-    for (size_t turn = 0; turn < boxes.size(); ++turn) {
-      const Job next = prepare(turn + 1);
-      loops_.resample_add(job.crop, job.rows, job.columns, job.sums, next.lookahead);
-      job = next;
-    }
+  void Backward(const RegionProblem& problem) const {
+    const auto grid_of = [&](int64_t box) { return Grid(problem, box); };
+    ForEachTile<T>(problem, footprints_, pool_, [&] {
+      return [&, means = AlignMeans<T>(problem), tables = Tables()](GradientTile<T>& tile) mutable {
+        if (settings_.mode == AlignMode::kAverage) return means.Gradient(tile, grid_of);
+        tile.Accumulate([&](Plane<Real> sums) {
+          for (const int64_t box : tile.boxes()) {
+            AddMaxima(problem, box, tile.pixels(), tables, sums);
+          }
+        });
+      };
+    });
+  }
+
+  void AddMaxima(const RegionProblem& problem, int64_t box, const Rectangle& tile, Tables& tables,
+                 Plane<Real> sums) const {
+    const AlignGrid<Real> grid = Grid(problem, box);
+    const Rectangle bins = BinsNear(grid, problem, tile);
+    const int top = bins.rows.begin, left = bins.columns.begin;
+    loops_.scatter_winners(
+        CropPlane<const T>(problem, problem.crops, box).From(top, left), Bins(grid, bins, tables),
+        CropPlane<int64_t>(problem, problem.winners, box).At(top, left), tile, sums);
   }
 
   void BoxGradient(const RegionProblem& problem) const {

@@ -1,26 +1,16 @@
-// RoIAlign's vector loops. They run over channels, which are last, and follow tables that the
-// caller made from the geometry.
+// The vector loops of RoIAlign's maximum modes and of its box gradient. They run over channels,
+// which are last, and follow tables that the caller made from the geometry.
 #ifndef TF_ROI_CC_CPU_ROI_ALIGN_LOOPS_H_
 #define TF_ROI_CC_CPU_ROI_ALIGN_LOOPS_H_
 
 #include "cc/core/dtype.h"
 #include "cc/core/roi_align_boxes.h"
 #include "cc/cpu/isa.h"
-#include "cc/cpu/lookahead.h"
 #include "cc/cpu/plane.h"
 
 namespace tf_roi::cpu {
 
-// A sparse matrix: line `i` of the result is the weighted sum of the source lines in
-// taps[starts[i]] to taps[starts[i + 1]].
-template <typename Real>
-struct TapMatrix {
-  const int64_t* starts;
-  const Tap<Real>* taps;
-  int lines;
-};
-
-// The samples of some rows of bins of one box.
+// The samples of a rectangle of bins of one box.
 template <typename Real>
 struct BinTable {
   const BinSamples<Real>* rows;
@@ -34,18 +24,11 @@ template <typename T>
 struct RoiAlignLoops {
   using Real = RealFor<T>;
 
-  // result = rows * source * transpose(columns), which is the average mode.
-  void (*resample)(Plane<const T> source, TapMatrix<Real> rows, TapMatrix<Real> columns,
-                   Plane<T> result, bool stream);
-  // The same, added to `sums`. With transposed matrices, it is the average mode's gradient.
-  void (*resample_add)(Plane<const T> source, TapMatrix<Real> rows, TapMatrix<Real> columns,
-                       Plane<Real> sums, Lookahead next);
-
   // Either `crop` or `winners` may be null.
   void (*maximum)(Plane<const T> map, BinTable<Real> bins, T* crop, int64_t* winners);
   void (*gather_winners)(Plane<const T> map, BinTable<Real> bins, const int64_t* winners, T* crop);
   // Adds to those of the winners' pixels that lie in `tile`, whose first pixel starts `sums`.
-  void (*scatter_winners)(const T* crop, BinTable<Real> bins, const int64_t* winners,
+  void (*scatter_winners)(Plane<const T> crop, BinTable<Real> bins, const int64_t* winners,
                           Rectangle tile, Plane<Real> sums);
 
   // What one bin adds to its box's gradient. `winners` is null for the average mode.

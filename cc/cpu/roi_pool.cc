@@ -86,22 +86,21 @@ class RoiPoolRun {
   }
 
   void Backward(const RegionProblem& problem) const {
-    AccumulateTiles<T>(problem, footprints_, pool_, [&] {
-      return [&, y = RangeTable(), x = RangeTable()](const std::vector<int64_t>& boxes,
-                                                     const Rectangle& tile,
-                                                     Plane<Real> sums) mutable {
-        for (const int64_t box : boxes) {
-          const RoiPoolGrid grid = Grid(problem, box);
-          const Range rows = footprints_[box].pixels.rows.Intersect(tile.rows);
-          const Range columns = footprints_[box].pixels.columns.Intersect(tile.columns);
-          const Windows covering{y.BinsOfPixels(grid.y, problem.crop_height, rows),
-                                 x.BinsOfPixels(grid.x, problem.crop_width, columns), rows.size(),
-                                 columns.size()};
-          const Pooled<const T> crop = Crop<const T>(problem, box, 0);
-          loops_.collect_add(
-              crop, covering, rows.begin * crop.map_width + columns.begin,
-              sums.From(rows.begin - tile.rows.begin, columns.begin - tile.columns.begin), false);
-        }
+    ForEachTile<T>(problem, footprints_, pool_, [&] {
+      return [&, y = RangeTable(), x = RangeTable()](GradientTile<T>& tile) mutable {
+        const int top = tile.pixels().rows.begin, left = tile.pixels().columns.begin;
+        tile.Accumulate([&](Plane<Real> sums) {
+          for (const int64_t box : tile.boxes()) {
+            const RoiPoolGrid grid = Grid(problem, box);
+            const auto [rows, columns] = tile.PixelsOf(box);
+            const Windows covering{y.BinsOfPixels(grid.y, problem.crop_height, rows),
+                                   x.BinsOfPixels(grid.x, problem.crop_width, columns), rows.size(),
+                                   columns.size()};
+            const Pooled<const T> crop = Crop<const T>(problem, box, 0);
+            loops_.collect_add(crop, covering, rows.begin * crop.map_width + columns.begin,
+                               sums.From(rows.begin - top, columns.begin - left), false);
+          }
+        });
       };
     });
   }

@@ -10,6 +10,7 @@
 #endif
 
 #include <type_traits>
+#include <utility>
 
 #include "cc/core/base.h"
 #include "cc/core/dtype.h"
@@ -76,6 +77,19 @@ TF_ROI_INLINE V Shuffle(V a, V b) {
 #else
   return __builtin_shuffle(a, b, decltype(a < b){kPick...});
 #endif
+}
+
+// Every second lane of `a` followed by `b`, from `kFirst` on.
+template <int kFirst, typename V, int... kLane>
+TF_ROI_INLINE V Alternate(V a, V b, std::integer_sequence<int, kLane...>) {
+  return Shuffle<(2 * kLane + kFirst)...>(a, b);
+}
+
+// A lane of `a`, then one of `b`, and so on, from `kFirst` on.
+template <int kFirst, typename V, int... kLane>
+TF_ROI_INLINE V Interleave(V a, V b, std::integer_sequence<int, kLane...>) {
+  constexpr int kLanes = sizeof...(kLane);
+  return Shuffle<(kLane % 2 * kLanes + kFirst + kLane / 2)...>(a, b);
 }
 
 // `stream` needs an address that is aligned to the vector.
@@ -180,11 +194,16 @@ TF_ROI_INLINE Vector<float, kLanes> Widen(Vector<uint16_t, kLanes> halves, BFloa
   return BitCast<Vector<float, kLanes>>(ZeroExtend<kLanes>(halves) << 16);
 }
 
+// The result is in the upper half of each lane.
+template <int kLanes>
+TF_ROI_INLINE Vector<uint32_t, kLanes> RoundToBFloat16(Vector<float, kLanes> floats) {
+  const auto bits = BitCast<Vector<uint32_t, kLanes>>(floats);
+  return floats == floats ? bits + 0x7fff + (bits >> 16 & 1) : bits | 0x400000;
+}
+
 template <int kLanes>
 TF_ROI_INLINE Vector<uint16_t, kLanes> Narrow(Vector<float, kLanes> floats, BFloat16) {
-  const auto bits = BitCast<Vector<uint32_t, kLanes>>(floats);
-  const auto rounded = floats == floats ? bits + 0x7fff + (bits >> 16 & 1) : bits | 0x400000;
-  return __builtin_convertvector(rounded >> 16, Vector<uint16_t, kLanes>);
+  return __builtin_convertvector(RoundToBFloat16<kLanes>(floats) >> 16, Vector<uint16_t, kLanes>);
 }
 
 template <int kLanes, typename T>
@@ -237,6 +256,24 @@ TF_ROI_INLINE void ForEachBlock(int64_t size, Visit&& visit, int64_t first = 0) 
   } else if constexpr (kLanes > 1) {
     ForEachBlock<kLanes / 2, 1>(size, visit, first);
   }
+}
+
+// Covers `size` values from `result` on with single vectors. Calls `visit(block, offset, stream)`,
+// where `stream` is false outside the whole cache lines.
+template <typename T, typename Visit>
+TF_ROI_INLINE void ForEachStore(const T* result, int64_t size, bool stream, Visit&& visit) {
+  constexpr int kLine = 64 / sizeof(T), kLanes = kFullLanes<T>;
+  int64_t at = 0;
+  const auto plain = [&](auto block, int64_t offset)
+                         TF_ROI_INLINE_LAMBDA { visit(block, offset, false); };
+  if (stream && size >= 4 * kLine) {
+    at = -reinterpret_cast<uintptr_t>(result) % 64 / sizeof(T);
+    ForEachBlock<kLanes, 1>(at, plain);
+    for (const int64_t end = size - (size - at) % kLine; at < end; at += kLanes) {
+      visit(Block<kLanes, 1>{}, at, true);
+    }
+  }
+  ForEachBlock<kLanes, 1>(size, plain, at);
 }
 
 }  // namespace

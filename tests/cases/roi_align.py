@@ -100,3 +100,28 @@ def box_gradient_cases():
         name: cases()[name]
         for name in [f"random_{seed}" for seed in range(0, 70, 2)] + ["random_1", "random_7", *rare]
     }
+
+
+@functools.cache
+def streamed_cases():
+    """Results of over 16 MB, which a CPU writes past its cache, with other loops."""
+    rng = np.random.default_rng(0)
+
+    def case(shape, boxes, output_size, **more):
+        maps = [rng.standard_normal(shape, np.float32)]
+        return AlignCase(maps, boxes, np.arange(len(boxes)) % shape[0], output_size, **more)
+
+    crowd = np.array([30, 40, 36, 47]) + rng.normal(0, 1, (70, 4))
+    boxes = np.concatenate([regions.boxes_over_borders(rng, 12, 120, 120), crowd])
+    few = regions.boxes_over_borders(rng, 9, 60, 61)
+    found = {
+        "gradient": case((1, 120, 123, 304), boxes, (3, 2), sampling_ratio=2),
+        "gradient_of_halves": case(
+            (1, 90, 93, 1056), boxes, (2, 3), sampling_ratio=1, dtype="bfloat16"
+        ),
+        "gradient_of_colours": case((400, 60, 61, 3), few, (9, 7), sampling_ratio=2),
+        "crops": case((1, 9, 10, 304), boxes[:4] / 12, (60, 59), sampling_ratio=1),
+        "crops_of_colours": case((1, 9, 10, 3), boxes[:2] / 12, (850, 833), sampling_ratio=1),
+    }
+    found["crops"].images[1] = -1
+    return found

@@ -1,5 +1,6 @@
 """What the gradient functions share, and all their use of TensorFlow's private interfaces."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -34,11 +35,19 @@ def is_compiling() -> bool:
     return graph is not None and control_flow_util.GraphOrParentsInXlaContext(graph)
 
 
+@functools.lru_cache(maxsize=256)
+def _eager_shape(dims: tuple[int, ...]) -> tf.Tensor:
+    """Making a constant takes as long as a small kernel."""
+    with tf.device("CPU:0"):
+        return tf.constant(dims, tf.int64)
+
+
 def shape_of(tensor: tf.Tensor) -> tf.Tensor:
     """As int64. A constant where possible, so that a gradient does not keep the tensor alive."""
-    if tensor.shape.is_fully_defined():
-        return tf.constant(tensor.shape.as_list(), tf.int64)
-    return tf.shape(tensor, tf.int64)
+    if not tensor.shape.is_fully_defined():
+        return tf.shape(tensor, tf.int64)
+    dims = tuple(tensor.shape)
+    return _eager_shape(dims) if tf.executing_eagerly() else tf.constant(dims, tf.int64)
 
 
 def pull_back(
