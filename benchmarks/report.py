@@ -61,6 +61,8 @@ def _processor() -> str:
 def setting(versions: dict[str, str], threads: int) -> str:
     switch = Path("/sys/kernel/mm/transparent_hugepage/enabled")
     huge_pages = re.findall(r"\[(\w+)\]", switch.read_text())[0] if switch.exists() else "none"
+    if re.search(r"THP_enabled:\s*0", Path("/proc/self/status").read_text()):
+        huge_pages = "off"
     libraries = "; ".join(f"{label} {version}" for label, version in versions.items())
     return f"{_processor()}, {threads} threads, huge pages: {huge_pages}. {libraries}."
 

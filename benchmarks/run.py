@@ -2,13 +2,14 @@
 
 import argparse
 import contextlib
+import ctypes
 import fnmatch
 import os
 import statistics
 import sys
 from pathlib import Path
 
-from benchmarks import environments, report, tasks
+from benchmarks import environments, report, tasks, workloads
 from benchmarks.worker import Worker
 
 
@@ -22,10 +23,14 @@ def measure(
         for variant in worker.ask("prepare", name, backward, threads)
     ]
     expected = workers[0].ask("results", entries[0][1])
+    corner = workloads.CORNERS.get(name)
+    leeway = (tasks.TOLERANCES[corner.dtype], corner.mode != "avg") if corner else ()
     for worker, variant in entries[1:]:
         if worker is not workers[-1]:
             actual = worker.ask("results", variant)
-            tasks.check_agreement(f"{worker.label} ({variant}) on {name}", actual, expected)
+            tasks.check_agreement(
+                f"{worker.label} ({variant}) on {name}", actual, expected, *leeway
+            )
     times = {entry: [entry[0].ask("time", entry[1])] for entry in entries}
     peers = {peer.label for peer in environments.PEERS}
     to_beat = min(first for (worker, _), [first] in times.items() if worker.label in peers)
@@ -41,16 +46,32 @@ def measure(
     return report.Row(name, backward, seconds)
 
 
+def turn_huge_pages_off() -> None:
+    """For this process and those that it starts."""
+    set_thp_disable = 41
+    if ctypes.CDLL(None).prctl(set_thp_disable, *map(ctypes.c_ulong, (1, 0, 0, 0))):
+        raise SystemExit("This system does not let a process turn huge pages off.")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workloads", nargs="*", default=["*"], help="names or patterns")
+    parser.add_argument(
+        "workloads",
+        nargs="*",
+        default=tasks.NAMES,
+        help="names or patterns; all but the corners by default",
+    )
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--no-huge-pages", action="store_true")
     parser.add_argument("--chart", type=Path, default=Path("output/benchmark.png"))
     options = parser.parse_args()
-    names = [n for n in tasks.NAMES if any(fnmatch.fnmatch(n, p) for p in options.workloads)]
+    known = [*tasks.NAMES, *workloads.CORNERS]
+    names = [n for n in known if any(fnmatch.fnmatch(n, p) for p in options.workloads)]
     if not names:
-        parser.error(f"no workload matches; there are {', '.join(tasks.NAMES)}")
+        parser.error(f"no workload matches; there are {', '.join(known)}")
+    if options.no_huge_pages:
+        turn_huge_pages_off()
 
     with contextlib.ExitStack() as stack:
         contestants = [

@@ -38,6 +38,10 @@ class RoiTask:
     def __init__(self, work: workloads.RoiWorkload, backward: bool, threads: int) -> None:
         self.work, self.backward, self.threads = work, backward, threads
         self.maps, self.boxes, self.images = workloads.roi_inputs(work)
+        # Peers know no padding. They crop empty boxes there, and those crops are not compared.
+        slots = np.arange(len(self.boxes)) % work.boxes_per_image
+        self.is_padding = slots >= round(work.boxes_per_image * (1 - work.padding))
+        self.boxes[self.is_padding] = 0
         self.crops_shape: tuple[int, ...] = (
             len(self.boxes),
             work.output_size,
@@ -47,7 +51,9 @@ class RoiTask:
 
     @functools.cached_property
     def crops_gradient(self) -> np.ndarray:
-        return np.random.default_rng(1).standard_normal(self.crops_shape, np.float32)
+        gradient = np.random.default_rng(1).standard_normal(self.crops_shape, np.float32)
+        gradient.reshape(len(self.boxes), -1)[self.is_padding] = 0
+        return gradient
 
     @functools.cached_property
     def levels(self) -> list[LevelBoxes]:
@@ -66,11 +72,15 @@ class RoiTask:
     def merge(self, crops: Sequence[np.ndarray]) -> np.ndarray:
         """Puts the crops of each level back in the order of the boxes, also untimed."""
         order = np.argsort(np.concatenate([level.rows for level in self.levels]))
-        return np.concatenate(crops)[order]
+        return self.without_padding(np.concatenate(crops)[order])
+
+    def without_padding(self, crops: np.ndarray) -> np.ndarray:
+        return np.where(self.is_padding[:, None, None, None], 0, crops)
 
     def traffic(self) -> list[tuple[int, int]]:
         """The bytes that each pass must read and write."""
-        maps, crops = sum(level.nbytes for level in self.maps), 4 * int(np.prod(self.crops_shape))
+        size = 4 if self.work.dtype == "float32" else 2
+        maps, crops = size * sum(x.size for x in self.maps), size * math.prod(self.crops_shape)
         return [(maps, crops), (crops, maps)][: 1 + self.backward]
 
 
@@ -139,6 +149,8 @@ def make_task(name: str, backward: bool, threads: int) -> Any:
         return CoderTask(workloads.BOX_CODER[name], name.startswith("decode"), threads)
     if name in workloads.MAX_POOL:
         return MaxPoolTask(workloads.MAX_POOL[name], backward, threads)
+    if name in workloads.CORNERS:
+        return RoiTask(workloads.CORNERS[name], backward, threads)
     kind = {"align": RoiTask, "pool": RoiPoolTask, "garden": GardenTask}[name.split("_")[0]]
     return kind(workloads.ROI[name], backward, threads)
 
@@ -151,12 +163,24 @@ def channels_last(array: Any) -> np.ndarray:
     return np.moveaxis(np.asarray(array), 1, -1)
 
 
+# How far each type's results may be from float32's, as a share of the largest value.
+TOLERANCES = {"float32": 1e-3, "float16": 3e-3, "bfloat16": 3e-2}
+
+
 def check_agreement(
-    who: str, actual: list[np.ndarray], expected: list[np.ndarray], tolerance: float = 1e-3
+    who: str,
+    actual: list[np.ndarray],
+    expected: list[np.ndarray],
+    tolerance: float = TOLERANCES["float32"],
+    near_ties: bool = False,
 ) -> None:
-    """Compares every value, relative to the largest. Indices must be equal."""
-    for theirs, ours in zip(actual, expected, strict=True):
+    """Compares every value, relative to the largest. Indices must be equal.
+
+    Where rounding can pick between `near_ties`, a thousandth of a gradient's values may differ.
+    """
+    for position, (theirs, ours) in enumerate(zip(actual, expected, strict=True)):
         exact = np.issubdtype(ours.dtype, np.integer)
-        error = np.abs(theirs - ours).max() / max(np.abs(ours).max(), 1)
+        errors = np.abs(theirs - ours) / max(np.abs(ours).max(), 1)
+        error = np.quantile(errors, 0.999) if near_ties and position > 0 else errors.max()
         if theirs.shape != ours.shape or not error <= (0 if exact else tolerance):
             raise SystemExit(f"{who} disagrees with tf_roi, by {error:.2g} of the largest value")

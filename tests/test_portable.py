@@ -128,14 +128,10 @@ def test_what_was_traced_before_is_traced_again():
 
 def test_memory_is_a_few_times_the_tensors():
     code = """
-        import re
-        from pathlib import Path
         import tensorflow as tf, tf_roi
         from benchmarks import tasks, workloads
+        from benchmarks.growth import peak_bytes
         from benchmarks.peers import ours
-
-        def kilobytes(field):
-            return int(re.search(field + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 
         for ratio in (2, 0):
             work = workloads.RoiWorkload(1, (800, 800), (16,), 256, 128, (32, 700), 14, ratio)
@@ -143,10 +139,7 @@ def test_memory_is_a_few_times_the_tensors():
             function, inputs = ours.align_program(task)
             with tf_roi.portable():
                 run = tf.function(function).get_concrete_function(*inputs)
-            Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-            before = kilobytes("VmRSS")
-            run(*inputs)
-            print((kilobytes("VmHWM") - before) * 1024 / sum(task.traffic()[0]))
+            print(peak_bytes(lambda: run(*inputs))[0] / sum(task.traffic()[0]))
     """
     output = helpers.run_python(code, TF_ENABLE_ONEDNN_OPTS="0", MALLOC_MMAP_THRESHOLD_="65536")
     print(output)

@@ -9,8 +9,6 @@ from benchmarks import report, tasks
 from benchmarks.gpu import ours
 from benchmarks.gpu.device import Array, Device
 
-# How far each type's results may be from float32's, as a share of the largest value.
-_TOLERANCES = {"float32": 1e-3, "float16": 3e-3, "bfloat16": 3e-2}
 _HEADER = [
     "Time in ms",
     "tf_roi",
@@ -50,7 +48,7 @@ class Stopwatch:
 
 def _rows(name: str, task: Any, stopwatch: Stopwatch, peer: Peer) -> Iterable[list[str]]:
     in_float32 = None
-    for dtype, tolerance in _TOLERANCES.items():
+    for dtype, tolerance in tasks.TOLERANCES.items():
         if dtype not in task.dtypes:
             continue
         own = getattr(ours, task.operator)(stopwatch.device, task, dtype)

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -12,18 +13,16 @@ from benchmarks.tasks import RoiTask, Variant
 VERSION = tf.__version__
 
 
-def _taps(low: Any, high: Any, length: Any, bins: int, ratio: int) -> list[tuple[Any, Any]]:
-    """Pixels and weights, each [K, bins]. The benchmark's boxes are inside the image."""
-    taps = []
+def _taps(low: Any, high: Any, length: Any, bins: int, ratio: int) -> Iterator[list[Any]]:
+    """Each sample's two pixels and weights, [K, bins]. The boxes are inside the image."""
     for sample in range(ratio):
         steps = (tf.range(bins, dtype=tf.float32) + (sample + 0.5) / ratio) / bins
         position = tf.clip_by_value(low - 0.5 + steps * (high - low), 0, length - 1)
         below = tf.floor(position)
-        taps += [
-            (below, 1 - position + below),
-            (tf.minimum(below + 1, length - 1), position - below),
+        yield [
+            (tf.cast(below, tf.int32), 1 - position + below),
+            (tf.cast(tf.minimum(below + 1, length - 1), tf.int32), position - below),
         ]
-    return [(tf.cast(pixel, tf.int32), weight / ratio) for pixel, weight in taps]
 
 
 def roi_align(task: RoiTask) -> dict[str, Variant]:
@@ -31,6 +30,8 @@ def roi_align(task: RoiTask) -> dict[str, Variant]:
     work = task.work
     if work.sampling_ratio <= 0:
         return {}
+
+    share = 1 / work.sampling_ratio**2 if work.mode == "avg" else 1
 
     def forward(maps: list[tf.Tensor], boxes: tf.Tensor, images: tf.Tensor) -> tf.Tensor:
         table = tf.concat([tf.reshape(level, [-1, work.channels]) for level in maps], 0)
@@ -47,15 +48,21 @@ def roi_align(task: RoiTask) -> dict[str, Variant]:
         x1, y1, x2, y2 = tf.split(boxes / tf.cast(stride, tf.float32), 4, 1)
         grid = work.output_size, work.sampling_ratio
         first = start + images[:, None] * height * width
-        return tf.add_n(
-            [
-                tf.gather(table, (first + y * width)[:, :, None] + x[:, None])
-                * (y_weight[:, :, None] * x_weight[:, None])[..., None]
-                for y, y_weight in _taps(y1, y2, tf.cast(height, tf.float32), *grid)
-                for x, x_weight in _taps(x1, x2, tf.cast(width, tf.float32), *grid)
-            ]
-        )
+        terms = [
+            tf.gather(table, (first + y * width)[:, :, None] + x[:, None])
+            * (y_weight[:, :, None] * x_weight[:, None] * share)[..., None]
+            for rows in _taps(y1, y2, tf.cast(height, tf.float32), *grid)
+            for columns in _taps(x1, x2, tf.cast(width, tf.float32), *grid)
+            for (y, y_weight), (x, x_weight) in itertools.product(rows, columns)
+        ]
+        if work.mode == "max":
+            terms = [tf.add_n(terms[first : first + 4]) for first in range(0, len(terms), 4)]
+        return tf.add_n(terms) if work.mode == "avg" else functools.reduce(tf.maximum, terms)
+
+    def results(returned: Any) -> list[Any]:
+        crops, *gradients = arrays(returned)
+        return [task.without_padding(crops), *gradients]
 
     function, inputs = as_program(task, forward, [task.maps, task.boxes, task.images])
     run = functools.partial(tf.function(function, jit_compile=True, autograph=False), *inputs)
-    return {"channels_last": Variant(run, arrays)}
+    return {"channels_last": Variant(run, results)}

@@ -31,7 +31,7 @@ def _runner(nodes: list[Any], inputs: dict[str, np.ndarray], threads: int) -> An
 
 
 def roi_align(task: RoiTask) -> dict[str, Variant]:
-    if task.backward:
+    if task.backward or task.work.mode == "max":
         return {}
     nodes, inputs = [], {}
     for i, level in enumerate(task.levels):
@@ -49,6 +49,7 @@ def roi_align(task: RoiTask) -> dict[str, Variant]:
             output_width=task.work.output_size,
             sampling_ratio=task.work.sampling_ratio,
             spatial_scale=1 / level.stride,
+            mode=task.work.mode.removeprefix("onnx_"),
         )
         nodes.append(node)
     run = _runner(nodes, inputs, task.threads)

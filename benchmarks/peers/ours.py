@@ -1,9 +1,10 @@
-"""tf_roi, called eagerly through its public functions."""
+"""tf_roi, called through its public functions."""
 
 import functools
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 import tf_roi
@@ -14,7 +15,15 @@ from benchmarks.peers.tensorflow_common import (
     use_cpu,
     with_gradients,
 )
-from benchmarks.tasks import CoderTask, GardenTask, MaxPoolTask, RoiTask, Variant
+from benchmarks.tasks import (
+    CoderTask,
+    GardenTask,
+    MaxPoolTask,
+    RoiTask,
+    Variant,
+    channels_first,
+    channels_last,
+)
 
 VERSION = "{version} ({instruction_set})".format(**tf_roi.build_info())
 
@@ -29,23 +38,41 @@ def align_program(task: RoiTask) -> tuple[Callable[..., Any], list[Any]]:
             "box_format": "xyxy",
             "box_indices": images,
             "sampling_ratio": ratio,
+            "mode": task.work.mode,
+            "data_format": task.work.data_format,
         }
         if len(maps) == 1:
             return tf_roi.roi_align(maps[0], boxes, size, spatial_scale=1 / strides[0], **shared)
         return tf_roi.multilevel_roi_align(maps, boxes, size, strides=strides, **shared)
 
-    return as_program(task, forward, [task.maps, task.boxes, task.images])
+    def store(array: np.ndarray) -> tf.Tensor:
+        is_planar = task.work.data_format == "channels_first"
+        return tf.cast(channels_first(array) if is_planar else array, task.work.dtype)
+
+    images = np.where(task.is_padding, -1, task.images)
+    return as_program(task, forward, [list(map(store, task.maps)), task.boxes, images], store)
+
+
+def align_variant(task: RoiTask, function: Callable[..., Any], inputs: list[Any]) -> Variant:
+    restore = channels_last if task.work.data_format == "channels_first" else np.asarray
+    return Variant(
+        functools.partial(function, *inputs),
+        lambda returned: [restore(array.astype(np.float32)) for array in arrays(returned)],
+    )
 
 
 def roi_align(task: RoiTask) -> dict[str, Variant]:
     function, inputs = align_program(task)
-    return {"channels_last": Variant(functools.partial(function, *inputs), arrays)}
+    return {
+        "eager": align_variant(task, function, inputs),
+        "graph": align_variant(task, tf.function(function, autograph=False), inputs),
+    }
 
 
 def garden(task: GardenTask) -> dict[str, Variant]:
     use_cpu(task.threads)
     function, inputs = garden_program(task, tf_roi.compat.multilevel_crop_and_resize)
-    return {"channels_last": Variant(functools.partial(function, *inputs), arrays)}
+    return {"eager": Variant(functools.partial(function, *inputs), arrays)}
 
 
 def roi_pool(task: RoiTask) -> dict[str, Variant]:
@@ -63,7 +90,7 @@ def roi_pool(task: RoiTask) -> dict[str, Variant]:
         if task.backward
         else forward
     )
-    return {"channels_last": Variant(run, arrays)}
+    return {"eager": Variant(run, arrays)}
 
 
 def max_pool(task: MaxPoolTask) -> dict[str, Variant]:
@@ -78,7 +105,7 @@ def max_pool(task: MaxPoolTask) -> dict[str, Variant]:
         if task.backward
         else forward
     )
-    return {"channels_last": Variant(run, arrays)}
+    return {"eager": Variant(run, arrays)}
 
 
 def box_coder(task: CoderTask) -> dict[str, Variant]:

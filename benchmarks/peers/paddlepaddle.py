@@ -16,6 +16,8 @@ def _use_cpu(threads: int) -> None:
 
 
 def roi_align(task: RoiTask) -> dict[str, Variant]:
+    if task.work.mode != "avg":
+        return {}
     _use_cpu(task.threads)
     work, crop = task.work, getattr(paddle.vision.ops, task.operator)
     settings = {"sampling_ratio": work.sampling_ratio} if task.operator == "roi_align" else {}

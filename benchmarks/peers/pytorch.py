@@ -83,6 +83,8 @@ def make_variant(
 
 
 def _any_operator(task: Any) -> dict[str, Variant]:
+    if isinstance(task, RoiTask) and task.work.mode != "avg":
+        return {}
     torch.set_num_threads(task.threads)
     return {layout: make_variant(task, layout) for layout in LAYOUTS}
 

@@ -31,10 +31,10 @@ def _fold_border(gradient: np.ndarray) -> np.ndarray:
 
 
 def roi_align(task: RoiTask) -> dict[str, Variant]:
-    """crop_and_resize and avg_pool. The border that makes them RoIAlign is added untimed."""
+    """crop_and_resize and a pool. The border that makes them RoIAlign is added untimed."""
     use_cpu(task.threads)
     ratio = task.work.sampling_ratio
-    if ratio <= 0:
+    if ratio <= 0 or task.work.mode == "onnx_max":
         return {}
     samples = task.work.output_size * ratio
     border = [(0, 0), (1, 1), (1, 1), (0, 0)]
@@ -43,12 +43,12 @@ def roi_align(task: RoiTask) -> dict[str, Variant]:
     images = [tf.constant(level.images) for level in task.levels]
 
     def forward() -> list[tf.Tensor]:
-        return [
-            tf.nn.avg_pool2d(
-                tf.image.crop_and_resize(*inputs, [samples] * 2), ratio, ratio, "VALID"
-            )
+        pool = tf.nn.avg_pool2d if task.work.mode == "avg" else tf.nn.max_pool2d
+        crops = (
+            tf.image.crop_and_resize(*inputs, [samples] * 2)
             for inputs in zip(maps, corners, images, strict=True)
-        ]
+        )
+        return [crop if ratio == 1 else pool(crop, ratio, ratio, "VALID") for crop in crops]
 
     def results(returned: Any) -> list[np.ndarray]:
         crops, gradients = returned if task.backward else (returned, [])

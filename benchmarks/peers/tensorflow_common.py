@@ -34,16 +34,22 @@ def arrays(results: Any) -> list[np.ndarray]:
 
 
 def as_program(
-    task: RoiTask, forward: Callable[..., Any], inputs: list[Any]
+    task: RoiTask,
+    forward: Callable[..., Any],
+    inputs: list[Any],
+    store: Callable[[np.ndarray], Any] = np.asarray,
 ) -> tuple[Callable[..., Any], list[Any]]:
-    """Returns the function to time, and its inputs as tensors. The maps are the first."""
+    """Returns the function to time, and its inputs as tensors. The maps are the first.
+
+    `store` gives the crops' gradient the type and layout of the maps.
+    """
 
     def both_ways(gradient: tf.Tensor, maps: Any, *others: Any) -> Any:
         crops, gradients = with_gradients(lambda: forward(maps, *others), maps, gradient)()
         levels = gradients.values() if isinstance(gradients, dict) else gradients
         return crops, [tf.convert_to_tensor(level) for level in levels]  # A gather's is sparse.
 
-    inputs = [task.crops_gradient, *inputs] if task.backward else inputs
+    inputs = [store(task.crops_gradient), *inputs] if task.backward else inputs
     return both_ways if task.backward else forward, tf.nest.map_structure(tf.constant, inputs)
 
 

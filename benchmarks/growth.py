@@ -1,0 +1,64 @@
+"""How RoIAlign's time and memory grow with ten times the boxes, the channels or the map's area."""
+
+import os
+import re
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import report, tasks, workloads
+from benchmarks.peers import ours
+
+_BASE = workloads.CORNERS["corner_plain"]
+_WORKLOADS = {
+    "corner_plain": _BASE,
+    "Boxes": replace(_BASE, boxes_per_image=10 * _BASE.boxes_per_image),
+    "Channels": replace(_BASE, channels=10 * _BASE.channels),
+    "Map area": replace(_BASE, image_size=(2 * _BASE.image_size[0], 5 * _BASE.image_size[1])),
+}
+
+
+def memory_bytes(field: str) -> int:
+    """VmRSS is this process's memory now, and VmHWM its peak."""
+    return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+
+
+def peak_bytes(run: Callable[[], Any]) -> tuple[int, Any]:
+    """How far one call raises the memory in use, and its results, which may be held."""
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = memory_bytes("VmRSS")
+    results = run()
+    return memory_bytes("VmHWM") - before, results
+
+
+def _seconds(variant: tasks.Variant) -> float:
+    variant.run()  # Another workload has pushed this one out of every cache.
+    start = time.perf_counter()
+    variant.run()
+    return time.perf_counter() - start
+
+
+def main() -> None:
+    threads = len(os.sched_getaffinity(0))
+    ours.roi_align(tasks.make_task("align_small", True, threads))["eager"].run()
+    all_tasks = [tasks.RoiTask(work, True, threads) for work in _WORKLOADS.values()]
+    variants = [ours.roi_align(task)["eager"] for task in all_tasks]
+    # Holding each workload's results keeps the next from reusing their memory.
+    memory = [peak for peak, _ in [peak_bytes(variant.run) for variant in variants]]
+    rounds = [[_seconds(variant) for variant in variants] for _ in range(9)]
+    seconds = [statistics.median(times) for times in zip(*rounds, strict=True)]
+    figures = np.array([[sum(task.traffic()[0]) for task in all_tasks], seconds, memory]).T
+    rows = [
+        [name, *(f"{ratio:.1f}" for ratio in own / figures[0])]
+        for name, own in list(zip(_WORKLOADS, figures, strict=True))[1:]
+    ]
+    print(report.markdown(["Ten times the", "Size of the tensors", "Time", "Peak memory"], rows))
+
+
+if __name__ == "__main__":
+    main()
