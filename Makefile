@@ -8,7 +8,7 @@ BUILDIFIER = $$($(BIN)/python -m build_defs.conda_tools buildifier=8.5.1)/bin/bu
 
 export TF_CPP_MIN_LOG_LEVEL ?= 2
 
-.PHONY: build demo detector test lint format test-install bench clean
+.PHONY: build demo detector test test-slow fuzz lint format test-install bench clean
 
 # Without build isolation, TensorFlow is installed once and Bazel's cache stays valid.
 .venv/.installed: pyproject.toml setup.py
@@ -34,6 +34,12 @@ detector: .venv/.detector build
 test: export TF_ROI_BAZEL_FLAGS += --config=strict
 test: build lint
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
+
+test-slow: build
+	$(BIN)/pytest -m slow
+
+fuzz: .venv/.installed
+	$(BIN)/python -m tests.fuzz $(ARGS)
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -6,3 +6,16 @@ config_setting(
     name = "strict",
     define_values = {"tf_roi_strict": "1"},
 )
+
+config_setting(
+    name = "sanitized",
+    define_values = {"tf_roi_sanitized": "1"},
+)
+
+platform(
+    name = "aarch64",
+    constraint_values = [
+        "@platforms//cpu:aarch64",
+        "@platforms//os:linux",
+    ],
+)

@@ -72,7 +72,7 @@ def _nvcc_to_fetch() -> bool:
     return wanted == "1" or ctypes.util.find_library("cuda") is not None
 
 
-def run(*arguments: str) -> None:
+def run(*arguments: str, output_base: Path = OUTPUT_BASE) -> None:
     """Runs Bazel with a command and its arguments."""
     environment = os.environ | {
         "TF_ROI_PYTHON": sys.executable,
@@ -82,15 +82,17 @@ def run(*arguments: str) -> None:
         # TensorFlow's wheel uses CUDA 12, so any driver that it runs on also runs these kernels.
         prefix = conda_tools.fetch("cuda-nvcc-impl=12.9", "cuda-cudart-static=12.9")
         environment["TF_ROI_NVCC"] = str(prefix / "bin" / "nvcc")
-    command = [*find_bazel(), f"--output_base={OUTPUT_BASE}", "--max_idle_secs=30", *arguments]
+    command = [*find_bazel(), f"--output_base={output_base}", "--max_idle_secs=30", *arguments]
     if subprocess.run(command, cwd=ROOT, env=environment).returncode:
         raise SystemExit(f"This failed: {shlex.join(command)}")
 
 
-def build(*targets: str) -> Path:
-    """Returns the folder of what it builds."""
-    run("build", *shlex.split(os.environ.get("TF_ROI_BAZEL_FLAGS", "")), *targets)
-    return next(OUTPUT_BASE.glob("execroot/tf_roi/bazel-out/*-opt/bin"))
+def build(*targets: str, config: str | None = None) -> Path:
+    """Returns the folder of what it builds. Each `config` of .bazelrc has a cache of its own."""
+    base = OUTPUT_BASE.with_name(f"bazel-{config}") if config else OUTPUT_BASE
+    flags = shlex.split(os.environ.get("TF_ROI_BAZEL_FLAGS", ""))
+    run("build", *flags, *([f"--config={config}"] if config else []), *targets, output_base=base)
+    return next(base.glob("execroot/tf_roi/bazel-out/*-opt/bin"))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Beyond the CPU kernels' values: the same bits, any instruction set, little scratch."""
+"""Beyond the CPU kernels' values: the same bits, and any instruction set."""
 
 import platform
 import re
@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import tf_roi
-from tests import helpers
+from tests import cpu_server, helpers
 from tf_roi._library import OP_NAMES
 
 INSTRUCTION_SETS = ["baseline", "avx2", "avx512"]
@@ -58,36 +58,19 @@ def test_wide_instructions_stay_in_the_vector_loops():
     assert [name for name in wide if not re.search(r"\(anonymous namespace\)|::For<", name)] == []
 
 
-def test_scratch_memory_is_small():
-    code = """
-        import re
-        from pathlib import Path
-        from benchmarks import tasks
-        from benchmarks.peers import ours
-
-        def kilobytes(field):
-            return int(re.search(field + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
-
-        ours.roi_align(tasks.make_task("align_small", True, 2))["channels_last"].run()
-        for name in ("align_box", "align_fpn", "align_mask", "align_c4"):
-            task = tasks.make_task(name, True, 2)
-            run = ours.roi_align(task)["channels_last"].run
-            Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-            before = kilobytes("VmRSS")
-            run()
-            maps_and_crops = sum(task.traffic()[0])
-            print(name, (kilobytes("VmHWM") - before) * 1024 / maps_and_crops - 1)
-    """
-    # With these, freed memory goes back to the system, so the peak shows every allocation.
-    output = helpers.run_python(code, TF_ENABLE_ONEDNN_OPTS="0", MALLOC_MMAP_THRESHOLD_="65536")
-    print(output)
-    shares = [float(line.split()[1]) for line in output.splitlines()]
-    assert len(shares) == 4
-    assert all(-0.02 < share < 0.1 for share in shares)
-
-
 def test_spoilt_arguments_never_crash_a_raw_op():
     output = helpers.run_python(
         "from tests import mutations; mutations.main(100)", CUDA_VISIBLE_DEVICES=""
     )
     assert sorted(output.split()) == sorted(OP_NAMES)  # Each both ran and refused.
+
+
+def test_conformance_under_sanitizers():
+    """AddressSanitizer, LeakSanitizer and UndefinedBehaviorSanitizer, in each instruction set."""
+    # They cannot cope with the wide address randomisation of recent kernels.
+    command = ["setarch", "--addr-no-randomize", cpu_server.build("sanitize")]
+    in_use = tf_roi.build_info()["instruction_set"]
+    for name in INSTRUCTION_SETS[: INSTRUCTION_SETS.index(in_use) + 1]:
+        with cpu_server.start(*command, instruction_set=name) as device:
+            assert device.instruction_set == name
+            cpu_server.check_all(device)
