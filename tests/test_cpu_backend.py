@@ -5,9 +5,10 @@ import re
 import subprocess
 
 import pytest
+import tensorflow as tf
 
 import tf_roi
-from tests import cpu_server, helpers
+from tests import cpu_server, helpers, programs
 from tf_roi._library import OP_NAMES
 
 INSTRUCTION_SETS = ["baseline", "avx2", "avx512"]
@@ -20,6 +21,23 @@ def test_same_bits_for_any_thread_count():
     ]
     assert len(outputs[0].splitlines()) > 5
     assert outputs[0] == outputs[1] == outputs[2]
+
+
+@pytest.mark.usefixtures("cpu")
+@pytest.mark.parametrize("layout", ["channels_last", "channels_first"])
+def test_padding_changes_no_bit_of_a_box(layout):
+    """The sizes of the tensors steer how the work is cut up."""
+    maps = tf.random.stateless_normal(
+        [1, 90, 20, 20] if layout == "channels_first" else [1, 20, 20, 90], [0, 0]
+    )
+
+    def run(padding):
+        boxes = [[0, 1.3, 2.2, 40.7, 35.1]] + [[-1, 0, 0, 0, 0]] * padding
+        return programs.with_gradient(
+            lambda maps: tf_roi.roi_align(maps, boxes, 7, box_format="xyxy", data_format=layout)[0]
+        )(maps)
+
+    programs.assert_all_close(run(2000), run(0), tolerance=0)
 
 
 @pytest.mark.parametrize("name", INSTRUCTION_SETS[:-1])

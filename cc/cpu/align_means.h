@@ -12,14 +12,17 @@
 
 namespace tf_roi::cpu {
 
-// The separable loops round differently, so the choice of them must not depend on the threads.
+// The separable loops round differently. A box's result must not depend on the threads or on the
+// other boxes, so neither may the choice of them, nor on the width of a channels-first slab.
 template <typename T>
 class AlignMeans {
  public:
   using Real = RealFor<T>;
 
-  explicit AlignMeans(const RegionProblem& problem)
+  // `problem` may be one slab of `all_channels`.
+  AlignMeans(const RegionProblem& problem, int64_t all_channels)
       : problem_(problem),
+        usual_channels_(problem.channels_first ? Min<int64_t>(all_channels, 16) : all_channels),
         crop_bytes_(problem.boxes.count * problem.bins() * problem.channels * sizeof(T)) {}
 
   // Writes some rows of a crop, from the first of them on.
@@ -29,8 +32,8 @@ class AlignMeans {
                                    tables_[0].x.PixelsOfBins(grid.x, columns)};
     // Adding whole rows is wasted on samples that lie far apart.
     constexpr int64_t kValuesPerTap = 64;
-    if (map.channels <= kNarrowCrop &&
-        used.size() * map.channels <= kValuesPerTap * resampling.columns.size()) {
+    if (usual_channels_ <= kNarrowCrop &&
+        used.size() * usual_channels_ <= kValuesPerTap * resampling.columns.size()) {
       separable_.store(resampling, used, crop, RowScratch(used.size(), columns.size()),
                        IsLargerThanCache(crop_bytes_));
     } else {
@@ -42,7 +45,7 @@ class AlignMeans {
   template <typename GridOf>
   void Gradient(GradientTile<T>& tile, GridOf&& grid_of) {
     const std::vector<int64_t>& boxes = tile.boxes();
-    if (problem_.channels <= kNarrowGradient) {
+    if (usual_channels_ <= kNarrowGradient) {
       tile.Accumulate([&](Plane<Real> sums) {
         for (const int64_t box : boxes) AddSeparably(tile, box, grid_of(box), sums);
       });
@@ -118,6 +121,7 @@ class AlignMeans {
   }
 
   const RegionProblem& problem_;
+  const int64_t usual_channels_;  // Of a pixel, or of a typical slab.
   const int64_t crop_bytes_;
   const ResampleLoops<T> loops_ = ActiveLoops<ResampleLoops<T>>();
   const SeparableLoops<T> separable_ = ActiveLoops<SeparableLoops<T>>();

@@ -24,6 +24,7 @@ class RoiAlignRun {
 
   Status Run(const RegionProblem& problem) {
     TF_ROI_RETURN_IF_ERROR(LocateBoxes(problem, &regions_));
+    all_channels_ = problem.channels;
     footprints_ = FindFootprints(
         regions_, [&](int64_t box) { return Grid(problem, box).Pixels(problem.all_bins()); });
     if (pass_ != Pass::kBackward) order_ = SpatialOrder(footprints_);
@@ -51,28 +52,29 @@ class RoiAlignRun {
 
   void Forward(const RegionProblem& problem) const {
     ForEachCrop<T>(pass_, problem, footprints_, order_, pool_, [&] {
-      return
-          [&, means = AlignMeans<T>(problem), tables = Tables()](int64_t box, Range rows) mutable {
-            const AlignGrid<Real> grid = Grid(problem, box);
-            const Range columns = problem.all_bins().columns;
-            const auto map = MapPlane<const T>(problem, regions_[box].level, regions_[box].image);
-            const auto crop = CropPlane<T>(problem, problem.crops, box, rows.begin);
-            int64_t* winners = CropPlane<int64_t>(problem, problem.winners, box, rows.begin).data;
-            if (settings_.mode == AlignMode::kAverage) {
-              means.Crop(map, grid, rows, crop);
-            } else if (winners && pass_ == Pass::kForward) {
-              loops_.gather_winners(map, Bins(grid, {rows, columns}, tables), winners, crop.data);
-            } else {
-              loops_.maximum(map, Bins(grid, {rows, columns}, tables), crop.data, winners);
-            }
-          };
+      return [&, means = AlignMeans<T>(problem, all_channels_), tables = Tables()](
+                 int64_t box, Range rows) mutable {
+        const AlignGrid<Real> grid = Grid(problem, box);
+        const Range columns = problem.all_bins().columns;
+        const auto map = MapPlane<const T>(problem, regions_[box].level, regions_[box].image);
+        const auto crop = CropPlane<T>(problem, problem.crops, box, rows.begin);
+        int64_t* winners = CropPlane<int64_t>(problem, problem.winners, box, rows.begin).data;
+        if (settings_.mode == AlignMode::kAverage) {
+          means.Crop(map, grid, rows, crop);
+        } else if (winners && pass_ == Pass::kForward) {
+          loops_.gather_winners(map, Bins(grid, {rows, columns}, tables), winners, crop.data);
+        } else {
+          loops_.maximum(map, Bins(grid, {rows, columns}, tables), crop.data, winners);
+        }
+      };
     });
   }
 
   void Backward(const RegionProblem& problem) const {
     const auto grid_of = [&](int64_t box) { return Grid(problem, box); };
     ForEachTile<T>(problem, footprints_, pool_, [&] {
-      return [&, means = AlignMeans<T>(problem), tables = Tables()](GradientTile<T>& tile) mutable {
+      return [&, means = AlignMeans<T>(problem, all_channels_),
+              tables = Tables()](GradientTile<T>& tile) mutable {
         if (settings_.mode == AlignMode::kAverage) return means.Gradient(tile, grid_of);
         tile.Accumulate([&](Plane<Real> sums) {
           for (const int64_t box : tile.boxes()) {
@@ -129,6 +131,7 @@ class RoiAlignRun {
   const AlignSettings& settings_;
   const ThreadPool& pool_;
   const RoiAlignLoops<T> loops_ = ActiveLoops<RoiAlignLoops<T>>();
+  int64_t all_channels_ = 0;
   std::vector<Region<Real>> regions_;
   std::vector<Footprint> footprints_;
   std::vector<int64_t> order_;

@@ -22,7 +22,7 @@ def emulated_library(name, srcs, copts = []):
         name = name,
         srcs = copies,
         # Optimising further takes longer than it saves.
-        copts = ["-O1"] + copts,
+        copts = ["-Og"] + copts,
         deps = [":emulator", "//cc/cuda:headers", "//cc/operators"],
         alwayslink = True,
     )

@@ -53,13 +53,17 @@ uint64_t MakeBits(FuzzedDataProvider& data, const Tensor& tensor) {
 // A few values, repeated, so that the large tensors leave bytes for the others.
 Bytes Fill(FuzzedDataProvider& data, const Tensor& tensor, int64_t values) {
   const int size = TypeBytes(tensor.type);
-  std::vector<uint64_t> pattern(data.ConsumeIntegralInRange(1, 31));
-  for (uint64_t& bits : pattern) bits = MakeBits(data, tensor);
-  Bytes bytes(values * size);
-  for (int64_t i = 0; i < values; ++i) {
-    std::memcpy(&bytes[i * size], &pattern[i % pattern.size()], size);
+  Bytes pattern;
+  for (int count = data.ConsumeIntegralInRange(1, 31); count > 0; --count) {
+    const uint64_t bits = MakeBits(data, tensor);
+    pattern.resize(pattern.size() + size);
+    std::memcpy(&pattern[pattern.size() - size], &bits, size);
   }
-  return bytes;
+  Bytes all(values * size);  // Without spare capacity, which a sanitizer would let pass.
+  for (size_t at = 0; at < all.size(); at += pattern.size()) {
+    std::memcpy(&all[at], pattern.data(), Min(pattern.size(), all.size() - at));
+  }
+  return all;
 }
 
 // The work of a maximum rightly grows with the square of the ratio.
