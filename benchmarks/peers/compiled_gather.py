@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from benchmarks.peers.tensorflow_common import arrays, as_program, use_cpu
+from benchmarks.peers.tensorflow_common import as_program, in_layout, restored, use_cpu
 from benchmarks.tasks import RoiTask, Variant
 
 VERSION = tf.__version__
@@ -60,9 +60,11 @@ def roi_align(task: RoiTask) -> dict[str, Variant]:
         return tf.add_n(terms) if work.mode == "avg" else functools.reduce(tf.maximum, terms)
 
     def results(returned: Any) -> list[Any]:
-        crops, *gradients = arrays(returned)
+        crops, *gradients = restored(task, returned)
         return [task.without_padding(crops), *gradients]
 
-    function, inputs = as_program(task, forward, [task.maps, task.boxes, task.images])
+    function, inputs = as_program(
+        task, in_layout(task, forward), [task.maps, task.boxes, task.images]
+    )
     run = functools.partial(tf.function(function, jit_compile=True, autograph=False), *inputs)
     return {"channels_last": Variant(run, results)}

@@ -62,14 +62,14 @@ def roi_align(task: RoiTask) -> dict[str, Variant]:
                 size,
                 task.work.sampling_ratio,
                 1 / level.stride,
-                task.work.mode,
+                task.work.mode.removeprefix("onnx_"),
                 "half_pixel_for_nn",
             )
             for level in task.levels
         ]
         return graph.variant(crops, task.threads, lambda arrays: [task.merge(arrays)])
 
-    return {} if task.work.mode == "onnx_max" else _in_both_layouts(task, variant)
+    return {} if task.work.mode == "max" else _in_both_layouts(task, variant)
 
 
 def roi_pool(task: RoiTask) -> dict[str, Variant]:

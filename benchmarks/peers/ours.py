@@ -12,6 +12,7 @@ from benchmarks.peers.tensorflow_common import (
     arrays,
     as_program,
     garden_program,
+    restored,
     use_cpu,
     with_gradients,
 )
@@ -21,8 +22,6 @@ from benchmarks.tasks import (
     MaxPoolTask,
     RoiTask,
     Variant,
-    channels_first,
-    channels_last,
 )
 
 VERSION = "{version} ({instruction_set})".format(**tf_roi.build_info())
@@ -45,20 +44,12 @@ def align_program(task: RoiTask) -> tuple[Callable[..., Any], list[Any]]:
             return tf_roi.roi_align(maps[0], boxes, size, spatial_scale=1 / strides[0], **shared)
         return tf_roi.multilevel_roi_align(maps, boxes, size, strides=strides, **shared)
 
-    def store(array: np.ndarray) -> tf.Tensor:
-        is_planar = task.work.data_format == "channels_first"
-        return tf.cast(channels_first(array) if is_planar else array, task.work.dtype)
-
     images = np.where(task.is_padding, -1, task.images)
-    return as_program(task, forward, [list(map(store, task.maps)), task.boxes, images], store)
+    return as_program(task, forward, [task.maps, task.boxes, images], task.work.dtype)
 
 
 def align_variant(task: RoiTask, function: Callable[..., Any], inputs: list[Any]) -> Variant:
-    restore = channels_last if task.work.data_format == "channels_first" else np.asarray
-    return Variant(
-        functools.partial(function, *inputs),
-        lambda returned: [restore(array.astype(np.float32)) for array in arrays(returned)],
-    )
+    return Variant(functools.partial(function, *inputs), functools.partial(restored, task))
 
 
 def roi_align(task: RoiTask) -> dict[str, Variant]:

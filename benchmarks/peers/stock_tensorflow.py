@@ -1,13 +1,22 @@
 """What TensorFlow offers without tf_roi."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
 from benchmarks.peers import model_garden
-from benchmarks.peers.tensorflow_common import arrays, garden_program, use_cpu, with_gradients
+from benchmarks.peers.tensorflow_common import (
+    arrays,
+    garden_program,
+    in_layout,
+    restored,
+    stored,
+    use_cpu,
+    with_gradients,
+)
 from benchmarks.tasks import CoderTask, GardenTask, LevelBoxes, MaxPoolTask, RoiTask, Variant
 
 VERSION = tf.__version__
@@ -38,11 +47,13 @@ def roi_align(task: RoiTask) -> dict[str, Variant]:
         return {}
     samples = task.work.output_size * ratio
     border = [(0, 0), (1, 1), (1, 1), (0, 0)]
-    maps = [tf.constant(np.pad(level.features, border, "edge")) for level in task.levels]
+    maps = [
+        tf.constant(stored(task, np.pad(level.features, border, "edge"))) for level in task.levels
+    ]
     corners = [tf.constant(_sample_corners(level, samples), tf.float32) for level in task.levels]
     images = [tf.constant(level.images) for level in task.levels]
 
-    def forward() -> list[tf.Tensor]:
+    def forward(maps: list[tf.Tensor]) -> list[tf.Tensor]:
         pool = tf.nn.avg_pool2d if task.work.mode == "avg" else tf.nn.max_pool2d
         crops = (
             tf.image.crop_and_resize(*inputs, [samples] * 2)
@@ -52,14 +63,16 @@ def roi_align(task: RoiTask) -> dict[str, Variant]:
 
     def results(returned: Any) -> list[np.ndarray]:
         crops, gradients = returned if task.backward else (returned, [])
-        return [task.merge(crops), *(_fold_border(gradient.numpy()) for gradient in gradients)]
+        return [task.merge(restored(task, crops)), *map(_fold_border, restored(task, gradients))]
 
-    run = forward
+    run: Callable[[], Any] = functools.partial(in_layout(task, forward), maps)
     if task.backward:
         # Otherwise the threads of crop_and_resize's gradient race, and it loses updates.
         tf.config.experimental.enable_op_determinism()
-        gradient = [tf.constant(task.crops_gradient[level.rows]) for level in task.levels]
-        run = with_gradients(forward, maps, gradient)
+        gradient = [
+            tf.constant(stored(task, task.crops_gradient[level.rows])) for level in task.levels
+        ]
+        run = with_gradients(run, maps, gradient)
     return {"eager": Variant(run, results), "graph": Variant(tf.function(run), results)}
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from benchmarks.tasks import GardenTask, RoiTask
+from benchmarks.tasks import GardenTask, RoiTask, channels_first, channels_last
 
 
 @functools.cache
@@ -33,22 +33,44 @@ def arrays(results: Any) -> list[np.ndarray]:
     return [result.numpy() for result in tf.nest.flatten(results)]
 
 
+def stored(task: RoiTask, array: np.ndarray) -> np.ndarray:
+    """Maps or crops in the task's layout."""
+    return channels_first(array) if task.work.data_format == "channels_first" else array
+
+
+def restored(task: RoiTask, tensors: Any) -> list[np.ndarray]:
+    """The reverse, and in float32."""
+    restore = channels_last if task.work.data_format == "channels_first" else np.asarray
+    return [restore(array.astype(np.float32)) for array in arrays(tensors)]
+
+
+def in_layout(task: RoiTask, forward: Callable[..., Any]) -> Callable[..., Any]:
+    """Gives a channels-last function, from a list of maps to crops, the task's layout."""
+
+    def transposed(maps: list[tf.Tensor], *others: Any) -> Any:
+        crops = forward([tf.transpose(level, [0, 2, 3, 1]) for level in maps], *others)
+        return tf.nest.map_structure(lambda part: tf.transpose(part, [0, 3, 1, 2]), crops)
+
+    return transposed if task.work.data_format == "channels_first" else forward
+
+
 def as_program(
     task: RoiTask,
     forward: Callable[..., Any],
     inputs: list[Any],
-    store: Callable[[np.ndarray], Any] = np.asarray,
+    dtype: str = "float32",
 ) -> tuple[Callable[..., Any], list[Any]]:
-    """Returns the function to time, and its inputs as tensors. The maps are the first.
-
-    `store` gives the crops' gradient the type and layout of the maps.
-    """
+    """Returns the function to time, and its inputs as tensors. The maps are the first."""
 
     def both_ways(gradient: tf.Tensor, maps: Any, *others: Any) -> Any:
         crops, gradients = with_gradients(lambda: forward(maps, *others), maps, gradient)()
         levels = gradients.values() if isinstance(gradients, dict) else gradients
         return crops, [tf.convert_to_tensor(level) for level in levels]  # A gather's is sparse.
 
+    def store(array: np.ndarray) -> tf.Tensor:
+        return tf.cast(stored(task, array), dtype)
+
+    inputs = [tf.nest.map_structure(store, inputs[0]), *inputs[1:]]
     inputs = [store(task.crops_gradient), *inputs] if task.backward else inputs
     return both_ways if task.backward else forward, tf.nest.map_structure(tf.constant, inputs)
 
