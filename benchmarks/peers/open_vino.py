@@ -62,14 +62,15 @@ def roi_align(task: RoiTask) -> dict[str, Variant]:
                 size,
                 task.work.sampling_ratio,
                 1 / level.stride,
-                task.work.mode.removeprefix("onnx_"),
+                "avg",
                 "half_pixel_for_nn",
             )
             for level in task.levels
         ]
         return graph.variant(crops, task.threads, lambda arrays: [task.merge(arrays)])
 
-    return {} if task.work.mode == "max" else _in_both_layouts(task, variant)
+    # Its maximum agrees with neither of tf_roi's.
+    return _in_both_layouts(task, variant) if task.work.mode == "avg" else {}
 
 
 def roi_pool(task: RoiTask) -> dict[str, Variant]:

@@ -41,6 +41,8 @@ struct Sample {
 // The samples of one bin that fall on the map. The others have the value 0.
 template <typename Real>
 struct BinSamples {
+  using Weight = Real;
+
   Real origin;
   Real phase;
   Real span;

@@ -1,5 +1,6 @@
 // RoIAlign's two maximum modes. Once it is known what won each bin, they are linear in the
-// features, which is how they get gradients of every order.
+// features, which is how they get gradients of every order. `Samples` is BinSamples, or a table
+// of what that gives.
 #ifndef TF_ROI_CC_CORE_ROI_ALIGN_MAX_H_
 #define TF_ROI_CC_CORE_ROI_ALIGN_MAX_H_
 
@@ -46,15 +47,15 @@ TF_ROI_INLINE bool UnpackWinner(int64_t winner, int rows, int columns, AlignMode
 }
 
 // Calls `visit(y, x, weight)` for the pixels that make up a winner.
-template <typename Real, typename Visit>
-TF_ROI_INLINE void ForEachWinnerPixel(int64_t winner, const BinSamples<Real>& rows,
-                                      const BinSamples<Real>& columns, AlignMode mode,
-                                      Visit&& visit) {
+template <typename Samples, typename Visit>
+TF_ROI_INLINE void ForEachWinnerPixel(int64_t winner, const Samples& rows, const Samples& columns,
+                                      AlignMode mode, Visit&& visit) {
   BinTerm term;
   if (!UnpackWinner(winner, rows.count, columns.count, mode, &term)) return;
-  ForEachCorner(rows[term.row], columns[term.column], [&](int corner, int y, int x, Real weight) {
-    if (term.Includes(corner) && weight != 0) visit(y, x, weight);
-  });
+  ForEachCorner(rows[term.row], columns[term.column],
+                [&](int corner, int y, int x, typename Samples::Weight weight) {
+                  if (term.Includes(corner) && weight != 0) visit(y, x, weight);
+                });
 }
 
 // The maxima of one bin for `kCount` channels, or vectors of channels. `Index` is an integer, or a
@@ -66,9 +67,10 @@ struct BinMaximum {
   Index term[kCount];
 
   // `read(y, x, values)` loads a pixel's channels.
-  template <typename Real, typename Read>
-  TF_ROI_INLINE void Find(const BinSamples<Real>& rows, const BinSamples<Real>& columns,
-                          AlignMode mode, Read&& read) {
+  template <typename Samples, typename Read>
+  TF_ROI_INLINE void Find(const Samples& rows, const Samples& columns, AlignMode mode,
+                          Read&& read) {
+    using Real = typename Samples::Weight;
     // Samples off the map compete too, as zeros, at their place in row-major order.
     const Value zeros[kCount] = {};
     const bool zero_is_first =

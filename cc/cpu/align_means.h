@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cc/cpu/axis_tables.h"
+#include "cc/cpu/crop_tasks.h"
 #include "cc/cpu/gradient_tiles.h"
 #include "cc/cpu/resample_loops.h"
 #include "cc/cpu/separable_loops.h"
@@ -22,8 +23,7 @@ class AlignMeans {
   // `problem` may be one slab of `all_channels`.
   AlignMeans(const RegionProblem& problem, int64_t all_channels)
       : problem_(problem),
-        usual_channels_(problem.channels_first ? Min<int64_t>(all_channels, 16) : all_channels),
-        crop_bytes_(problem.boxes.count * problem.bins() * problem.channels * sizeof(T)) {}
+        usual_channels_(problem.channels_first ? Min<int64_t>(all_channels, 16) : all_channels) {}
 
   // Writes some rows of a crop, from the first of them on.
   void Crop(Plane<const T> map, const AlignGrid<Real>& grid, Range rows, Plane<T> crop) {
@@ -35,10 +35,9 @@ class AlignMeans {
     if (usual_channels_ <= kNarrowCrop &&
         used.size() * usual_channels_ <= kValuesPerTap * resampling.columns.size()) {
       separable_.store(resampling, used, crop, RowScratch(used.size(), columns.size()),
-                       IsLargerThanCache(crop_bytes_));
+                       IsLargerThanCache(CropBytes<T>(problem_)));
     } else {
-      loops_.store(resampling, crop,
-                   ShouldStream(crop.data, crop.channels * sizeof(T), crop_bytes_));
+      loops_.store(resampling, crop, StreamsCrops(problem_, crop.data));
     }
   }
 
@@ -122,7 +121,6 @@ class AlignMeans {
 
   const RegionProblem& problem_;
   const int64_t usual_channels_;  // Of a pixel, or of a typical slab.
-  const int64_t crop_bytes_;
   const ResampleLoops<T> loops_ = ActiveLoops<ResampleLoops<T>>();
   const SeparableLoops<T> separable_ = ActiveLoops<SeparableLoops<T>>();
   std::vector<GridTables<Real>> tables_{2};

@@ -3,9 +3,11 @@
 #define TF_ROI_CC_CPU_AXIS_TABLES_H_
 
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "cc/core/roi_align.h"
+#include "cc/cpu/roi_align_loops.h"
 #include "cc/cpu/tap_matrix.h"
 
 namespace tf_roi::cpu {
@@ -40,10 +42,17 @@ Rectangle BinsNear(const AlignGrid<Real>& grid, const RegionProblem& problem,
 template <typename Real>
 class AxisTables {
  public:
-  const BinSamples<Real>* Samples(const AlignAxis<Real>& axis, Range bins) {
+  const SampleList<Real>* Samples(const AlignAxis<Real>& axis, Range bins) {
+    lists_.clear();
     samples_.clear();
-    for (int bin = bins.begin; bin < bins.end; ++bin) samples_.push_back(axis.Bin(bin));
-    return samples_.data();
+    for (int bin = bins.begin; bin < bins.end; ++bin) {
+      const BinSamples<Real> own = axis.Bin(bin);
+      lists_.push_back({nullptr, own.count, own.skips_before, own.skips_after});
+      for (int i = 0; i < own.count; ++i) samples_.push_back(own[i]);
+    }
+    const Sample<Real>* next = samples_.data();
+    for (SampleList<Real>& list : lists_) list.samples = std::exchange(next, next + list.count);
+    return lists_.data();
   }
 
   // A line for each bin, whose taps are pixels.
@@ -91,7 +100,8 @@ class AxisTables {
     return items.data();
   }
 
-  std::vector<BinSamples<Real>> samples_;
+  std::vector<SampleList<Real>> lists_;
+  std::vector<Sample<Real>> samples_;
   std::vector<int64_t> starts_;
   std::vector<Tap<Real>> taps_;
   std::vector<Entry> entries_;

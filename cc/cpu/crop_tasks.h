@@ -13,6 +13,17 @@
 
 namespace tf_roi::cpu {
 
+template <typename Value>
+int64_t CropBytes(const RegionProblem& problem) {
+  return problem.boxes.count * problem.bins() * problem.channels * sizeof(Value);
+}
+
+// Whether to write this part of the crops or the winners past the cache, pixel by pixel.
+template <typename Value>
+bool StreamsCrops(const RegionProblem& problem, const Value* part) {
+  return ShouldStream(part, problem.channels * sizeof(Value), CropBytes<Value>(problem));
+}
+
 // Each thread calls `make_worker()` once, then `worker(box, rows)` for rows of bins of the boxes
 // that read any pixel. The others get zeros and no winners.
 template <typename T, typename MakeWorker>
@@ -23,12 +34,10 @@ void ForEachCrop(Pass pass, const RegionProblem& problem, const std::vector<Foot
   if (boxes == 0) return;
   void* new_winners = pass == Pass::kWinners ? problem.winners : nullptr;
   const int64_t row_size = problem.crop_width * problem.channels;
-  const int64_t crop_bytes = boxes * problem.crop_height * row_size * sizeof(T);
+  const int64_t crop_bytes = CropBytes<T>(problem);
   const auto zero = ActiveLoops<CopyLoops<T>>().zero;
   if (problem.crops) AdviseHugePages(problem.crops, crop_bytes);
-  if (new_winners) {
-    AdviseHugePages(new_winners, boxes * problem.crop_height * row_size * sizeof(int64_t));
-  }
+  if (new_winners) AdviseHugePages(new_winners, CropBytes<int64_t>(problem));
 
   // Many boxes go out in runs of neighbours. Few are cut into rows, to keep every thread busy.
   const int workers = pool.WorkersFor(EstimateWork(problem, footprints));

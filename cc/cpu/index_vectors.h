@@ -26,6 +26,16 @@ TF_ROI_INLINE void LoadHalves(const int64_t* from, IndexVector<T, kLanes>* low,
   *high = __builtin_convertvector(PickHalves<1, kLanes>(from), IndexVector<T, kLanes>);
 }
 
+template <int kLanes, typename V>
+TF_ROI_INLINE void StoreHalves(V low, V high, int64_t* to, bool stream) {
+  using Halves = Vector<int32_t, kLanes>;
+  constexpr auto kAll = std::make_integer_sequence<int, kLanes>();
+  const Halves a = __builtin_convertvector(low, Halves), b = __builtin_convertvector(high, Halves);
+  auto* bytes = reinterpret_cast<char*>(to);
+  StoreBits(kLanes == 1 ? a : Interleave<0>(a, b, kAll), bytes, stream);
+  StoreBits(kLanes == 1 ? b : Interleave<kLanes / 2>(a, b, kAll), bytes + sizeof(Halves), stream);
+}
+
 template <typename T, int kLanes>
 TF_ROI_INLINE IndexVector<T, kLanes> LoadIndices(IndexBuffer indices, int64_t offset) {
   using Result = IndexVector<T, kLanes>;
@@ -50,10 +60,7 @@ TF_ROI_INLINE void StoreIndices(IndexVector<T, kLanes> values, IndexBuffer indic
   }
   int64_t* to = static_cast<int64_t*>(indices.data) + offset;
   if constexpr (kLanes * sizeof(int64_t) > kVectorBytes) {
-    constexpr auto kAll = std::make_integer_sequence<int, kLanes>();
-    const auto signs = values >> 31;
-    StoreBits(Interleave<0>(values, signs, kAll), to, stream);
-    StoreBits(Interleave<kLanes / 2>(values, signs, kAll), to + kLanes / 2, stream);
+    StoreHalves<kLanes>(values, values >> 31, to, stream);
   } else {
     StoreBits(__builtin_convertvector(values, Vector<int64_t, kLanes>), to, stream);
   }

@@ -59,12 +59,14 @@ class RoiAlignRun {
         const auto map = MapPlane<const T>(problem, regions_[box].level, regions_[box].image);
         const auto crop = CropPlane<T>(problem, problem.crops, box, rows.begin);
         int64_t* winners = CropPlane<int64_t>(problem, problem.winners, box, rows.begin).data;
-        if (settings_.mode == AlignMode::kAverage) {
-          means.Crop(map, grid, rows, crop);
-        } else if (winners && pass_ == Pass::kForward) {
-          loops_.gather_winners(map, Bins(grid, {rows, columns}, tables), winners, crop.data);
+        if (settings_.mode == AlignMode::kAverage) return means.Crop(map, grid, rows, crop);
+        const BinTable<Real> bins = Bins(grid, {rows, columns}, tables);
+        if (pass_ == Pass::kWinners) {
+          loops_.find_winners(map, bins, winners, StreamsCrops(problem, winners));
+        } else if (winners) {
+          loops_.gather_winners(map, bins, winners, crop.data);
         } else {
-          loops_.maximum(map, Bins(grid, {rows, columns}, tables), crop.data, winners);
+          loops_.maximum(map, bins, crop.data, StreamsCrops(problem, crop.data));
         }
       };
     });

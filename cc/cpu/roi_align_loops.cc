@@ -20,33 +20,40 @@ TF_ROI_INLINE void ForEachBin(const BinTable<Real>& bins, int64_t crop_width, in
   }
 }
 
-template <typename T, typename Real>
-void Maximum(Plane<const T> map, BinTable<Real> bins, T* crop, int64_t* winners) {
-  ForEachBin(bins, bins.width, map.channels,
-             [&](const auto& rows, const auto& columns, int64_t bin) {
-               ForEachBlock<kFullLanes<T>, kMaximumVectors>(
-                   map.channels, [&](auto block, int64_t channel) {
-                     constexpr int kLanes = block.kLanes, kCount = block.kCount;
-                     BinMaximum<Vector<Real, kLanes>, IndexVector<T, kLanes>, kCount> maximum;
-                     maximum.Find(rows, columns, bins.mode,
-                                  [&](int y, int x, auto& values) TF_ROI_INLINE_LAMBDA {
-                                    TF_ROI_UNROLL
-                                    for (int i = 0; i < kCount; ++i) {
-                                      values[i] = Load<kLanes>(map.At(y, x) + channel + i * kLanes);
-                                    }
-                                  });
-                     TF_ROI_UNROLL
-                     for (int i = 0; i < kCount; ++i) {
-                       const int64_t offset = bin + channel + i * kLanes;
-                       if (crop) Store<kLanes>(maximum.best[i], crop + offset);
-                       if (!winners) continue;
-                       const auto row = maximum.row[i], term = maximum.term[i];
-                       for (int lane = 0; lane < kLanes; ++lane) {
-                         winners[offset + lane] = PackWinner(row[lane], term[lane]);
-                       }
-                     }
-                   });
-             });
+// Without winners to keep, the registers hold twice the channels.
+template <bool kWinners, AlignMode kMode, typename T, typename Real>
+void FindMaxima(Plane<const T> map, BinTable<Real> bins,
+                std::conditional_t<kWinners, int64_t, T>* result, bool stream) {
+  constexpr int kVectors = kWinners ? kMaximumVectors : 2 * kMaximumVectors;
+  ForEachBin(bins, bins.width, map.channels, [&](const auto rows, const auto columns, int64_t bin) {
+    ForEachBlock<kFullLanes<T>, kVectors>(
+        map.channels, [&](auto block, int64_t channel) TF_ROI_INLINE_LAMBDA {
+          constexpr int kLanes = block.kLanes, kCount = block.kCount;
+          BinMaximum<Vector<Real, kLanes>, IndexVector<T, kLanes>, kCount> maximum;
+          maximum.Find(rows, columns, kMode, [&](int y, int x, auto& values) TF_ROI_INLINE_LAMBDA {
+            const T* pixel = Opaque(map.At(y, x) + channel);
+            TF_ROI_UNROLL
+            for (int i = 0; i < kCount; ++i) values[i] = Load<kLanes>(pixel + i * kLanes);
+          });
+          TF_ROI_UNROLL
+          for (int i = 0; i < kCount; ++i) {
+            auto* to = result + bin + channel + i * kLanes;
+            if constexpr (kWinners) {
+              const auto term = maximum.term[i];  // As PackWinner does.
+              StoreHalves<kLanes>(term, term < 0 ? term : maximum.row[i], to, stream);
+            } else {
+              Store<kLanes>(maximum.best[i], to, stream);
+            }
+          }
+        });
+  });
+}
+
+template <bool kWinners, typename T, typename Real, typename Result>
+void Maximum(Plane<const T> map, BinTable<Real> bins, Result* result, bool stream) {
+  if (bins.mode == AlignMode::kMax)
+    return FindMaxima<kWinners, AlignMode::kMax>(map, bins, result, stream);
+  FindMaxima<kWinners, AlignMode::kOnnxMax>(map, bins, result, stream);
 }
 
 template <typename T, typename Real>
@@ -65,8 +72,8 @@ void GatherWinners(Plane<const T> map, BinTable<Real> bins, const int64_t* winne
 
 // Every sample of the bin is visited, and adds the gradient of the channels that it won.
 template <typename Block, typename T, typename Real>
-TF_ROI_INLINE void ScatterBlock(const T* crop, const int64_t* winners, const BinSamples<Real>& rows,
-                                const BinSamples<Real>& columns, AlignMode mode, Rectangle tile,
+TF_ROI_INLINE void ScatterBlock(const T* crop, const int64_t* winners, const SampleList<Real>& rows,
+                                const SampleList<Real>& columns, AlignMode mode, Rectangle tile,
                                 Plane<Real> sums) {
   constexpr int kLanes = Block::kLanes, kCount = Block::kCount;
   IndexVector<T, kLanes> row[kCount], term[kCount];
@@ -154,7 +161,8 @@ BoxSlopes<Real> BinSlopes(Plane<const T> map, const MovingBin<Real>& rows,
 template <typename T>
 template <Isa>
 RoiAlignLoops<T> RoiAlignLoops<T>::For() {
-  return {Maximum<T, Real>, GatherWinners<T, Real>, ScatterWinners<T, Real>, BinSlopes<T, Real>};
+  return {Maximum<false, T, Real, T>, Maximum<true, T, Real, int64_t>, GatherWinners<T, Real>,
+          ScatterWinners<T, Real>, BinSlopes<T, Real>};
 }
 
 TF_ROI_INSTANTIATE_LOOPS(RoiAlignLoops);

@@ -10,11 +10,24 @@
 
 namespace tf_roi::cpu {
 
+// BinSamples, computed once for all blocks of channels.
+template <typename Real>
+struct SampleList {
+  using Weight = Real;
+
+  const Sample<Real>* samples;
+  int count;
+  bool skips_before;
+  bool skips_after;
+
+  TF_ROI_INLINE Sample<Real> operator[](int i) const { return samples[i]; }
+};
+
 // The samples of a rectangle of bins of one box.
 template <typename Real>
 struct BinTable {
-  const BinSamples<Real>* rows;
-  const BinSamples<Real>* columns;
+  const SampleList<Real>* rows;
+  const SampleList<Real>* columns;
   int height;
   int width;
   AlignMode mode;
@@ -24,8 +37,8 @@ template <typename T>
 struct RoiAlignLoops {
   using Real = RealFor<T>;
 
-  // Either `crop` or `winners` may be null.
-  void (*maximum)(Plane<const T> map, BinTable<Real> bins, T* crop, int64_t* winners);
+  void (*maximum)(Plane<const T> map, BinTable<Real> bins, T* crop, bool stream);
+  void (*find_winners)(Plane<const T> map, BinTable<Real> bins, int64_t* winners, bool stream);
   void (*gather_winners)(Plane<const T> map, BinTable<Real> bins, const int64_t* winners, T* crop);
   // Adds to those of the winners' pixels that lie in `tile`, whose first pixel starts `sums`.
   void (*scatter_winners)(Plane<const T> crop, BinTable<Real> bins, const int64_t* winners,

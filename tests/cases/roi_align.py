@@ -121,6 +121,9 @@ def streamed_cases():
         ),
         "gradient_of_colours": case((400, 60, 61, 3), few, (9, 7), sampling_ratio=2),
         "crops": case((1, 9, 10, 304), boxes[:4] / 12, (60, 59), sampling_ratio=1),
+        "maxima": case(
+            (1, 9, 10, 304), boxes[:4] / 12, (60, 59), sampling_ratio=1, mode="onnx_max"
+        ),
         "crops_of_colours": case((1, 9, 10, 3), boxes[:2] / 12, (850, 833), sampling_ratio=1),
     }
     found["crops"].images[1] = -1
