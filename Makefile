@@ -1,24 +1,28 @@
 # Each target sets up what it needs in .venv. Only Python, make and a C++ compiler must be there.
 PYTHON ?= python3
+TENSORFLOW ?= 2.21
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet
+PIP := $(BIN)/python -m pip install --quiet --no-compile
 CC_FILES = $(shell find cc examples -name '*.c' -o -name '*.cc' -o -name '*.h' -o -name '*.cu')
 BAZEL_FILES = BUILD WORKSPACE $(shell find cc build_defs -name BUILD -o -name '*.bzl')
 BUILDIFIER = $$($(BIN)/python -m build_defs.conda_tools buildifier=8.5.1)/bin/buildifier
 
 export TF_CPP_MIN_LOG_LEVEL ?= 2
 
-.PHONY: build demo detector test test-slow fuzz lint format test-install bench clean
+.PHONY: build wheel demo detector test test-slow fuzz lint format test-install bench clean
 
 # Without build isolation, TensorFlow is installed once and Bazel's cache stays valid.
 .venv/.installed: pyproject.toml setup.py
 	$(PYTHON) -m venv .venv
-	$(PIP) 'setuptools>=77' py-rattler 'tensorflow==2.21.*'
-	$(PIP) --no-build-isolation --editable '.[dev]'
+	$(PIP) 'setuptools>=77' py-rattler 'tensorflow==$(TENSORFLOW).*'
+	$(PIP) --no-build-isolation --editable '.[dev]' 'tf-keras==$(TENSORFLOW).*'
 	touch $@
 
 build: .venv/.installed
 	$(BIN)/python setup.py --quiet build_ext --inplace
+
+wheel: build
+	$(BIN)/python -m pip wheel --quiet --no-build-isolation --no-deps --wheel-dir dist .
 
 demo: build
 	$(BIN)/python examples/demo.py output/demo
@@ -62,4 +66,4 @@ bench: build
 	$(BIN)/python -m benchmarks.run $(ARGS)
 
 clean:
-	rm -rf .venv build output *.egg-info tf_roi/*.so tf_roi/_build_info.json
+	rm -rf .venv build dist output *.egg-info tf_roi/*.so tf_roi/_build_info.json

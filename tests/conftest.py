@@ -17,5 +17,5 @@ def cpu():
 
 
 def pytest_collection_modifyitems(items):
-    """The emulator's tests take as long as all the others together, so they start first."""
-    items.sort(key=lambda item: item.path.name != "test_cuda.py")
+    """The files that build programs of their own take longest, so they start first."""
+    items.sort(key=lambda item: item.path.name not in ("test_cpu_backend.py", "test_cuda.py"))

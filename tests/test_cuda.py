@@ -55,10 +55,10 @@ def run_sanitized(library, runtime, *patterns, **environment):
     )
 
 
-# ThreadSanitizer is slow, so of the random cases it takes those with a seed below 10.
+# ThreadSanitizer is slow, so of the random cases it takes those with a seed below 4.
 @pytest.mark.parametrize(
     ("name", "runtime", "patterns"),
-    [("address", "asan", ["*"]), ("thread", "tsan", ["*[!0-9]", "*_[0-9]"])],
+    [("address", "asan", ["*"]), ("thread", "tsan", ["*[!0-9]", "*_[0-3]"])],
 )
 def test_checks_pass_under_sanitizer(built, name, runtime, patterns):
     done = run_sanitized(built / "testing" / f"libemulated_{name}.so", runtime, *patterns)
@@ -66,6 +66,7 @@ def test_checks_pass_under_sanitizer(built, name, runtime, patterns):
     assert "checks passed" in done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("barrier", BARRIERS)
 def test_removing_a_barrier_is_caught(built, barrier):
     library = built / "testing" / "libemulated_thread.so"

@@ -10,18 +10,20 @@ from tests.cases import numbers
 from tests.cases.roi_align import MODES, cases, streamed_cases
 from tests.helpers import ramp
 
-pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.vector_loops]
+pytestmark = pytest.mark.usefixtures("device")
 
 
 def align(features, box, output_size, **settings):
     return tf_roi.roi_align(features, [box], output_size, box_format="xyxy", **settings).numpy()
 
 
+@pytest.mark.vector_loops
 @pytest.mark.parametrize("name", streamed_cases())
 def test_results_larger_than_the_cache(name):
     helpers.conforms(streamed_cases()[name])
 
 
+@pytest.mark.vector_loops
 @pytest.mark.parametrize("name", cases())
 def test_conformance(name):
     cases()[name].check(*helpers.run_region_case(cases()[name]))

@@ -121,9 +121,8 @@ def streamed_cases():
         ),
         "gradient_of_colours": case((400, 60, 61, 3), few, (9, 7), sampling_ratio=2),
         "crops": case((1, 9, 10, 304), boxes[:4] / 12, (60, 59), sampling_ratio=1),
-        "maxima": case(
-            (1, 9, 10, 304), boxes[:4] / 12, (60, 59), sampling_ratio=1, mode="onnx_max"
-        ),
+        # Among millions of maxima, float32 would meet a near tie. So each has one candidate.
+        "maxima": case((1, 9, 10, 304), boxes[:4] / 12, (60, 59), sampling_ratio=1, mode="max"),
         "crops_of_colours": case((1, 9, 10, 3), boxes[:2] / 12, (850, 833), sampling_ratio=1),
     }
     found["crops"].images[1] = -1
