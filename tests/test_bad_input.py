@@ -11,9 +11,9 @@ from tests import bad_input, helpers
 @pytest.fixture(scope="module", params=["0", "1"])
 def outcome(request):
     code = "from tests import bad_input; bad_input.main()"
-    return json.loads(
-        helpers.run_python(code, CUDA_VISIBLE_DEVICES="", TF_ENABLE_ONEDNN_OPTS=request.param)
-    )
+    output = helpers.run_python(code, CUDA_VISIBLE_DEVICES="", TF_ENABLE_ONEDNN_OPTS=request.param)
+    print(output)  # With the longest time that a refusal took.
+    return json.loads(output)
 
 
 @pytest.mark.parametrize("kind", [*bad_input.REFUSALS, "huge_box"])

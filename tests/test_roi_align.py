@@ -79,6 +79,7 @@ def test_infinite_neighbour_without_weight_stays_out():
     np.testing.assert_array_equal(align(features, [0, 0, 4, 4], 4), features)
 
 
+@pytest.mark.vector_loops
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 @pytest.mark.parametrize("channels", [1, 32])
 def test_half_types_round_to_nearest_even(dtype, channels):

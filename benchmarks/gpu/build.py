@@ -9,10 +9,10 @@ ROOT = Path(__file__).resolve().parents[2]
 _SOURCES = ["cuda/*.cu", "testing/entry_points.cu", "core/*.cc", "operators/*.cc"]
 
 
-def build(folder: Path, xla_headers: str | None = None, architecture: str = "native") -> Path:
+def build(folder: Path, xla_headers: str | None = None) -> Path:
     """Returns the path of the library. Given the headers' folder, it has the FFI handler too."""
     folder.mkdir(parents=True, exist_ok=True)
-    nvcc = [os.environ.get("TF_ROI_NVCC", "nvcc"), f"-arch={architecture}"]
+    nvcc = [os.environ.get("TF_ROI_NVCC", "nvcc"), "-arch=native"]
     flags = ["--options-file", "cc/cuda/nvcc_flags.txt", "-I.", "-lineinfo"]
     flags += ["-isystem", xla_headers] if xla_headers else []
     patterns = _SOURCES + (["xla/cuda_handler.cc"] if xla_headers else [])
