@@ -1,6 +1,6 @@
 # Each target sets up what it needs in .venv. Only Python, make and a C++ compiler must be there.
 PYTHON ?= python3
-TENSORFLOW ?= 2.21
+TENSORFLOW_VERSION ?= 2.21
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile
 CC_FILES = $(shell find cc examples -name '*.c' -o -name '*.cc' -o -name '*.h' -o -name '*.cu')
@@ -14,8 +14,8 @@ export TF_CPP_MIN_LOG_LEVEL ?= 2
 # Without build isolation, TensorFlow is installed once and Bazel's cache stays valid.
 .venv/.installed: pyproject.toml setup.py
 	$(PYTHON) -m venv .venv
-	$(PIP) 'setuptools>=77' py-rattler 'tensorflow==$(TENSORFLOW).*'
-	$(PIP) --no-build-isolation --editable '.[dev]' 'tf-keras==$(TENSORFLOW).*'
+	$(PIP) 'setuptools>=77' py-rattler 'tensorflow==$(TENSORFLOW_VERSION).*'
+	$(PIP) --no-build-isolation --editable '.[dev]' 'tf-keras==$(TENSORFLOW_VERSION).*'
 	touch $@
 
 build: .venv/.installed

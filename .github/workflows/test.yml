@@ -17,7 +17,7 @@ jobs:
       matrix:
         tensorflow: ["2.20", "2.21"]
     env:
-      TENSORFLOW: ${{ matrix.tensorflow }}
+      TENSORFLOW_VERSION: ${{ matrix.tensorflow }}
       TF_ROI_CUDA: "1" # Fetches nvcc, so that the wheel has the CUDA kernels.
       TF_ROI_BAZEL_FLAGS: --config=strict # For the wheel too, which then needs no second build.
     steps:
