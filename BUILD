@@ -1,12 +1,29 @@
 load("@cuda//:config.bzl", "CUDA_ARCHITECTURES")
-load("//build_defs:rules.bzl", "roi_shared_object")
+load("//build_defs:rules.bzl", "roi_included_library", "roi_shared_object")
+
+# One translation unit, since parsing TensorFlow's headers takes far longer than this code.
+roi_included_library(
+    name = "ops_and_op_kernels",
+    srcs = [
+        "//cc/families:register_ops",
+        "//cc/tensorflow:sources",
+    ],
+    together = True,
+    deps = [
+        "//cc/cpu",
+        "//cc/cuda:cuda_headers",
+        "//cc/tensorflow:adapters",
+    ],
+)
 
 roi_shared_object(
     name = "libtf_roi.so",
     linkopts = ["-Wl,-soname,libtf_roi.so"],
     deps = [
-        "//cc/kernels",
-        "//cc/ops",
+        ":ops_and_op_kernels",
+        "//cc/families:cpu",
+        "//cc/families:cuda",
+        "//cc/families:operators",
         "//cc/xla:handlers",
     ],
 )
@@ -16,7 +33,10 @@ roi_shared_object(
     name = "libtf_roi_xla.so",
     srcs = [":libtf_roi.so"],
     linkopts = ["-Wl,-rpath,$$ORIGIN"],
-    deps = ["//cc/xla:lowering"],
+    deps = [
+        "//cc/families:operators",
+        "//cc/xla:lowering",
+    ],
 )
 
 genrule(

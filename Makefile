@@ -8,6 +8,8 @@ BAZEL_FILES = BUILD WORKSPACE $(shell find cc build_defs -name BUILD -o -name '*
 BUILDIFIER = $$($(BIN)/python -m build_defs.conda_tools buildifier=8.5.1)/bin/buildifier
 
 export TF_CPP_MIN_LOG_LEVEL ?= 2
+# pip compiles nothing here, so Python must keep what it compiles. Else each import takes 15 s.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: build wheel demo detector test test-slow fuzz lint format test-install bench clean
 

@@ -25,7 +25,8 @@ class BuildWithBazel(build_ext):
     def run(self) -> None:
         libraries = ["libtf_roi.so", "libtf_roi_xla.so"]
         wanted = libraries[:1] if os.environ.get("TF_ROI_XLA") == "0" else libraries
-        built = bazel.build("//:cuda_architectures", *(f"//:{name}" for name in wanted))
+        # The XLA library first, since its one source file takes longest.
+        built = bazel.build(*(f"//:{name}" for name in reversed(wanted)), "//:cuda_architectures")
         in_place = self.inplace or self.editable_mode
         package = (bazel.ROOT if in_place else Path(self.build_lib)) / "tf_roi"
         package.mkdir(parents=True, exist_ok=True)

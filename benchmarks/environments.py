@@ -11,7 +11,8 @@ from build_defs.conda_tools import cache_folder
 @dataclass(frozen=True)
 class Contestant:
     label: str
-    module: str
+    module: str  # Its file in each folder of benchmarks/operators.
+    packages: str  # Whose versions are reported.
     pip_arguments: str = ""  # None are needed to run in this environment.
 
     def python(self) -> Path:
@@ -38,17 +39,19 @@ def package_folder(requirement: str) -> Path:
     return folder
 
 
-OURS_COMPILED = Contestant("tf_roi, XLA", "ours_compiled")
-OURS = Contestant("tf_roi", "ours")
-FLOOR = Contestant("Memory floor", "memory_floor")
-TORCHVISION = Contestant("torchvision", "pytorch", "torch==2.14.1 torchvision==0.29.1")
-PADDLE = Contestant("Paddle", "paddlepaddle", "paddlepaddle==3.3.1 setuptools")
+OURS_COMPILED = Contestant("tf_roi, XLA", "ours_compiled", "tensorflow")
+OURS = Contestant("tf_roi", "ours", "tf_roi")
+FLOOR = Contestant("Memory floor", "memory_floor", "numpy")
+TORCHVISION = Contestant(
+    "torchvision", "pytorch", "torch torchvision", "torch==2.14.1 torchvision==0.29.1"
+)
+PADDLE = Contestant("Paddle", "paddlepaddle", "paddle", "paddlepaddle==3.3.1 setuptools")
 PEERS = [
     TORCHVISION,
-    Contestant("ONNX Runtime", "onnx_runtime", "onnxruntime==1.32.0 onnx"),
+    Contestant("ONNX Runtime", "onnx_runtime", "onnxruntime", "onnxruntime==1.32.0 onnx"),
     # --no-deps leaves out its telemetry package.
-    Contestant("OpenVINO", "open_vino", "--no-deps openvino==2026.5.1 numpy packaging"),
+    Contestant("OpenVINO", "open_vino", "openvino", "--no-deps openvino==2026.5.1 numpy packaging"),
     PADDLE,
-    Contestant("TensorFlow", "stock_tensorflow"),
-    Contestant("Gather, XLA", "compiled_gather"),
+    Contestant("TensorFlow", "stock_tensorflow", "tensorflow"),
+    Contestant("Gather, XLA", "compiled_gather", "tensorflow"),
 ]

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import report, tasks, workloads
-from benchmarks.peers import ours
+from benchmarks import report, tasks
+from benchmarks.operators.roi_align import CORNERS, TASKS, AlignTask, ours
 
-_BASE = workloads.CORNERS["corner_plain"]
+_BASE = CORNERS["corner_plain"]
 _WORKLOADS = {
     "corner_plain": _BASE,
     "Boxes": replace(_BASE, boxes_per_image=10 * _BASE.boxes_per_image),
@@ -45,9 +45,9 @@ def _seconds(variant: tasks.Variant) -> float:
 
 def main() -> None:
     threads = len(os.sched_getaffinity(0))
-    ours.roi_align(tasks.make_task("align_small", True, threads))["eager"].run()
-    all_tasks = [tasks.RoiTask(work, True, threads) for work in _WORKLOADS.values()]
-    variants = [ours.roi_align(task)["eager"] for task in all_tasks]
+    ours.variants(TASKS["align_small"](True, threads))["eager"].run()
+    all_tasks = [AlignTask(work, True, threads) for work in _WORKLOADS.values()]
+    variants = [ours.variants(task)["eager"] for task in all_tasks]
     # Holding each workload's results keeps the next from reusing their memory.
     memory = [peak for peak, _ in [peak_bytes(variant.run) for variant in variants]]
     rounds = [[_seconds(variant) for variant in variants] for _ in range(9)]

@@ -9,7 +9,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from benchmarks import environments, report, tasks, workloads
+from benchmarks import environments, operators, report, tasks
 from benchmarks.worker import Worker
 
 
@@ -23,8 +23,7 @@ def measure(
         for variant in worker.ask("prepare", name, backward, threads)
     ]
     expected = workers[0].ask("results", entries[0][1])
-    corner = workloads.CORNERS.get(name)
-    leeway = (tasks.TOLERANCES[corner.dtype], corner.mode != "avg") if corner else ()
+    leeway = workers[0].ask("leeway")
     for worker, variant in entries[1:]:
         if worker is not workers[-1]:
             actual = worker.ask("results", variant)
@@ -58,7 +57,7 @@ def main() -> None:
     parser.add_argument(
         "workloads",
         nargs="*",
-        default=tasks.NAMES,
+        default=operators.NAMES,
         help="names or patterns; all but the corners by default",
     )
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
@@ -66,7 +65,7 @@ def main() -> None:
     parser.add_argument("--no-huge-pages", action="store_true")
     parser.add_argument("--chart", type=Path, default=Path("output/benchmark.png"))
     options = parser.parse_args()
-    known = [*tasks.NAMES, *workloads.CORNERS]
+    known = sorted(operators.TASKS)
     names = [n for n in known if any(fnmatch.fnmatch(n, p) for p in options.workloads)]
     if not names:
         parser.error(f"no workload matches; there are {', '.join(known)}")
@@ -81,10 +80,10 @@ def main() -> None:
             environments.FLOOR,
         ]
         workers = [stack.enter_context(contextlib.closing(Worker(c))) for c in contestants]
-        versions = {worker.label: worker.ask("version") for worker in workers}
+        versions = {name: w.ask("version", name) for w in workers for name in w.packages}
         rows = []
         for name in names:
-            for backward in tasks.passes(name):
+            for backward in operators.passes(name):
                 rows.append(measure(workers, name, backward, options.threads, options.rounds))
                 print(f"{rows[-1].title}: {rows[-1].speed_up:.1f}x", file=sys.stderr)
     print(report.table(rows), report.setting(versions, options.threads), sep="\n\n")

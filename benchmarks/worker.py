@@ -14,24 +14,35 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import tasks
-from benchmarks.environments import Contestant
+from benchmarks import operators, tasks
+from benchmarks.environments import FLOOR, Contestant
+from benchmarks.peers import memory_floor
 
 ROUND_SECONDS = 0.25
 
 
 class _Server:
     def __init__(self, module: str) -> None:
-        self.peer = importlib.import_module(f"benchmarks.peers.{module}")
+        self.module = module
         self.variants: dict[str, tasks.Variant] = {}
 
-    def version(self) -> str:
-        return self.peer.VERSION
+    def version(self, package: str) -> str:
+        library = importlib.import_module(package)
+        if package == "tf_roi":
+            return "{version} ({instruction_set})".format(**library.build_info())
+        return library.__version__.split("-")[0]
 
     def prepare(self, name: str, backward: bool, threads: int) -> list[str]:
-        task = tasks.make_task(name, backward, threads)
-        self.variants = getattr(self.peer, task.operator, lambda _: {})(task)
+        task = operators.TASKS[name](backward, threads)
+        own = (
+            memory_floor if self.module == FLOOR.module else operators.contestant(task, self.module)
+        )
+        self.task, self.variants = task, own.variants(task) if own else {}
         return list(self.variants)
+
+    def leeway(self) -> tuple[float, bool]:
+        """How far others may be from the results of the prepared task."""
+        return tasks.TOLERANCES[self.task.dtype], self.task.near_ties
 
     def results(self, variant: str) -> list[np.ndarray]:
         return self.variants[variant].results(self.variants[variant].run())
@@ -50,7 +61,7 @@ class Worker:
     """The other end. The process is stopped between requests, so that its threads cannot spin."""
 
     def __init__(self, contestant: Contestant) -> None:
-        self.label = contestant.label
+        self.label, self.packages = contestant.label, contestant.packages.split()
         self._process: Any = subprocess.Popen(
             [contestant.python(), "-m", "benchmarks.worker", contestant.module],
             cwd=Path(__file__).resolve().parent.parent,

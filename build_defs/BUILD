@@ -9,7 +9,7 @@ config_setting(
 
 config_setting(
     name = "sanitized",
-    define_values = {"tf_roi_sanitized": "1"},
+    values = {"copt": "-fno-sanitize-recover=all"},
 )
 
 platform(

@@ -88,7 +88,7 @@ def run(*arguments: str, output_base: Path = OUTPUT_BASE) -> None:
 
 
 def build(*targets: str, config: str | None = None) -> Path:
-    """Returns the folder of what it builds. Each `config` of .bazelrc has a cache of its own."""
+    """Returns the folder of what it builds. A `config` with another compiler has its own cache."""
     base = OUTPUT_BASE.with_name(f"bazel-{config}") if config else OUTPUT_BASE
     flags = shlex.split(os.environ.get("TF_ROI_BAZEL_FLAGS", ""))
     run("build", *flags, *([f"--config={config}"] if config else []), *targets, output_base=base)

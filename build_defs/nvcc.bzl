@@ -40,15 +40,19 @@ nvcc_object = rule(
     },
 )
 
-def roi_cuda_library(name, srcs, flags, deps):
-    """A library of kernels, with the static CUDA runtime. Defines nothing without nvcc.
+def roi_cuda_library(name, srcs, hdrs, deps):
+    """A library of kernels, with the static CUDA runtime.
+
+    NAME_sources and NAME_headers are for the emulator, and are all that there is without nvcc.
 
     Args:
       name: The library's name.
       srcs: Its .cu files.
-      flags: A file of flags for nvcc.
+      hdrs: Its headers.
       deps: C++ libraries.
     """
+    native.filegroup(name = name + "_sources", srcs = srcs)
+    roi_library(name = name + "_headers", hdrs = hdrs, deps = deps)
     if not NVCC:
         return
     for src in srcs:
@@ -59,9 +63,9 @@ def roi_cuda_library(name, srcs, flags, deps):
                 "//build_defs:strict": ["--Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror"],
                 "//conditions:default": [],
             }),
-            flags = flags,
+            flags = "//cc/cuda:nvcc_flags.txt",
             object = src + ".pic.o",
             report = src + ".ptxas.txt",
-            deps = deps,
+            deps = [name + "_headers"],
         )
-    roi_library(name = name, srcs = [src + ".pic.o" for src in srcs], deps = ["@cuda//:runtime"] + deps)
+    roi_library(name = name, srcs = [src + ".pic.o" for src in srcs], deps = ["@cuda//:runtime"] + deps, alwayslink = True)

@@ -5,30 +5,32 @@ package(default_visibility = ["//visibility:public"])
 
 cc_library(
     name = "headers",
-    hdrs = glob(["include/**"]),
-    defines = {defines},
+    # Only what our sources can reach, since Bazel takes seconds over the other 15,000 files.
+    hdrs = glob(["include/%s/**" % folder for folder in [
+        "Eigen", "absl", "external/farmhash_archive", "external/highwayhash", "google", "ml_dtypes",
+        "tensorflow/compiler/tf2xla", "tensorflow/core", "tsl", "unsupported", "xla",
+    ]]),
+    defines = ["_GLIBCXX_USE_CXX11_ABI=1", "EIGEN_MAX_ALIGN_BYTES=64"],
     includes = ["include"],
 )
 
+# The libraries are flags and not inputs, since Bazel would read a gigabyte to hash them.
 cc_library(
     name = "framework",
-    srcs = ["libtensorflow_framework.so.2"],
+    linkopts = ["external/tensorflow/libtensorflow_framework.so.2"],
     deps = [":headers"],
 )
 
 cc_library(
     name = "compiler",
-    srcs = ["libtensorflow_cc.so.2"],
+    linkopts = ["external/tensorflow/libtensorflow_cc.so.2"],
     includes = ["include/external/farmhash_archive/src", "include/external/highwayhash"],
     deps = [":framework"],
 )
 """
 
-_QUERY = """
-import tensorflow as tf
-print(tf.sysconfig.get_lib())
-print(" ".join(flag[2:] for flag in tf.sysconfig.get_compile_flags() if flag.startswith("-D")))
-"""
+# Importing TensorFlow to ask for its flags would take seconds. A test compares them with those above.
+_QUERY = "import importlib.util; print(*importlib.util.find_spec('tensorflow').submodule_search_locations)"
 
 def _tensorflow_repository(ctx):
     # setup.py sets this, so that an upgrade in place is noticed.
@@ -38,10 +40,10 @@ def _tensorflow_repository(ctx):
     # pip's isolated build environment is reached through PYTHONPATH.
     result = ctx.execute([python, "-c", _QUERY], environment = {"PYTHONPATH": ctx.getenv("PYTHONPATH", "")})
     if result.return_code != 0:
-        fail("{} cannot import TensorFlow. Activate an environment that has it, or set TF_ROI_PYTHON.\n{}".format(python, result.stderr))
-    folder, defines = result.stdout.splitlines()[-2:]
+        fail("{} cannot find TensorFlow. Activate an environment that has it, or set TF_ROI_PYTHON.\n{}".format(python, result.stderr))
+    folder = result.stdout.splitlines()[-1]
     for name in ["include", "libtensorflow_cc.so.2", "libtensorflow_framework.so.2"]:
         ctx.symlink(folder + "/" + name, name)
-    ctx.file("BUILD", _BUILD.format(defines = defines.split(" ")))
+    ctx.file("BUILD", _BUILD)
 
 tensorflow_repository = repository_rule(implementation = _tensorflow_repository)

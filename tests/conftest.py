@@ -17,5 +17,5 @@ def cpu():
 
 
 def pytest_collection_modifyitems(items):
-    """The files that build programs of their own take longest, so they start first."""
-    items.sort(key=lambda item: item.path.name not in ("test_cpu_backend.py", "test_cuda.py"))
+    """The longest files start first, so that the workers end together."""
+    items.sort(key=lambda item: item.path.parent.name != "backends")

@@ -11,6 +11,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_roi import _tf_private
+
 _FOLDER = Path(__file__).resolve().parent
 _REBUILD = (
     "pip install --force-reinstall --no-deps --no-cache-dir --no-build-isolation "
@@ -129,3 +131,5 @@ OP_NAMES = [name.replace("_", ">") for name in dir(raw_ops) if name.startswith("
 _INSTRUCTION_SET = _read_instruction_set()
 _check_cache_limit()
 _XLA_FAILURE = _load_xla()
+for _name in OP_NAMES:
+    _tf_private.vectorize_by_looping(_name)

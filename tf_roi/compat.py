@@ -1,12 +1,14 @@
 """Drop-ins for other libraries' functions, on the native kernels."""
 
-import numbers
 from collections.abc import Mapping
 
 import tensorflow as tf
 
-from tf_roi.ops import pyramid, roi_align
-from tf_roi.ops.arguments import IntOrPair, TensorLike
+from tf_roi.ops import roi_align
+from tf_roi.ops.arguments import TensorLike
+from tf_roi.settings import pyramid
+from tf_roi.settings.checks import IntOrPair
+from tf_roi.settings.roi_align import garden_attributes
 
 __all__ = ["multilevel_crop_and_resize"]
 
@@ -42,11 +44,8 @@ def multilevel_crop_and_resize(
         raise TypeError("features must be a dict of maps, keyed by level")
     if not features or not all(str(key).isdecimal() and int(key) < 31 for key in features):
         raise ValueError(f"features has keys {list(features)}, but must have levels from 0 to 30")
-    if not isinstance(sample_offset, numbers.Real) or not 0 <= float(sample_offset) <= 1:
-        raise ValueError(f"sample_offset is {sample_offset!r}, but must be a number from 0 to 1")
+    attributes = garden_attributes(output_size, sample_offset)
     strides = pyramid.check_strides({key: 2 ** int(key) for key in features})
-    attributes = roi_align.align_attributes(output_size, "yxyx", 1, False, "avg", "channels_last")
     attributes |= pyramid.pyramid_attributes(strides, 224, 16)
-    attributes["garden_offset"] = [repr(float(sample_offset))]
     maps = pyramid.list_levels(features, strides)
     return roi_align.align(maps, boxes, None, None, None, attributes, "multilevel_crop_and_resize")

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-_SOURCES = ["cuda/*.cu", "testing/entry_points.cu", "core/*.cc", "operators/*.cc"]
+_SOURCES = ["**/*.cu", "core/*.cc", "operator/*.cc", "families/*/operator.cc"]
 
 
 def build(folder: Path, xla_headers: str | None = None) -> Path:
@@ -18,7 +18,7 @@ def build(folder: Path, xla_headers: str | None = None) -> Path:
     patterns = _SOURCES + (["xla/cuda_handler.cc"] if xla_headers else [])
 
     def compile_one(source: Path) -> str:
-        target = str(folder / f"{source.parent.name}_{source.stem}.o")
+        target = str(folder / f"{'_'.join(source.relative_to(ROOT).parts)}.o")
         subprocess.run([*nvcc, *flags, "-c", str(source), "-o", target], cwd=ROOT, check=True)
         return target
 

@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.tasks import Variant
+
 Shape = tuple[int, ...]
 _Allocator = ctypes.CFUNCTYPE(c_void_p, c_int64)
 _Work = ctypes.CFUNCTYPE(None)
@@ -84,6 +86,10 @@ class Array:
         weakref.finalize(self, device.call, "Free", start).atexit = False
         self.data = (start.value or 0) + offset
 
+    def like(self, dtype: str | None = None) -> "Array":
+        """A new one of the same shape, for an op to write."""
+        return Array(self.device, self.shape, dtype or self.dtype)
+
     def download(self) -> np.ndarray:
         host = np.empty(self.shape, self._storage)
         if self.nbytes:
@@ -143,3 +149,18 @@ class Op:
 
         counts = len(self.inputs), len(self.outputs)
         device.call("Run", *self._texts, self._tensors, *counts, _Allocator(allocate))
+
+
+def as_variant(sequence: Sequence[Op], shown: int = 1) -> Variant:
+    """The results are `shown` outputs of the first op, and then the gradients from the last."""
+
+    def results(_: Any) -> list[np.ndarray]:
+        gradients = sequence[-1].outputs if len(sequence) > 1 else []
+        arrays = [array.download() for array in [*sequence[0].outputs[:shown], *gradients]]
+        return [x.astype(np.float32) if x.dtype == np.float16 else x for x in arrays]
+
+    def run() -> None:
+        for op in sequence:
+            op()
+
+    return Variant(run, results)

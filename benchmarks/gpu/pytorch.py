@@ -4,16 +4,20 @@ import sys
 from typing import Any
 
 import torch
+import torchvision
 
+from benchmarks import operators
+from benchmarks.operators.roi_align import WORKLOADS
 from benchmarks.peers import pytorch
 from benchmarks.tasks import Variant
 
+_DETERMINISTIC = [WORKLOADS[name] for name in ("align_box", "align_fpn", "align_mask")]
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 
 
 def description() -> str:
     name = torch.cuda.get_device_name() if DEVICE == "cuda" else "No GPU"
-    return f"{name}; PyTorch {pytorch.VERSION}."
+    return f"{name}; PyTorch {torch.__version__}, torchvision {torchvision.__version__}."
 
 
 def _deterministic(variant: Variant) -> Variant:
@@ -38,15 +42,13 @@ def _works(variant: Variant) -> bool:
 
 
 def variants(task: Any, dtype: str, deterministic: bool) -> list[Variant]:
-    make = pytorch.make_variant
+    peer = operators.contestant(task, "pytorch")
+    if peer is None or task.near_ties:  # It has no RoIAlign with a maximum.
+        return []
+    make = peer.make_variant
     if not deterministic:
         found = [make(task, layout, DEVICE, getattr(torch, dtype)) for layout in pytorch.LAYOUTS]
-    elif (
-        task.backward
-        and dtype == "float32"
-        and task.operator == "roi_align"
-        and not task.work.objects
-    ):
+    elif task.backward and dtype == "float32" and getattr(task, "work", None) in _DETERMINISTIC:
         # It is compiled anew for each shape and type, which takes a long time.
         torch.compiler.reset()
         found = [_deterministic(make(task, "channels_first", DEVICE, torch.float32))]

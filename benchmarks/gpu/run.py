@@ -5,8 +5,7 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from benchmarks import report, tasks
-from benchmarks.gpu import ours
+from benchmarks import operators, report, tasks
 from benchmarks.gpu.device import Array, Device
 
 _HEADER = [
@@ -47,11 +46,12 @@ class Stopwatch:
 
 
 def _rows(name: str, task: Any, stopwatch: Stopwatch, peer: Peer) -> Iterable[list[str]]:
+    ours: Any = operators.contestant(task, "cuda")
     in_float32 = None
     for dtype, tolerance in tasks.TOLERANCES.items():
         if dtype not in task.dtypes:
             continue
-        own = getattr(ours, task.operator)(stopwatch.device, task, dtype)
+        own = ours.variant(stopwatch.device, task, dtype)
         results = own.results(own.run())
         default, deterministic = peer(task, dtype, False), peer(task, dtype, True)
         if in_float32 is None:

@@ -8,10 +8,8 @@ import numpy as np
 
 from benchmarks.tasks import Variant
 
-VERSION = f"NumPy {np.__version__}"
 
-
-def _any_operator(task: Any) -> dict[str, Variant]:
+def variants(task: Any) -> dict[str, Variant]:
     passes = [[np.ones(size, np.uint8) for size in sizes] for sizes in task.traffic()]
     pool = ThreadPoolExecutor(task.threads)
 
@@ -30,6 +28,3 @@ def _any_operator(task: Any) -> dict[str, Variant]:
         f"{threads} threads": Variant(functools.partial(run, threads), lambda _: [])
         for threads in {1, task.threads}
     }
-
-
-roi_align = garden = roi_pool = max_pool = box_coder = _any_operator

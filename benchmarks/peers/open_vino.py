@@ -7,12 +7,10 @@ import numpy as np
 import openvino
 from openvino import opset9 as ops
 
-from benchmarks.tasks import MaxPoolTask, RoiTask, Variant, channels_first, channels_last
-
-VERSION = openvino.__version__.split("-")[0]
+from benchmarks.tasks import Variant, channels_first, channels_last
 
 
-class _Graph:
+class Graph:
     """Builds a model whose images come and go in one layout, and are channels first inside."""
 
     def __init__(self, last: bool) -> None:
@@ -44,51 +42,7 @@ class _Graph:
         )
 
 
-def _in_both_layouts(task: Any, variant: Callable[[_Graph], Variant]) -> dict[str, Variant]:
+def in_both_layouts(task: Any, variant: Callable[[Graph], Variant]) -> dict[str, Variant]:
     if task.backward:
         return {}
-    return {"channels_first": variant(_Graph(False)), "channels_last": variant(_Graph(True))}
-
-
-def roi_align(task: RoiTask) -> dict[str, Variant]:
-    def variant(graph: _Graph) -> Variant:
-        size = task.work.output_size
-        crops = [
-            ops.roi_align(
-                graph.image(level.features),
-                graph.input(level.boxes),
-                graph.input(level.images),
-                size,
-                size,
-                task.work.sampling_ratio,
-                1 / level.stride,
-                "avg",
-                "half_pixel_for_nn",
-            )
-            for level in task.levels
-        ]
-        return graph.variant(crops, task.threads, lambda arrays: [task.merge(arrays)])
-
-    # Its maximum agrees with neither of tf_roi's.
-    return _in_both_layouts(task, variant) if task.work.mode == "avg" else {}
-
-
-def roi_pool(task: RoiTask) -> dict[str, Variant]:
-    def variant(graph: _Graph) -> Variant:
-        rois = graph.input(np.column_stack([task.images, task.boxes]).astype(np.float32))
-        size, scale = [task.work.output_size] * 2, 1 / task.work.strides[0]
-        crops = ops.roi_pooling(graph.image(task.maps[0]), rois, size, scale, "max")
-        return graph.variant([crops], task.threads, list)
-
-    return _in_both_layouts(task, variant)
-
-
-def max_pool(task: MaxPoolTask) -> dict[str, Variant]:
-    def variant(graph: _Graph) -> Variant:
-        pads = [task.padding] * 2
-        pooled = ops.max_pool(
-            graph.image(task.maps), [task.stride] * 2, [1, 1], pads, pads, [task.size] * 2, axis=2
-        )
-        return graph.variant(pooled.outputs(), task.threads, list)
-
-    return _in_both_layouts(task, variant)
+    return {"channels_first": variant(Graph(False)), "channels_last": variant(Graph(True))}

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from benchmarks.tasks import GardenTask, RoiTask, channels_first, channels_last
+from benchmarks.regions import RoiTask
+from benchmarks.tasks import channels_first, channels_last
 
 
 @functools.cache
@@ -73,10 +74,3 @@ def as_program(
     inputs = [tf.nest.map_structure(store, inputs[0]), *inputs[1:]]
     inputs = [store(task.crops_gradient), *inputs] if task.backward else inputs
     return both_ways if task.backward else forward, tf.nest.map_structure(tf.constant, inputs)
-
-
-def garden_program(task: GardenTask, function: Any) -> tuple[Callable[..., Any], list[Any]]:
-    keys = [str(stride.bit_length() - 1) for stride in task.work.strides]
-    boxes = task.boxes[:, [1, 0, 3, 2]].reshape(task.work.images, -1, 4)
-    forward = functools.partial(function, output_size=task.work.output_size)
-    return as_program(task, forward, [dict(zip(keys, task.maps, strict=True)), boxes])

@@ -21,6 +21,13 @@
 #define TF_ROI_UNROLL _Pragma("GCC unroll 16")
 #endif
 
+// For a loop whose body is many vectors on a CPU, where copies of it only lengthen the build.
+#ifdef __CUDACC__
+#define TF_ROI_UNROLL_ON_GPU TF_ROI_UNROLL
+#else
+#define TF_ROI_UNROLL_ON_GPU _Pragma("GCC unroll 1")
+#endif
+
 #ifdef __CUDA_ARCH__
 #define TF_ROI_NO_UNROLL _Pragma("unroll 1")
 #else

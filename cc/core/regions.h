@@ -66,6 +66,12 @@ struct RegionProblem {
   TF_ROI_INLINE Rectangle all_bins() const { return {{0, crop_height}, {0, crop_width}}; }
 };
 
+// A region problem with one family's own settings, whose type picks the kernel.
+template <typename Settings>
+struct RegionsWith : RegionProblem {
+  Settings settings;
+};
+
 // What sets a family of region operators apart, outside its kernels.
 struct RegionFamily {
   bool is_maximum;

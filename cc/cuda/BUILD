@@ -1,19 +1,12 @@
 load("//build_defs:nvcc.bzl", "roi_cuda_library")
-load("//build_defs:rules.bzl", "roi_library")
 
-package(default_visibility = ["//cc:__subpackages__"])
+package(default_visibility = ["//:__subpackages__"])
 
-exports_files(glob(["*.cu"]))
-
-roi_library(
-    name = "headers",
-    hdrs = glob(["*.h"]),
-    deps = ["//cc/core"],
-)
+exports_files(glob(["*/*.cu"]) + ["nvcc_flags.txt"])
 
 roi_cuda_library(
     name = "cuda",
-    srcs = glob(["*.cu"]),
-    flags = "nvcc_flags.txt",
-    deps = [":headers"],
+    srcs = glob(["*/*.cu"]),
+    hdrs = glob(["*/*.h"]),
+    deps = ["//cc/core"],
 )

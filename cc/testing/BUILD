@@ -1,16 +1,4 @@
-load("//build_defs:rules.bzl", "roi_library", "roi_shared_object")
-load(":emulated.bzl", "emulated_library")
-
-# transpose.cu is kept apart, so that a faulty copy can take its place.
-SOURCES = [
-    "entry_points.cu",
-    "//cc/cuda:box_coder.cu",
-    "//cc/cuda:max_pool.cu",
-    "//cc/cuda:max_unpool.cu",
-    "//cc/cuda:regions.cu",
-    "//cc/cuda:roi_align.cu",
-    "//cc/cuda:roi_pool.cu",
-]
+load("//build_defs:rules.bzl", "roi_included_library", "roi_library", "roi_shared_object")
 
 SANITIZERS = {
     "address": [
@@ -20,6 +8,16 @@ SANITIZERS = {
     "plain": [],
     "thread": ["-fsanitize=thread"],
 }
+
+# Optimising further takes longer than it saves.
+COPTS = ["-Og"]
+
+DEPS = [
+    ":emulator",
+    "//cc/cuda:cuda_headers",
+    "//cc/families:cuda_headers",
+    "//cc/families:operators",
+]
 
 roi_library(
     name = "emulator",
@@ -35,23 +33,20 @@ roi_library(
 
 [
     (
-        emulated_library(
+        roi_included_library(
             name = "kernels_" + name,
-            srcs = SOURCES,
-            copts = flags,
-        ),
-        emulated_library(
-            name = "transpose_" + name,
-            srcs = ["//cc/cuda:transpose.cu"],
-            copts = flags,
+            srcs = [
+                "entry_points.cu",
+                "//cc/cuda:cuda_sources",
+                "//cc/families:cuda_sources",
+            ],
+            copts = COPTS + flags,
+            deps = DEPS,
         ),
         roi_shared_object(
             name = "libemulated_{}.so".format(name),
             linkopts = flags,
-            deps = [
-                ":kernels_" + name,
-                ":transpose_" + name,
-            ],
+            deps = [":kernels_" + name],
         ),
     )
     for name, flags in SANITIZERS.items()
@@ -62,30 +57,23 @@ roi_shared_object(
     srcs = ["emulated_kernels.cc"],
     deps = [
         ":kernels_plain",
-        ":transpose_plain",
-        "//cc/kernels:gpu_device",
+        "//cc/tensorflow:adapters",
     ],
 )
 
 # A read past the end that changes no result, to show that the sanitizer would find one.
 genrule(
     name = "remove_bounds_check",
-    srcs = ["//cc/cuda:transpose.cu"],
-    outs = ["unchecked_transpose.cu"],
+    srcs = ["//cc/cuda:runtime/transpose.cu"],
+    outs = ["unchecked_transpose.cc"],
     cmd = "sed 's/top + y < rows && //' $< > $@",
 )
 
-emulated_library(
-    name = "unchecked_transpose",
-    srcs = ["unchecked_transpose.cu"],
-    copts = SANITIZERS["address"],
-)
-
+# The linker meets the faulty copy first, and keeps it.
 roi_shared_object(
     name = "libemulated_unchecked.so",
-    linkopts = SANITIZERS["address"],
-    deps = [
-        ":kernels_address",
-        ":unchecked_transpose",
-    ],
+    srcs = ["unchecked_transpose.cc"],
+    copts = COPTS + SANITIZERS["address"],
+    linkopts = SANITIZERS["address"] + ["-Wl,--allow-multiple-definition"],
+    deps = [":kernels_address"],
 )

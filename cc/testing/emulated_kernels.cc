@@ -1,5 +1,5 @@
 // The GPU OpKernels over the emulator, as CPU kernels that a node can ask for by label.
-#include "cc/kernels/gpu_device.h"
+#include "cc/tensorflow/gpu_device.h"
 
 namespace tf_roi {
 namespace {

@@ -3,9 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "cc/cuda/backend.h"
-#include "cc/cuda/launch.h"
-#include "cc/operators/all.h"
+#include "cc/cuda/runtime/launch.h"
+#include "cc/operator/operator.h"
 
 namespace tf_roi {
 namespace {
@@ -49,7 +48,7 @@ const char* TfRoiRun(const char* name, const char* attributes, const TfRoiTensor
     (i < num_inputs ? call.inputs : call.outputs).push_back(tensors[i].data);
   }
   const cuda::Context context{nullptr, allocate};
-  return Report(RunByName(name, Attributes::FromText(attributes), call, output_shapes, context));
+  return Report(RunByName(name, Attributes::FromText(attributes), call, output_shapes, &context));
 }
 
 // Fills the memory with NaN, so that a value that was never written shows.

@@ -1,5 +1,5 @@
 load("@cuda//:config.bzl", "NVCC")
-load("//build_defs:rules.bzl", "roi_library")
+load("//build_defs:rules.bzl", "roi_included_library", "roi_library")
 
 package(default_visibility = ["//:__pkg__"])
 
@@ -8,27 +8,29 @@ roi_library(
     hdrs = ["protocol.h"],
 )
 
-roi_library(
+roi_included_library(
     name = "handlers",
-    srcs = [
-        "cpu_handler.cc",
-        "handler.h",
-    ] + (["cuda_handler.cc"] if NVCC else []),
-    deps = (["//cc/cuda"] if NVCC else []) + [
+    srcs = ["cpu_handler.cc"] + (["cuda_handler.cc"] if NVCC else []),
+    hdrs = ["handler.h"],
+    together = True,
+    deps = [
         ":protocol",
         "//cc/cpu",
-        "//cc/operators",
+        "//cc/cuda:cuda_headers",
+        "//cc/operator",
         "@tensorflow//:headers",
     ],
-    alwayslink = True,
 )
 
 roi_library(
     name = "lowering",
-    srcs = ["lowering.cc"],
+    srcs = [
+        "lean_headers.h",
+        "lowering.cc",
+    ],
     deps = [
         ":protocol",
-        "//cc/ops:adapters",
+        "//cc/tensorflow:adapters",
         "@tensorflow//:compiler",
     ],
     alwayslink = True,

@@ -1,7 +1,7 @@
 #include <functional>
 #include <utility>
 
-#include "cc/cpu/backend.h"
+#include "cc/cpu/runtime/thread_pool.h"
 #include "cc/xla/handler.h"
 
 namespace tf_roi {
@@ -13,7 +13,7 @@ ffi::Error RunOnCpu(std::string_view op, std::string_view attributes, ffi::Remai
   const cpu::ThreadPool pool{
       static_cast<int>(threads.num_threads()),
       [&threads](std::function<void()> task) { threads.Schedule(std::move(task)); }};
-  return RunCustomCall(op, attributes, operands, results, pool);
+  return RunCustomCall(op, attributes, operands, results, &pool);
 }
 
 }  // namespace

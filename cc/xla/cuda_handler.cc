@@ -1,4 +1,4 @@
-#include "cc/cuda/backend.h"
+#include "cc/cuda/runtime/context.h"
 #include "cc/xla/handler.h"
 
 namespace tf_roi {
@@ -10,7 +10,8 @@ ffi::Error RunOnGpu(std::string_view op, std::string_view attributes, ffi::Remai
   const auto allocate = [&scratch](int64_t bytes) {
     return scratch.Allocate(bytes, 16).value_or(nullptr);
   };
-  return RunCustomCall(op, attributes, operands, results, cuda::Context{stream, allocate});
+  const cuda::Context context{stream, allocate};
+  return RunCustomCall(op, attributes, operands, results, &context);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 
 #include "xla/ffi/api/ffi.h"
 
-#include "cc/operators/all.h"
+#include "cc/operator/operator.h"
 #include "cc/xla/protocol.h"
 
 namespace tf_roi {
@@ -31,9 +31,9 @@ inline ffi::Error ToFfi(const Status& status) {
           status.message};
 }
 
-template <typename Backend>
-ffi::Error RunCustomCall(std::string_view op, std::string_view text, ffi::RemainingArgs operands,
-                         ffi::RemainingRets results, const Backend& backend) {
+inline ffi::Error RunCustomCall(std::string_view op, std::string_view text,
+                                ffi::RemainingArgs operands, ffi::RemainingRets results,
+                                Backend backend) {
   const auto shape_of = [](const ffi::AnyBuffer& buffer) {
     return Shape({buffer.dimensions().begin(), buffer.dimensions().end()});
   };

@@ -3,20 +3,23 @@
 // A dimension that depends on data, such as the number of boxes after non-max suppression, is
 // padded by XLA to a bound. The padding is set to zeros here, which every operator takes as valid
 // input that adds nothing to a gradient, and the results get their true sizes back.
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "cc/xla/lean_headers.h"
+
 #include "absl/strings/str_cat.h"
 #include "tensorflow/compiler/tf2xla/shape_util.h"
-#include "tensorflow/compiler/tf2xla/xla_op_kernel.h"
 #include "tensorflow/compiler/tf2xla/xla_op_registry.h"
 #include "xla/ffi/api/api.h"
 #include "xla/hlo/builder/lib/constants.h"
 #include "xla/hlo/builder/xla_builder.h"
 
-#include "cc/operators/all.h"
-#include "cc/ops/attributes.h"
-#include "cc/ops/status.h"
+#include "cc/operator/operator.h"
+#include "cc/tensorflow/attributes.h"
+#include "cc/tensorflow/status.h"
 #include "cc/xla/protocol.h"
 
 // Its header needs more of XLA than TensorFlow's wheel ships.
@@ -32,7 +35,6 @@ namespace tf_roi {
 namespace {
 
 using tensorflow::XlaOpKernelContext;
-using Infer = std::function<Status(const std::vector<Shape>&, std::vector<Shape>*)>;
 
 struct DynamicDim {
   int input;
@@ -43,20 +45,20 @@ struct DynamicDim {
 // One node on its way to a custom call.
 class Lowering {
  public:
-  Lowering(XlaOpKernelContext* context, Infer infer)
+  Lowering(XlaOpKernelContext* context, const Operator& op)
       : context_(context),
         node_(context->op_kernel()),
-        infer_(std::move(infer)),
+        op_(op),
         attributes_(ToAttributes(node_.def())) {}
 
-  absl::Status Run(int shape_inputs) {
+  absl::Status Run() {
     for (int input = 0; input < context_->num_inputs(); ++input) {
-      TF_RETURN_IF_ERROR(input < shape_inputs ? AddShape(input) : AddOperand(input));
+      TF_RETURN_IF_ERROR(input < op_.shape_inputs() ? AddShape(input) : AddOperand(input));
     }
     TF_RETURN_IF_ERROR(CheckMapsAreStatic());
     std::vector<Shape> shapes;
-    TF_RETURN_IF_ERROR(ToTensorFlow(infer_(shapes_, &shapes)));
-    GivePaddingToLastImage(shape_inputs);
+    TF_RETURN_IF_ERROR(ToTensorFlow(op_.Infer(shapes_, &shapes)));
+    GivePaddingToLastCount();
     std::vector<xla::XlaOp> results;
     TF_RETURN_IF_ERROR(EmitCall(shapes, &results));
     RestoreDynamicDims(&results);
@@ -111,15 +113,9 @@ class Lowering {
     return absl::OkStatus();
   }
 
-  // Zeros around a map would be read as pixels.
   absl::Status CheckMapsAreStatic() const {
-    bool channels_first;
-    if (!attributes_.Get("channels_first", &channels_first).ok()) return absl::OkStatus();
     for (const DynamicDim& dim : dynamic_) {
-      const int rank = shapes_[dim.input].rank(),
-                from_last_side = rank - dim.axis - 2 + channels_first;
-      const bool is_output_size = node_.type_string() == "TfRoi>MaxUnpool" && dim.input == 0;
-      if (!is_output_size && (rank < 4 || from_last_side < 0 || from_last_side > 1)) continue;
+      if (!op_.IsMapSide(dim.input, shapes_[dim.input], dim.axis)) continue;
       return absl::UnimplementedError(
           "the height or width of a map depends on data, but under XLA must be known when the "
           "program is compiled. Pad the map to a fixed size, or pass jit_compile=False");
@@ -127,15 +123,14 @@ class Lowering {
     return absl::OkStatus();
   }
 
-  // Counts of flat boxes must add up to the padded number of rows.
-  void GivePaddingToLastImage(int shape_inputs) {
-    int boxes, counts, end;
-    if (!node_.InputRange("boxes_per_image", &counts, &end).ok() || counts == end) return;
-    if (!node_.InputRange("boxes", &boxes, &end).ok() || shapes_[boxes].rank() != 2) return;
-    xla::XlaOp& operand = operands_[counts - shape_inputs];
-    const xla::Shape& shape = operand_shapes_[counts - shape_inputs];
-    const xla::XlaOp rows = xla::GetDimensionSize(context_->Input(boxes), 0);
-    const xla::XlaOp padding = xla::ScalarLike(rows, shapes_[boxes][0]) - rows;
+  void GivePaddingToLastCount() {
+    const std::optional<CountedRows> counted = op_.FindCountedRows(shapes_);
+    if (!counted) return;
+    const int counts = counted->counts;
+    xla::XlaOp& operand = operands_[counts - op_.shape_inputs()];
+    const xla::Shape& shape = operand_shapes_[counts - op_.shape_inputs()];
+    const xla::XlaOp rows = xla::GetDimensionSize(context_->Input(counted->rows), 0);
+    const xla::XlaOp padding = xla::ScalarLike(rows, shapes_[counted->rows][0]) - rows;
     const xla::XlaOp image = xla::Iota(context_->builder(), shape, 0);
     const xla::XlaOp takes =
         xla::And(xla::Eq(image, xla::ScalarLike(image, shapes_[counts][0] - 1)),
@@ -174,7 +169,7 @@ class Lowering {
         dims[dim.axis] = &dim == &traced ? kMarker : kUnknown;
         inputs[dim.input] = Shape(dims);
       }
-      if (!infer_(inputs, &outputs).ok()) continue;
+      if (!op_.Infer(inputs, &outputs).ok()) continue;
       for (size_t i = 0; i < outputs.size(); ++i) {
         for (int axis = 0; axis < outputs[i].rank(); ++axis) {
           if (outputs[i][axis] != kMarker) continue;
@@ -190,7 +185,7 @@ class Lowering {
 
   XlaOpKernelContext* const context_;
   const tensorflow::OpKernel& node_;
-  const Infer infer_;
+  const Operator& op_;
   Attributes attributes_;
   std::vector<Shape> shapes_;  // Of all inputs, at their bounds.
   std::vector<xla::XlaOp> operands_;
@@ -198,22 +193,19 @@ class Lowering {
   std::vector<DynamicDim> dynamic_;
 };
 
-template <typename Operator>
 class XlaKernel : public tensorflow::XlaOpKernel {
  public:
   explicit XlaKernel(tensorflow::OpKernelConstruction* context) : XlaOpKernel(context) {
-    OP_REQUIRES_OK(context, ToTensorFlow(op_.Configure(ToAttributes(context->def()))));
+    OP_REQUIRES_OK(context,
+                   ToTensorFlow(MakeOperator(type_string(), ToAttributes(context->def()), &op_)));
   }
 
   void Compile(XlaOpKernelContext* context) override {
-    const auto infer = [this](const auto& inputs, auto* outputs) {
-      return op_.Infer(inputs, outputs);
-    };
-    OP_REQUIRES_OK(context, Lowering(context, infer).Run(op_.shape_inputs()));
+    OP_REQUIRES_OK(context, Lowering(context, *op_).Run());
   }
 
  private:
-  Operator op_;
+  std::unique_ptr<Operator> op_;
 };
 
 bool Register(const char* device, const char* platform, XLA_FFI_Handler* handler) {
@@ -222,27 +214,27 @@ bool Register(const char* device, const char* platform, XLA_FFI_Handler* handler
     return false;
   }
   // Straight onto the compilation device, since REGISTER_XLA_OP is ignored once any op has run.
-  ForEachOperator([&](const char* name, auto op) {
+  for (const OperatorEntry* entry : AllOperators()) {
     tensorflow::kernel_factory::OpKernelRegistrar(
-        tensorflow::KernelDefBuilder(name).Device(device).Build(), "tf_roi::XlaKernel",
+        tensorflow::KernelDefBuilder(entry->name).Device(device).Build(), "tf_roi::XlaKernel",
         [](tensorflow::OpKernelConstruction* context) -> tensorflow::OpKernel* {
-          return new XlaKernel<decltype(op)>(context);
+          return new XlaKernel(context);
         });
-  });
+  }
   return true;
 }
 
 // Only XLA's own registry says which inputs are constants. No device has this name, so these
 // entries add no second kernel.
 bool DeclareConstantInputs() {
-  ForEachOperator([](const char* name, auto op) {
-    const char* argument = decltype(op)::kShapeArgument;
-    if (!argument) return;
-    tensorflow::XlaOpRegistrar(tensorflow::XlaOpRegistrationBuilder::Name(name)
+  for (const OperatorEntry* entry : AllOperators()) {
+    const char* argument = entry->make()->shape_argument();
+    if (!argument) continue;
+    tensorflow::XlaOpRegistrar(tensorflow::XlaOpRegistrationBuilder::Name(entry->name)
                                    .Device("TF_ROI_NO_DEVICE")
                                    .CompileTimeConstantInput(argument)
                                    .Build(nullptr));
-  });
+  }
   return true;
 }
 

@@ -4,8 +4,9 @@ import functools
 
 import numpy as np
 
-from tests.cases import numbers
+from tests.cases import Case, numbers
 from tests.reference import box_coder, boxes
+from tests.support.lazy import tf_roi
 
 
 def random_boxes(rng, shape):
@@ -14,12 +15,11 @@ def random_boxes(rng, shape):
     return np.concatenate([low, low + rng.integers(16, 800, (*shape, 2)) / 8], axis=-1)
 
 
-class CoderCase:
+class CoderCase(Case):
     def __init__(
         self, decodes, rows, anchors, variance=None, dtype="float32", box_format="xyxy", **settings
     ):
         self.decodes, self.dtype = decodes, dtype
-        self.operator = "decode_boxes" if decodes else "encode_boxes"
         self.settings = {"box_format": box_format, "pairwise": False, "pixel_offset": 0}
         self.settings |= ({"max_log_scale": 4.0} if decodes else {}) | settings
         rows, anchors = numbers.exact_in(dtype, rows), numbers.exact_in(dtype, anchors)
@@ -47,8 +47,15 @@ class CoderCase:
             else:
                 self.expected = as_deltas(box_coder.encode(*shared))
 
+    def arguments(self, tensor):
+        return [tensor(array, self.dtype) for array in self.inputs]
+
+    def call(self, rows, anchors, variance=None):
+        function = tf_roi.decode_boxes if self.decodes else tf_roi.encode_boxes
+        return function(rows, anchors, variance=variance, **self.settings)
+
     def check(self, result):
-        assert (result.shape, result.dtype) == (self.expected.shape, self.dtype)
+        assert result.shape == self.expected.shape
         # An edge is a difference, so its error follows the box's largest number.
         finite = np.where(np.isfinite(self.expected), np.abs(self.expected), 0)
         scale = np.maximum(finite.max(axis=-1, keepdims=True), 100 if self.decodes else 1)

@@ -4,14 +4,15 @@ import functools
 
 import numpy as np
 
-from tests.cases import numbers
+from tests.cases import Case, numbers
 from tests.reference import pooling
+from tests.support.lazy import tf_roi
 
 
-class _IndexedCase:
+class _IndexedCase(Case):
     def __init__(self, dtype="float32", index_type="int64", channels_first=False):
         self.dtype, self.index_type, self.channels_first = dtype, index_type, channels_first
-        self.data_format = "channels_first" if channels_first else "channels_last"
+        self.data_format = numbers.data_format(channels_first)
 
     def stored(self, array):
         return numbers.in_layout(array, self.channels_first)
@@ -21,8 +22,6 @@ class _IndexedCase:
 
 
 class PoolCase(_IndexedCase):
-    operator = "max_pool"
-
     def __init__(self, maps, pool_size, strides, padding=(0, 0), ceil_mode=False, **storage):
         super().__init__(**storage)
         self.settings = {
@@ -40,6 +39,13 @@ class PoolCase(_IndexedCase):
             self.stored, (maps, values, upstream, gradient)
         )
         self.indices = self.stored(indices).astype(self.index_type)
+        self.settings |= {"index_dtype": self.index_type, "data_format": self.data_format}
+
+    def arguments(self, tensor):
+        return [tensor(self.maps, self.dtype)]
+
+    def call(self, maps):
+        return tf_roi.max_pool_with_mask(maps, **self.settings)
 
     def check(self, values, indices, gradient):
         np.testing.assert_array_equal(values, self.values, strict=True)
@@ -48,8 +54,6 @@ class PoolCase(_IndexedCase):
 
 
 class UnpoolCase(_IndexedCase):
-    operator = "max_unpool"
-
     def __init__(self, indices, output_size, **storage):
         super().__init__(**storage)
         self.output_size = output_size
@@ -60,6 +64,12 @@ class UnpoolCase(_IndexedCase):
             self.stored, (maps, values, upstream, gradient)
         )
         self.indices = self.stored(indices).astype(self.index_type)
+
+    def arguments(self, tensor):
+        return [tensor(self.values, self.dtype), tensor(self.indices, self.index_type)]
+
+    def call(self, values, indices):
+        return tf_roi.max_unpool(values, indices, self.output_size, data_format=self.data_format)
 
     def check(self, maps, gradient):
         np.testing.assert_array_equal(maps, self.maps, strict=True)

@@ -30,6 +30,10 @@ def ties_and_holes(rng, shape):
     return rng.choice(values, shape, p=[0.5, 0.15, 0.15, 0.15, 0.02, 0.03])
 
 
+def data_format(channels_first):
+    return "channels_first" if channels_first else "channels_last"
+
+
 def in_layout(array, channels_first):
     return np.ascontiguousarray(np.moveaxis(array, -1, -3) if channels_first else array)
 

@@ -5,14 +5,15 @@ import functools
 
 import numpy as np
 
-from tests.cases import numbers
+from tests.cases import Case, numbers
 from tests.reference import boxes as reference_boxes
+from tests.support.lazy import tf_roi
 
 BATCHINGS = ["indices", "counts", "column", "padded", "single"]
 
 
 @dataclasses.dataclass
-class RegionCase:
+class RegionCase(Case):
     maps: list  # Channels last.
     boxes: np.ndarray  # [K, 4], xyxy.
     images: np.ndarray  # [K]; -1 is padding.
@@ -39,6 +40,31 @@ class RegionCase:
     def reference(self, image, box, scale):
         """Returns one crop, and the function from its gradient to the image's."""
         raise NotImplementedError
+
+    @property
+    def upstream(self):
+        return self.as_crops(self.crops_gradient)
+
+    @property
+    def data_format(self):
+        return numbers.data_format(self.channels_first)
+
+    def arguments(self, tensor):
+        boxes, indices = self.box_arguments()
+        return [
+            [tensor(self.in_layout(level), self.dtype) for level in self.maps],
+            tensor(boxes, boxes.dtype),
+            {name: tensor(value, value.dtype) for name, value in indices.items()},
+        ]
+
+    def call(self, maps, boxes, indices):
+        shared = {"box_format": self.box_format, "data_format": self.data_format}
+        shared |= {"output_size": self.output_size, **self.settings, **indices}
+        if len(maps) == 1:
+            function = getattr(tf_roi, self.operator)
+            return function(maps[0], boxes, spatial_scale=1 / self.strides[0], **shared)
+        pyramid = {"strides": self.strides, "canonical_size": self.canonical_size}
+        return tf_roi.multilevel_roi_align(maps, boxes, **pyramid, **shared)
 
     @property
     def rows_shape(self):

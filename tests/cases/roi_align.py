@@ -22,6 +22,10 @@ class AlignCase(regions.RegionCase):
     def settings(self):
         return {"sampling_ratio": self.sampling_ratio, "aligned": self.aligned, "mode": self.mode}
 
+    @property
+    def stock_gradient_compiles(self):
+        return self.mode != "avg" or self.sampling_ratio > 0
+
     def reference(self, image, box, scale):
         return reference.roi_align(image, box, self.output_size, scale, **self.settings)
 

@@ -10,7 +10,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks import tasks
+from benchmarks import operators
 from benchmarks.gpu import build, run
 from benchmarks.gpu.device import Device
 from tests.gpu import checks
@@ -50,8 +50,10 @@ def through_xla(library):
 def benchmark(library, patterns):
     from benchmarks.gpu import pytorch  # The other steps work without it.
 
-    names = [n for n in tasks.NAMES if any(fnmatch.fnmatch(n, p) for p in patterns)]
-    chosen = ((n, tasks.make_task(n, backward, 1)) for n in names for backward in tasks.passes(n))
+    names = [n for n in sorted(operators.TASKS) if any(fnmatch.fnmatch(n, p) for p in patterns)]
+    chosen = (
+        (n, operators.TASKS[n](backward, 1)) for n in names for backward in operators.passes(n)
+    )
     print(
         run.table(chosen, run.Stopwatch(Device(library)), pytorch.variants), pytorch.description()
     )

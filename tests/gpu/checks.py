@@ -4,11 +4,11 @@ import fnmatch
 import sys
 
 from benchmarks.gpu.device import Device
-from tests.gpu import elementwise, regions
+from tests import records
 
 
 def all_checks():
-    return regions.checks() | elementwise.checks()
+    return records.gather(lambda record: record.backend_checks())
 
 
 def run(device, *patterns):

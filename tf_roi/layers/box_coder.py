@@ -8,13 +8,19 @@ import tensorflow as tf
 from tf_roi.layers.base import OpLayer
 from tf_roi.ops import box_coder
 from tf_roi.ops.arguments import TensorLike
+from tf_roi.settings.box_coder import (
+    DEFAULT_MAX_LOG_SCALE,
+    check_max_log_scale,
+    check_variance,
+    coder_attributes,
+)
 
 
 def _checked_settings(
     box_format: str, variance: Any, pairwise: bool, pixel_offset: int
 ) -> dict[str, Any]:
-    return box_coder.coder_attributes(box_format, pairwise, pixel_offset) | {
-        "variance": None if variance is None else box_coder.check_variance(variance)
+    return coder_attributes(box_format, pairwise, pixel_offset) | {
+        "variance": None if variance is None else check_variance(variance)
     }
 
 
@@ -79,11 +85,11 @@ class BoxDecoder(OpLayer):
         variance: Any = None,
         pairwise: bool = False,
         pixel_offset: int = 0,
-        max_log_scale: float | None = box_coder.DEFAULT_MAX_LOG_SCALE,
+        max_log_scale: float | None = DEFAULT_MAX_LOG_SCALE,
         **kwargs: Any,
     ) -> None:
         settings = _checked_settings(box_format, variance, pairwise, pixel_offset)
-        settings["max_log_scale"] = box_coder.check_max_log_scale(max_log_scale)
+        settings["max_log_scale"] = check_max_log_scale(max_log_scale)
         super().__init__(settings, **kwargs)
 
     def call(

@@ -6,8 +6,11 @@ import keras
 import tensorflow as tf
 
 from tf_roi.layers.base import OpLayer
-from tf_roi.ops import arguments, max_pool
-from tf_roi.ops.arguments import IntOrPair, TensorLike
+from tf_roi.ops import max_pool
+from tf_roi.ops.arguments import TensorLike
+from tf_roi.settings import checks
+from tf_roi.settings.checks import IntOrPair
+from tf_roi.settings.max_pool import MAX_SIDE, pool_attributes
 
 
 @keras.saving.register_keras_serializable(package="tf_roi")
@@ -35,12 +38,10 @@ class MaxPoolWithMask(OpLayer):
         data_format: str = "channels_last",
         **kwargs: Any,
     ) -> None:
-        checked = max_pool.pool_attributes(
-            pool_size, strides, padding, ceil_mode, index_dtype, data_format
-        )
+        checked = pool_attributes(pool_size, strides, padding, ceil_mode, index_dtype, data_format)
         settings = {name: checked[name] for name in ("pool_size", "strides", "ceil_mode")} | {
             "padding": padding if isinstance(padding, str) else checked["padding_size"],
-            "index_dtype": checked["Tindex"].name,
+            "index_dtype": checked["Tindex"],
             "data_format": data_format,
         }
         super().__init__(settings, **kwargs)
@@ -76,9 +77,9 @@ class MaxUnpool(OpLayer):
         **kwargs: Any,
     ) -> None:
         if output_size is not None:
-            output_size = arguments.check_pair("output_size", output_size, 1, max_pool.MAX_SIDE)
+            output_size = checks.check_pair("output_size", output_size, 1, MAX_SIDE)
         super().__init__({"output_size": output_size, "data_format": data_format}, **kwargs)
-        self._channels_first = arguments.is_channels_first(data_format)
+        self._channels_first = checks.is_channels_first(data_format)
 
     def call(
         self, values: TensorLike, indices: TensorLike, like: TensorLike | None = None

@@ -7,9 +7,11 @@ import keras
 import tensorflow as tf
 
 from tf_roi.layers.base import RegionLayer
-from tf_roi.ops import arguments, pyramid
-from tf_roi.ops.arguments import IntOrPair, TensorLike
-from tf_roi.ops.roi_align import align_attributes, multilevel_roi_align, roi_align
+from tf_roi.ops.arguments import TensorLike
+from tf_roi.ops.roi_align import multilevel_roi_align, roi_align
+from tf_roi.settings import checks, pyramid
+from tf_roi.settings.checks import IntOrPair
+from tf_roi.settings.roi_align import align_attributes
 
 
 def _checked_settings(data_format: str, **settings: Any) -> dict[str, Any]:
@@ -58,7 +60,7 @@ class RoIAlign(RegionLayer):
             mode=mode,
             data_format=data_format,
         )
-        settings["spatial_scale"] = arguments.check_positive("spatial_scale", spatial_scale)
+        settings["spatial_scale"] = checks.check_positive("spatial_scale", spatial_scale)
         super().__init__(settings, **kwargs)
 
     def call(
@@ -116,8 +118,8 @@ class MultilevelRoIAlign(RegionLayer):
             data_format=data_format,
         ) | {
             "strides": _with_text_keys(pyramid.check_strides(strides)),
-            "canonical_size": arguments.check_positive("canonical_size", canonical_size),
-            "canonical_stride": arguments.check_positive("canonical_stride", canonical_stride),
+            "canonical_size": checks.check_positive("canonical_size", canonical_size),
+            "canonical_stride": checks.check_positive("canonical_stride", canonical_stride),
         }
         super().__init__(settings, **kwargs)
 

@@ -5,9 +5,11 @@ from typing import Any
 import keras
 
 from tf_roi.layers.base import RegionLayer
-from tf_roi.ops import arguments, regions
-from tf_roi.ops.arguments import IntOrPair, TensorLike
+from tf_roi.ops.arguments import TensorLike
 from tf_roi.ops.roi_pool import roi_pool
+from tf_roi.settings import checks
+from tf_roi.settings.checks import IntOrPair
+from tf_roi.settings.regions import region_attributes
 
 
 @keras.saving.register_keras_serializable(package="tf_roi")
@@ -35,12 +37,12 @@ class RoIPool(RegionLayer):
         data_format: str = "channels_last",
         **kwargs: Any,
     ) -> None:
-        checked = regions.region_attributes(output_size, box_format, data_format)
+        checked = region_attributes(output_size, box_format, data_format)
         settings = {
             "output_size": checked["output_size"],
             "box_format": checked["box_format"],
-            "spatial_scale": arguments.check_positive("spatial_scale", spatial_scale),
-            "return_argmax": arguments.check_flag("return_argmax", return_argmax),
+            "spatial_scale": checks.check_positive("spatial_scale", spatial_scale),
+            "return_argmax": checks.check_flag("return_argmax", return_argmax),
             "data_format": data_format,
         }
         super().__init__(settings, **kwargs)

@@ -9,95 +9,49 @@ import tensorflow as tf
 import tf2onnx
 from tf2onnx import utils
 
-from tf_roi.onnx import forms
+from tf_roi import forms, onnx_forms
 
 
-def _replace(graph: Any, node: Any, op_type: str, inputs: Sequence[str], **attributes: Any) -> None:
-    graph.replace_inputs(node, list(inputs))
-    node.type = op_type
-    node.attr.clear()
-    for name, value in attributes.items():
-        node.set_attr(name, value)
+class Node:
+    """A native op in tf2onnx's graph, as an ONNX form rewrites it. Tensors go by their names."""
 
+    def __init__(self, graph: Any, node: Any) -> None:
+        self._graph, self._node = graph, node
+        self.inputs: list[str] = list(node.input)
 
-def _constant(graph: Any, *values: int) -> str:
-    return graph.make_const(utils.make_name("tf_roi"), np.array(values, np.int64)).output[0]
+    def __getitem__(self, attribute: str) -> Any:
+        return self._node.get_attr_value(attribute)
 
+    def constant(self, *values: int) -> str:
+        array = np.array(values, np.int64)
+        return self._graph.make_const(utils.make_name("tf_roi"), array).output[0]
 
-def _make(graph: Any, op_type: str, *inputs: str, **attributes: Any) -> str:
-    return graph.make_node(op_type, list(inputs), attr=attributes).output[0]
+    def make(self, op_type: str, *inputs: str, **attributes: Any) -> str:
+        """Adds another node, and returns its output."""
+        return self._graph.make_node(op_type, list(inputs), attr=attributes).output[0]
 
+    def as_float32(self, tensor: str) -> str:
+        return self.make("Cast", tensor, to=onnx.TensorProto.FLOAT)
 
-def _scale(node: Any) -> float:
-    return float(node.get_attr_value("scales")[0])
+    def become(self, op_type: str, *inputs: str, **attributes: Any) -> None:
+        self._graph.replace_inputs(self._node, list(inputs))
+        self._node.type = op_type
+        self._node.attr.clear()
+        for name, value in attributes.items():
+            self._node.set_attr(name, value)
 
-
-def _roi_align(graph: Any, node: Any) -> None:
-    height, width = node.get_attr_value("output_size")
-    _replace(
-        graph,
-        node,
-        "RoiAlign",
-        node.input,
-        output_height=height,
-        output_width=width,
-        spatial_scale=_scale(node),
-        sampling_ratio=max(node.get_attr_value("sampling_ratio"), 0),
-        coordinate_transformation_mode="half_pixel"
-        if node.get_attr_value("aligned")
-        else "output_half_pixel",
-        mode="avg" if node.get_attr_value("mode") == b"avg" else "max",
-    )
-
-
-def _roi_pool(graph: Any, node: Any) -> None:
-    maps, boxes, images = node.input
-    column = _make(
-        graph,
-        "Unsqueeze",
-        _make(graph, "Cast", images, to=onnx.TensorProto.FLOAT),
-        _constant(graph, 1),
-    )
-    rois = _make(graph, "Concat", column, boxes, axis=1)
-    size = list(node.get_attr_value("output_size"))
-    _replace(graph, node, "MaxRoiPool", [maps, rois], pooled_shape=size, spatial_scale=_scale(node))
-
-
-def _max_pool(graph: Any, node: Any) -> None:
-    padding = list(node.get_attr_value("padding_size") or ())
-    border = (
-        {"pads": padding * 2, "ceil_mode": node.get_attr_value("ceil_mode")}
-        if padding
-        else {"auto_pad": "SAME_UPPER"}
-    )
-    size, strides = (list(node.get_attr_value(name)) for name in ("pool_size", "strides"))
-    _replace(graph, node, "MaxPool", node.input, kernel_shape=size, strides=strides, **border)
-    # ONNX's indices count through the images and channels too.
-    pixels = _make(graph, "ReduceProd", _make(graph, "Shape", node.input[0], start=2))
-    within = graph.make_node("Mod", [node.output[1], pixels])
-    graph.insert_node_on_output(within, node.output[1])
-
-
-def _max_unpool(graph: Any, node: Any) -> None:
-    size, values, indices = node.input
-    shape = _make(graph, "Concat", _constant(graph, 1, 1), size, axis=0)
-    _replace(
-        graph, node, "MaxUnpool", [values, indices, shape], kernel_shape=[1, 1], strides=[1, 1]
-    )
-
-
-_HANDLERS = {
-    "TfRoi>RoiAlign": _roi_align,
-    "TfRoi>RoiPool": _roi_pool,
-    "TfRoi>MaxPoolWithMask": _max_pool,
-    "TfRoi>MaxUnpool": _max_unpool,
-}
+    def follow_output(self, position: int, op_type: str, *other_inputs: str) -> None:
+        """Passes an output through another node, on its way to all that read it."""
+        output = self._node.output[position]
+        added = self._graph.make_node(op_type, [output, *other_inputs])
+        self._graph.insert_node_on_output(added, output)
 
 
 def _rewrite(graph: Any, nodes: list[Any]) -> list[Any]:
+    rewrites = {op.onnx.op_type: op.onnx.rewrite for op in forms.ALL_OPS if op.onnx}
     for node in list(nodes):
-        if node.type in _HANDLERS and forms.MARK in node.name:
-            _HANDLERS[node.type](graph, node)
+        if node.type in rewrites and onnx_forms.MARK in node.name:
+            rewrites[node.type](Node(graph, node))
             node.skip_conversion = True
         elif node.type in ("Select", "SelectV2"):
             # tf2onnx would otherwise multiply by the condition, and so spread NaN and infinity.

@@ -7,9 +7,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_roi.onnx import forms
-from tf_roi.ops import arguments
-from tf_roi.stock import switch
+from tf_roi import forms
+from tf_roi.settings import checks
 
 
 def export(
@@ -40,7 +39,7 @@ def export(
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     tf_roi.onnx.export(keras.Model([features, boxes], crops), f"{folder}/model.onnx")
     """
-    opset = arguments.check_int("opset", opset, 16, 18)
+    opset = checks.check_int("opset", opset, 16, 18)
     try:
         from tf_roi.onnx import conversion
     except ModuleNotFoundError as error:
@@ -53,7 +52,7 @@ def export(
             return model_or_function(inputs[0] if len(inputs) == 1 else inputs, training=False)
         return model_or_function(*inputs)
 
-    with switch.use_forms(forms.FORMS):
+    with forms.exporting_to("onnx"):
         conversion.write(tf.function(call), tf.nest.flatten(signature), opset, os.fspath(path))
 
 

@@ -1,3 +1,1 @@
-"""The operators: one module for each family, with its functions and their gradients."""
-
-from tf_roi.ops import vectorized  # noqa: F401
+"""The operators: a module for each family, with its functions, its forms and its gradients."""

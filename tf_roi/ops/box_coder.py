@@ -1,7 +1,6 @@
 """Box coding against anchors, and its gradients."""
 
 import functools
-import math
 import numbers
 from collections.abc import Callable
 from typing import Any
@@ -9,12 +8,20 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from tf_roi import _tf_private, forms
 from tf_roi._library import raw_ops
 from tf_roi.ops import arguments, gradients, ragged
 from tf_roi.ops.arguments import TensorLike
+from tf_roi.settings.box_coder import (
+    DEFAULT_MAX_LOG_SCALE,
+    cap_attributes,
+    check_variance,
+    coder_attributes,
+)
 from tf_roi.stock import box_coder as formulas
 
-DEFAULT_MAX_LOG_SCALE = math.log(1000 / 16)
+_ENCODE = forms.Op(raw_ops.tf_roi_encode_boxes, formulas.encode_boxes)
+_DECODE = forms.Op(raw_ops.tf_roi_decode_boxes, formulas.decode_boxes)
 
 
 def encode_boxes(
@@ -52,7 +59,7 @@ def encode_boxes(
     """
     attributes = coder_attributes(box_format, pairwise, pixel_offset)
     attributes["name"] = name or "encode_boxes"
-    return _code(raw_ops.tf_roi_encode_boxes, "boxes", boxes, anchors, variance, attributes)
+    return _code(_ENCODE, "boxes", boxes, anchors, variance, attributes)
 
 
 def decode_boxes(
@@ -83,34 +90,9 @@ def decode_boxes(
     [[4.0, 0.0, 20.0, 16.0]]
     """
     attributes = coder_attributes(box_format, pairwise, pixel_offset)
-    cap = check_max_log_scale(max_log_scale)
-    attributes["max_log_scale"] = "inf" if cap is None else repr(cap)
+    attributes |= cap_attributes(max_log_scale)
     attributes["name"] = name or "decode_boxes"
-    return _code(raw_ops.tf_roi_decode_boxes, "deltas", deltas, anchors, variance, attributes)
-
-
-def coder_attributes(box_format: str, pairwise: bool, pixel_offset: int) -> dict[str, Any]:
-    return {
-        "box_format": arguments.check_box_format(box_format),
-        "pairwise": arguments.check_flag("pairwise", pairwise),
-        "pixel_offset": arguments.check_int("pixel_offset", pixel_offset, 0, 1),
-    }
-
-
-def check_max_log_scale(value: float | None) -> float | None:
-    if value is None or value == math.inf:
-        return None
-    if not isinstance(value, numbers.Real) or isinstance(value, bool):
-        raise TypeError(f"max_log_scale is {value!r}, but must be a number or None")
-    if not math.isfinite(value):
-        raise ValueError(f"max_log_scale is {value!r}, but must be finite, or None")
-    return float(value)
-
-
-def check_variance(variance: Any) -> tuple[float, ...]:
-    if np.shape(variance) != (4,):
-        raise ValueError(f"variance is {variance!r}, but must be four numbers")
-    return tuple(arguments.check_positive(f"variance[{i}]", v) for i, v in enumerate(variance))
+    return _code(_DECODE, "deltas", deltas, anchors, variance, attributes)
 
 
 def _is_float64(value: TensorLike) -> bool:
@@ -119,7 +101,7 @@ def _is_float64(value: TensorLike) -> bool:
 
 
 def _code(
-    op: Callable[..., tf.Tensor],
+    op: forms.Op,
     name: str,
     rows: TensorLike,
     anchors: TensorLike,
@@ -142,8 +124,7 @@ def _code(
         return rows.with_values(
             _code(op, name, flat, anchors, variances[0] if variances else None, attributes)
         )
-    return arguments.call_op(
-        op,
+    return op(
         (arguments.as_real if name == "deltas" else arguments.as_coordinates)(name, rows, real),
         arguments.as_coordinates("anchors", anchors, real),
         [] if variance is None else [arguments.as_real("variance", variance, real)],
@@ -186,9 +167,9 @@ def _beside(
 def _gradients(
     formula: Callable[..., tf.Tensor], op: tf.Operation, gradient: tf.Tensor
 ) -> list[tf.Tensor | None]:
-    get_attr = gradients.attribute_reader(op)
+    get_attr = _tf_private.attribute_reader(op)
     gradient = tf.convert_to_tensor(gradient)
-    wanted = [i for i in range(len(op.inputs)) if gradients.wants_gradient(op, i)]
+    wanted = [i for i in range(len(op.inputs)) if _tf_private.wants_gradient(op, i)]
 
     def code(*sources: tf.Tensor) -> tf.Tensor:
         inputs = list(op.inputs)

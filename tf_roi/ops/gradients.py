@@ -1,38 +1,12 @@
-"""What the gradient functions share, and all their use of TensorFlow's private interfaces."""
+"""What the gradient functions share."""
 
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.eager import record
-from tensorflow.python.ops import control_flow_util, gradients_util
 
-from tf_roi.stock import switch
-
-
-def attribute_reader(op: tf.Operation) -> Callable[[str], Any]:
-    """`op.get_attr`, for a gradient function. On an eager tape, that is slow."""
-    flat = getattr(op, "attrs", None)
-    return (
-        op.get_attr if flat is None else dict(zip(flat[::2], flat[1::2], strict=True)).__getitem__
-    )
-
-
-def wants_gradient(op: tf.Operation, position: int) -> bool:
-    """For a gradient function. Only a tape says; a graph asks for all and drops what is unused."""
-    return position not in (getattr(op, "skip_input_indices", None) or ())
-
-
-def is_recorded(tensor: tf.Tensor) -> bool:
-    """Whether a tape or a forward accumulator may ask for a derivative in `tensor`."""
-    return bool(gradients_util.PossibleTapeGradientTypes([tensor]))
-
-
-def is_compiling() -> bool:
-    """Whether what is being traced is for XLA."""
-    graph = None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
-    return graph is not None and control_flow_util.GraphOrParentsInXlaContext(graph)
+from tf_roi import _tf_private, forms
 
 
 @functools.lru_cache(maxsize=256)
@@ -66,19 +40,17 @@ def pull_back(
 
 
 def call_with_indices(
-    op: Callable[[], Any], source: tf.Tensor, backward: Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
+    op: Callable[[], Any], source: tf.Tensor, backward: Callable[..., tf.Tensor]
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Calls an op that gives values from `source`, and their indices.
 
-    An eager tape would fill a tensor of zeros as the gradient of the indices, which takes longer
-    than both passes. So it is shown the values alone, with `backward(gradient, indices)`.
+    An eager tape gets `backward(shape of source, gradient, indices)` as its gradient.
     """
-    if switch.is_on() or not (tf.executing_eagerly() and is_recorded(source)):
-        values, indices = op()
-        return values, indices
-    with record.stop_recording():
-        values, indices = op()
-    record.record_operation("TfRoi>Values", [values], [source], lambda g: [backward(g, indices)])
+    if tf.executing_eagerly() and not forms.is_exporting() and _tf_private.is_recorded(source):
+        return _tf_private.record_values_only(
+            op, source, functools.partial(backward, shape_of(source))
+        )
+    values, indices = op()
     return values, indices
 
 
@@ -88,7 +60,9 @@ def spread(tensor: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
     TensorFlow's sums depend on that number unless they run along the last axis, so the copies are
     made there and then moved. XLA's do not, and it needs the order of the axes to be a constant.
     """
-    if is_compiling() or (tensor.shape.is_fully_defined() and tensor.shape == like.shape):
+    if _tf_private.is_compiling() or (
+        tensor.shape.is_fully_defined() and tensor.shape == like.shape
+    ):
         return tensor
     target = tf.shape(like)
     own = tf.concat([tf.ones([tf.rank(like) - tf.rank(tensor)], tf.int32), tf.shape(tensor)], 0)

@@ -1,17 +1,24 @@
 """Max pooling with a mask of indices, unpooling, and their gradients."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
+from tf_roi import _tf_private, forms
 from tf_roi._library import raw_ops
+from tf_roi.onnx_forms import max_pool as onnx
 from tf_roi.ops import arguments, gradients
-from tf_roi.ops.arguments import IntOrPair, TensorLike
+from tf_roi.ops.arguments import TensorLike
+from tf_roi.settings import checks
+from tf_roi.settings.checks import IntOrPair
+from tf_roi.settings.max_pool import MAX_SIDE, pool_attributes, unpool_attributes
+from tf_roi.stock import max_pool as stock
 
-MAX_SIDE = 2**27
 _POOL_ATTRIBUTES = ("pool_size", "strides", "padding_size", "ceil_mode", "channels_first")
+_POOL = forms.Op(raw_ops.tf_roi_max_pool_with_mask, stock.max_pool_with_mask, onnx.MAX_POOL)
+_UNPOOL = forms.Op(raw_ops.tf_roi_max_unpool, stock.max_unpool, onnx.MAX_UNPOOL)
 
 
 def max_pool_with_mask(
@@ -50,14 +57,12 @@ def max_pool_with_mask(
     [[4, 5], [7, 8]]
     """
     maps = arguments.as_features("inputs", inputs)
-    attributes = pool_attributes(pool_size, strides, padding, ceil_mode, index_dtype, data_format)
-    shape, window = maps.shape, {key: attributes[key] for key in _POOL_ATTRIBUTES}
+    window = pool_attributes(pool_size, strides, padding, ceil_mode, index_dtype, data_format)
+    index_type = tf.as_dtype(window.pop("Tindex"))
     return gradients.call_with_indices(
-        lambda: arguments.call_op(
-            raw_ops.tf_roi_max_pool_with_mask, maps, name=name or "max_pool_with_mask", **attributes
-        ),
+        lambda: _POOL(maps, Tindex=index_type, name=name or "max_pool_with_mask", **window),
         maps,
-        lambda gradient, indices: raw_ops.tf_roi_max_pool_grad(shape, gradient, indices, **window),
+        functools.partial(raw_ops.tf_roi_max_pool_grad, **window),
     )
 
 
@@ -92,64 +97,26 @@ def max_unpool(
     >>> tf_roi.max_unpool(values, indices, (3, 3))[0, :, :, 0].numpy().tolist()
     [[0.0, 0.0, 0.0], [0.0, 4.0, 5.0], [0.0, 7.0, 8.0]]
     """
-    return arguments.call_op(
-        raw_ops.tf_roi_max_unpool,
+    return _UNPOOL(
         _as_size(output_size),
         arguments.as_features("values", values),
         arguments.as_indices("indices", indices),
-        channels_first=arguments.is_channels_first(data_format),
         name=name or "max_unpool",
+        **unpool_attributes(data_format),
     )
-
-
-def pool_attributes(
-    pool_size: IntOrPair,
-    strides: IntOrPair | None,
-    padding: str | IntOrPair,
-    ceil_mode: bool,
-    index_dtype: Any,
-    data_format: str,
-) -> dict[str, Any]:
-    size = arguments.check_pair("pool_size", pool_size, 1, MAX_SIDE)
-    margins: Sequence[int]
-    if isinstance(padding, str):
-        margins = (
-            ()
-            if arguments.check_choice("padding", padding, ("valid", "same")) == "same"
-            else (0, 0)
-        )
-    else:
-        margins = arguments.check_pair("padding", padding, 0, MAX_SIDE)
-        if margins[0] >= size[0] or margins[1] >= size[1]:
-            raise ValueError(f"padding is {padding!r}, but must be smaller than pool_size, {size}")
-    type_name = (
-        np.dtype(index_dtype).name
-        if isinstance(index_dtype, type)
-        else getattr(index_dtype, "name", index_dtype)
-    )
-    return {
-        "pool_size": size,
-        "strides": size
-        if strides is None
-        else arguments.check_pair("strides", strides, 1, MAX_SIDE),
-        "padding_size": margins,
-        "ceil_mode": arguments.check_flag("ceil_mode", ceil_mode),
-        "Tindex": tf.as_dtype(arguments.check_choice("index_dtype", type_name, ("int32", "int64"))),
-        "channels_first": arguments.is_channels_first(data_format),
-    }
 
 
 def _as_size(size: Any) -> tf.Tensor:
     def side(value: Any) -> tf.Tensor:
         if tf.is_tensor(value):
             return tf.cast(arguments.as_indices("output_size", value), tf.int64)
-        return tf.constant(arguments.check_int("output_size", value, 1, MAX_SIDE), tf.int64)
+        return tf.constant(checks.check_int("output_size", value, 1, MAX_SIDE), tf.int64)
 
     if tf.is_tensor(size):
         return tf.stack([side(size)] * 2) if size.shape.rank == 0 else side(size)
     if isinstance(size, Sequence) and any(map(tf.is_tensor, size)):
         return tf.stack([side(value) for value in size])
-    return tf.constant(arguments.check_pair("output_size", size, 1, MAX_SIDE), tf.int64)
+    return tf.constant(checks.check_pair("output_size", size, 1, MAX_SIDE), tf.int64)
 
 
 def spatial_size(maps: tf.Tensor, channels_first: bool) -> tf.Tensor:
@@ -167,7 +134,7 @@ def spatial_size(maps: tf.Tensor, channels_first: bool) -> tf.Tensor:
 
 
 def _recorded_attributes(op: tf.Operation) -> dict[str, Any]:
-    get_attr = gradients.attribute_reader(op)
+    get_attr = _tf_private.attribute_reader(op)
     return {name: get_attr(name) for name in _POOL_ATTRIBUTES}
 
 

@@ -5,10 +5,9 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from tf_roi import _tf_private
 from tf_roi.ops import arguments, gradients, ragged
-from tf_roi.ops.arguments import IntOrPair, TensorLike
-
-_MAX_CROP_SIDE = 4096
+from tf_roi.ops.arguments import TensorLike
 
 
 class BoxInputs(NamedTuple):
@@ -19,20 +18,6 @@ class BoxInputs(NamedTuple):
     boxes_per_image: list[tf.Tensor]
     levels: list[tf.Tensor]
     winners: list[tf.Tensor]
-
-
-def region_attributes(output_size: IntOrPair, box_format: str, data_format: str) -> dict[str, Any]:
-    return {
-        "output_size": arguments.check_pair("output_size", output_size, 1, _MAX_CROP_SIDE),
-        "box_format": arguments.check_box_format(box_format),
-        "channels_first": arguments.is_channels_first(data_format),
-    }
-
-
-def single_level_attributes(spatial_scale: float, box_format: str) -> dict[str, Any]:
-    scale = arguments.check_positive("spatial_scale", spatial_scale)
-    # A relative box is a fraction of the map, and dividing by the scale and back would round it.
-    return {"scales": ("1" if box_format.startswith("rel_") else repr(scale),), "min_areas": ("0",)}
 
 
 def as_maps(features: Sequence[TensorLike]) -> list[tf.Tensor]:
@@ -84,7 +69,7 @@ class RecordedOp:
 
     def __init__(self, op: tf.Operation, own_attributes: Sequence[str] = ()) -> None:
         shared = ("output_size", "box_format", "scales", "min_areas", "channels_first")
-        get_attr = gradients.attribute_reader(op)
+        get_attr = _tf_private.attribute_reader(op)
         self.attributes = {name: get_attr(name) for name in (*shared, *own_attributes)}
         inputs = iter(op.inputs)
 
@@ -100,8 +85,8 @@ class RecordedOp:
             take(get_attr("num_winners")),
         )
         self._input_count = len(op.inputs)
-        self.wants_maps = any(gradients.wants_gradient(op, i) for i in range(len(self.maps)))
-        self.wants_boxes = gradients.wants_gradient(op, len(self.maps))
+        self.wants_maps = any(_tf_private.wants_gradient(op, i) for i in range(len(self.maps)))
+        self.wants_boxes = _tf_private.wants_gradient(op, len(self.maps))
 
     def map_shapes(self) -> list[tf.Tensor]:
         return [gradients.shape_of(level) for level in self.maps]

@@ -4,14 +4,19 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_roi import _tf_private, forms
 from tf_roi._library import raw_ops
-from tf_roi.ops import arguments, gradients, pyramid, regions
-from tf_roi.ops.arguments import IntOrPair, TensorLike
+from tf_roi.onnx_forms import roi_align as onnx
+from tf_roi.ops import gradients, regions
+from tf_roi.ops.arguments import TensorLike
+from tf_roi.settings import pyramid
+from tf_roi.settings.checks import IntOrPair
+from tf_roi.settings.regions import single_level_attributes
+from tf_roi.settings.roi_align import align_attributes
 from tf_roi.stock import roi_align as stock
-from tf_roi.stock import switch
 
-_MAX_SAMPLING_RATIO = 1024
 _OWN_ATTRIBUTES = ("sampling_ratio", "aligned", "mode", "garden_offset")
+_ROI_ALIGN = forms.Op(raw_ops.tf_roi_roi_align, stock.roi_align, onnx.ROI_ALIGN)
 
 
 def roi_align(
@@ -70,7 +75,7 @@ def roi_align(
     attributes = align_attributes(
         output_size, box_format, sampling_ratio, aligned, mode, data_format
     )
-    attributes |= regions.single_level_attributes(spatial_scale, attributes["box_format"])
+    attributes |= single_level_attributes(spatial_scale, attributes["box_format"])
     return align([features], boxes, box_indices, boxes_per_image, None, attributes, name)
 
 
@@ -128,24 +133,6 @@ def multilevel_roi_align(
     return align(maps, boxes, box_indices, boxes_per_image, levels, attributes, name)
 
 
-def align_attributes(
-    output_size: IntOrPair,
-    box_format: str,
-    sampling_ratio: int,
-    aligned: bool,
-    mode: str,
-    data_format: str,
-) -> dict[str, Any]:
-    """Checks the settings that do not depend on the levels."""
-    return regions.region_attributes(output_size, box_format, data_format) | {
-        "sampling_ratio": arguments.check_int(
-            "sampling_ratio", sampling_ratio, -1, _MAX_SAMPLING_RATIO
-        ),
-        "aligned": arguments.check_flag("aligned", aligned),
-        "mode": arguments.check_choice("mode", mode, ("avg", "max", "onnx_max")),
-    }
-
-
 def align(
     features: list[TensorLike],
     boxes: TensorLike,
@@ -158,17 +145,19 @@ def align(
     maps = regions.as_maps(features)
 
     def op(inputs: regions.BoxInputs) -> tf.Tensor:
-        if switch.is_on() and attributes["mode"] == "avg" and attributes["sampling_ratio"] <= 0:
+        if (
+            forms.is_exporting()
+            and attributes["mode"] == "avg"
+            and attributes["sampling_ratio"] <= 0
+        ):
             _refuse_compiled_loop_gradient([*maps, inputs.boxes])
-        return arguments.call_op(
-            raw_ops.tf_roi_roi_align, maps, *inputs, name=name or "roi_align", **attributes
-        )
+        return _ROI_ALIGN(maps, *inputs, name=name or "roi_align", **attributes)
 
     return regions.crop(op, maps[0].dtype, boxes, box_indices, boxes_per_image, levels)
 
 
 def _refuse_compiled_loop_gradient(inputs: list[tf.Tensor]) -> None:
-    if gradients.is_compiling() and any(map(gradients.is_recorded, inputs)):
+    if _tf_private.is_compiling() and any(map(_tf_private.is_recorded, inputs)):
         raise ValueError(
             "XLA cannot differentiate adaptive sampling in stock ops, since the length of its loop "
             "depends on the boxes. Set sampling_ratio to a positive number, such as 2."

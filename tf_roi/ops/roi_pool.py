@@ -4,9 +4,18 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_roi import _tf_private, forms
 from tf_roi._library import raw_ops
-from tf_roi.ops import arguments, gradients, regions
-from tf_roi.ops.arguments import IntOrPair, TensorLike
+from tf_roi.onnx_forms import roi_pool as onnx
+from tf_roi.ops import gradients, regions
+from tf_roi.ops.arguments import TensorLike
+from tf_roi.settings import checks
+from tf_roi.settings.checks import IntOrPair
+from tf_roi.settings.regions import region_attributes, single_level_attributes
+from tf_roi.stock import roi_pool as stock
+
+_ROI_POOL = forms.Op(raw_ops.tf_roi_roi_pool, stock.roi_pool, onnx.ROI_POOL)
+_WITH_ARGMAX = forms.Op(raw_ops.tf_roi_roi_pool_with_argmax, stock.roi_pool_with_argmax)
 
 
 def roi_pool(
@@ -43,38 +52,43 @@ def roi_pool(
     >>> crops[0, :, :, 0].numpy().tolist()
     [[5.0, 7.0], [13.0, 15.0]]
     """
-    attributes = regions.region_attributes(output_size, box_format, data_format)
-    attributes |= regions.single_level_attributes(spatial_scale, attributes["box_format"])
+    attributes = region_attributes(output_size, box_format, data_format)
+    attributes |= single_level_attributes(spatial_scale, attributes["box_format"])
     maps = regions.as_maps([features])
-    return_argmax = arguments.check_flag("return_argmax", return_argmax)
+    return_argmax = checks.check_flag("return_argmax", return_argmax)
 
     def op(inputs: regions.BoxInputs) -> Any:
-        def call(raw_op: Any) -> Any:
-            return arguments.call_op(raw_op, maps, *inputs, name=name or "roi_pool", **attributes)
+        def call(op: forms.Op) -> Any:
+            return op(maps, *inputs, name=name or "roi_pool", **attributes)
 
-        def backward(gradient: tf.Tensor, argmax: tf.Tensor) -> tf.Tensor:
-            given = inputs._replace(winners=[argmax])
-            return raw_ops.tf_roi_roi_pool_grad([maps[0].shape], *given, gradient, **attributes)[0]
+        def backward(shape: tf.Tensor, gradient: tf.Tensor, argmax: tf.Tensor) -> tf.Tensor:
+            return _scatter([shape], inputs, attributes, argmax, gradient)[0]
 
         # Training keeps the argmax for the backward pass. Inference does not pay for one.
-        if not (return_argmax or gradients.is_recorded(maps[0])):
-            return call(raw_ops.tf_roi_roi_pool)
-        both = gradients.call_with_indices(
-            lambda: call(raw_ops.tf_roi_roi_pool_with_argmax), maps[0], backward
-        )
+        if not (return_argmax or _tf_private.is_recorded(maps[0])):
+            return call(_ROI_POOL)
+        both = gradients.call_with_indices(lambda: call(_WITH_ARGMAX), maps[0], backward)
         return both if return_argmax else both[0]
 
     return regions.crop(op, maps[0].dtype, boxes, box_indices, boxes_per_image)
 
 
 def _scatter(
+    shapes: list[tf.Tensor],
+    inputs: regions.BoxInputs,
+    attributes: dict[str, Any],
+    argmax: tf.Tensor,
+    crops_gradient: tf.Tensor,
+) -> list[tf.Tensor]:
+    given = inputs._replace(winners=[argmax])
+    return raw_ops.tf_roi_roi_pool_grad(shapes, *given, crops_gradient, **attributes)
+
+
+def _maps_gradient(
     recorded: regions.RecordedOp, argmax: tf.Tensor, crops_gradient: tf.Tensor
 ) -> list[tf.Tensor | None]:
-    inputs = recorded.box_inputs._replace(winners=[argmax])
-    maps = raw_ops.tf_roi_roi_pool_grad(
-        recorded.map_shapes(), *inputs, crops_gradient, **recorded.attributes
-    )
-    return recorded.gradients(maps=maps)
+    shapes, inputs = recorded.map_shapes(), recorded.box_inputs
+    return recorded.gradients(_scatter(shapes, inputs, recorded.attributes, argmax, crops_gradient))
 
 
 @tf.RegisterGradient("TfRoi>RoiPool")
@@ -83,14 +97,14 @@ def _roi_pool_gradient(op: tf.Operation, crops_gradient: tf.Tensor) -> list[tf.T
     found = recorded.box_inputs.winners or raw_ops.tf_roi_roi_pool_with_argmax(
         recorded.maps, *recorded.box_inputs, **recorded.attributes
     )
-    return _scatter(recorded, found[-1], crops_gradient)
+    return _maps_gradient(recorded, found[-1], crops_gradient)
 
 
 @tf.RegisterGradient("TfRoi>RoiPoolWithArgmax")
 def _roi_pool_with_argmax_gradient(
     op: tf.Operation, crops_gradient: tf.Tensor, _: Any
 ) -> list[tf.Tensor | None]:
-    return _scatter(regions.RecordedOp(op), op.outputs[1], crops_gradient)
+    return _maps_gradient(regions.RecordedOp(op), op.outputs[1], crops_gradient)
 
 
 @tf.RegisterGradient("TfRoi>RoiPoolGrad")

@@ -1,35 +1,19 @@
-// Runs ops on the CPU backend for tests/cpu_server.py, which writes requests to standard input.
-// As a program of its own, it can be built with sanitizers or for another processor.
+// Runs ops on the CPU backend for tests/support/cpu_server.py, which writes requests to standard
+// input. As a program of its own, it can be built with sanitizers or for another processor.
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <string>
 #include <vector>
 
-#include "cc/cpu/backend.h"
-#include "cc/cpu/isa.h"
-#include "cc/cpu/memory.h"
-#include "cc/operators/all.h"
+#include "cc/cpu/runtime/isa.h"
+#include "cc/cpu/runtime/memory.h"
+#include "cc/operator/operator.h"
+#include "cc/testing/cpu/request.h"
 #include "cc/testing/cpu/spawning_pool.h"
 
 namespace tf_roi {
 namespace {
-
-void Read(void* data, size_t bytes) {
-  if (std::fread(data, 1, bytes, stdin) != bytes) std::abort();
-}
-
-int64_t ReadNumber() {
-  int64_t number;
-  Read(&number, sizeof(number));
-  return number;
-}
-
-std::string ReadText() {
-  std::string text(ReadNumber(), 0);
-  Read(text.data(), text.size());
-  return text;
-}
 
 void Write(const void* data, int64_t bytes) {
   std::fwrite(&bytes, sizeof(bytes), 1, stdout);
@@ -52,27 +36,27 @@ class Buffer {
   int64_t bytes_;
 };
 
-// A request is the op's name, its attributes, the counts of inputs and outputs, and the tensors.
 // The answer is an error message, which is empty on success, and the outputs.
-void Serve() {
-  const std::string name = ReadText(), attributes = ReadText();
-  const int64_t inputs = ReadNumber(), outputs = ReadNumber();
+void Serve(const Request& request) {
   Call call;
   std::vector<Shape> output_shapes;
-  std::vector<Buffer> buffers;
-  for (int64_t i = 0; i < inputs + outputs; ++i) {
-    std::vector<int64_t> dims(ReadNumber());
-    for (int64_t& dim : dims) dim = ReadNumber();
-    const int64_t offset = ReadNumber(), bytes = ReadNumber();
-    char* data = buffers.emplace_back(offset, bytes).data();
-    if (i < inputs) Read(data, bytes);
-    (i < inputs ? call.shapes : output_shapes).emplace_back(dims);
-    (i < inputs ? call.inputs : call.outputs).push_back(data);
+  std::vector<Buffer> inputs, outputs;
+  for (const RequestTensor& tensor : request.inputs) {
+    char* data = inputs.emplace_back(tensor.misalignment, tensor.data.size()).data();
+    tensor.data.copy(data, tensor.data.size());
+    call.shapes.emplace_back(tensor.dims);
+    call.inputs.push_back(data);
   }
-  const Status status =
-      RunByName(name, Attributes::FromText(attributes), call, output_shapes, SpawningPool(3));
+  for (const RequestTensor& tensor : request.outputs) {
+    int64_t bytes = tensor.element_bytes();
+    for (const int64_t dim : tensor.dims) bytes *= dim;
+    output_shapes.emplace_back(tensor.dims);
+    call.outputs.push_back(outputs.emplace_back(tensor.misalignment, bytes).data());
+  }
+  const SpawningPool pool(3);
+  const Status status = RunByName(request.op, request.attributes, call, output_shapes, &pool);
   Write(status.message.data(), status.message.size());
-  for (int64_t i = inputs; i < inputs + outputs; ++i) Write(buffers[i].data(), buffers[i].bytes());
+  for (const Buffer& output : outputs) Write(output.data(), output.bytes());
 }
 
 }  // namespace
@@ -82,5 +66,10 @@ int main() {
   const char* isa = tf_roi::cpu::ActiveIsaName();
   if (!isa) return EXIT_FAILURE;
   tf_roi::Write(isa, std::strlen(isa));
-  while (std::fflush(stdout) == 0 && std::ungetc(std::getchar(), stdin) != EOF) tf_roi::Serve();
+  tf_roi::RequestReader reader(stdin);
+  while (std::fflush(stdout) == 0) {
+    const auto request = reader.Next();
+    if (!request) break;
+    tf_roi::Serve(*request);
+  }
 }

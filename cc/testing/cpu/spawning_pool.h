@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "cc/cpu/thread_pool.h"
+#include "cc/cpu/runtime/thread_pool.h"
 
 namespace tf_roi {
 

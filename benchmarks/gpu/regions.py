@@ -1,0 +1,74 @@
+"""The tensors of a region operator on a device, and raw ops over them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from benchmarks.gpu import settings
+from benchmarks.gpu.device import Array, Device, Op, Shape
+from benchmarks.regions import RoiTask
+from benchmarks.tasks import channels_first
+
+_INDEX_TYPES = {"box_indices": "Tindices", "boxes_per_image": "Tcounts", "levels": "Tlevels"}
+
+
+def level_attributes(
+    strides: Sequence[float], box_format: str, canonical_size: float = 224
+) -> dict[str, Any]:
+    if len(strides) == 1:
+        return settings.regions.single_level_attributes(1 / strides[0], box_format)
+    return settings.pyramid.pyramid_attributes(list(strides), canonical_size, 16)
+
+
+@dataclass
+class Regions:
+    maps: Sequence[Array]
+    boxes: Array
+    indices: dict[str, Array]
+    crops_gradient: Array
+    attributes: dict[str, Any]
+
+    @classmethod
+    def of_task(cls, device: Device, task: RoiTask, dtype: str, own: dict[str, Any]) -> "Regions":
+        store = channels_first if own["channels_first"] else np.asarray
+        return cls(
+            [device.upload(store(level), dtype) for level in task.maps],
+            device.upload(task.boxes),
+            {"box_indices": device.upload(np.where(task.is_padding, -1, task.images))},
+            device.upload(store(task.crops_gradient), dtype),
+            own | level_attributes(task.work.strides, own["box_format"]),
+        )
+
+    def forward(self, name: str, *types: str | None, winners: Sequence[Array] = ()) -> Op:
+        """An op with an output like the crops for each of `types`. None is the maps' type."""
+        outputs = [self.crops_gradient.like(dtype) for dtype in types or [None]]
+        return self._op(name, self.maps, winners, [], outputs)
+
+    def backward(self, name: str, winners: Sequence[Array] = ()) -> Op:
+        shapes, outputs = [x.shape for x in self.maps], [x.like() for x in self.maps]
+        return self._op(name, shapes, winners, [self.crops_gradient], outputs)
+
+    def box_gradient(self, name: str, winners: Sequence[Array] = ()) -> Op:
+        return self._op(name, self.maps, winners, [self.crops_gradient], [self.boxes.like()])
+
+    def _op(
+        self,
+        name: str,
+        first: Sequence[Array | Shape],
+        winners: Sequence[Array],
+        last: Sequence[Array],
+        outputs: Sequence[Array],
+    ) -> Op:
+        indices = {key: self.indices.get(index) for index, key in _INDEX_TYPES.items()}
+        # What TensorFlow reads off the tensors.
+        types = {
+            "T": self.maps[0].dtype,
+            "Tboxes": self.boxes.dtype,
+            "num_levels": len(self.maps),
+            "num_winners": len(winners),
+            **{key: [array.dtype] if array else [] for key, array in indices.items()},
+        }
+        inputs = [*first, self.boxes, *filter(None, indices.values()), *winners, *last]
+        return Op(name, self.attributes | types, inputs, outputs)

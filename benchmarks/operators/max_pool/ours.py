@@ -1,0 +1,25 @@
+"""tf_roi, called through its public functions."""
+
+from typing import Any
+
+import tensorflow as tf
+
+import tf_roi
+from benchmarks.operators.max_pool import MaxPoolTask
+from benchmarks.peers.tensorflow_common import arrays, use_cpu, with_gradients
+from benchmarks.tasks import Variant
+
+
+def variants(task: MaxPoolTask) -> dict[str, Variant]:
+    use_cpu(task.threads)
+    maps = tf.constant(task.maps)
+
+    def forward() -> Any:
+        return tf_roi.max_pool_with_mask(maps, task.size, strides=task.stride, padding=task.padding)
+
+    run = (
+        with_gradients(forward, maps, tf.constant(task.values_gradient))
+        if task.backward
+        else forward
+    )
+    return {"eager": Variant(run, arrays)}

@@ -1,0 +1,121 @@
+"""The workloads and tasks of the operators that crop boxes from maps.
+
+Features are NHWC float32. Boxes are [x1, y1, x2, y2] in image pixels, sorted by image.
+"""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchmarks.tasks import Task
+
+
+@dataclass(frozen=True)
+class RoiWorkload:
+    images: int
+    image_size: tuple[int, int]
+    strides: tuple[int, ...]
+    channels: int
+    boxes_per_image: int
+    box_sides: tuple[float, float]  # range of sqrt(area), drawn log-uniformly
+    output_size: int
+    sampling_ratio: int = 0  # 0 is adaptive
+    objects: int = 0  # if not 0, the boxes crowd around this many, as a trained detector's do
+    padding: float = 0  # the share of each image's boxes that are only padding
+    mode: str = "avg"
+    dtype: str = "float32"  # tf_roi's; its peers keep to float32, which they are fastest in
+    data_format: str = "channels_last"  # of the maps and the crops in TensorFlow
+
+
+def random_boxes(
+    rng: np.random.Generator, count: int, image_size: tuple[int, int], sides: tuple[float, float]
+) -> np.ndarray:
+    """Boxes inside the image, with aspect ratios from 1:2 to 2:1."""
+    height, width = image_size
+    side = np.exp(rng.uniform(np.log(sides[0]), np.log(sides[1]), count))
+    stretch = np.sqrt(np.exp(rng.uniform(np.log(0.5), np.log(2), count)))
+    w, h = np.minimum(side * stretch, width - 1), np.minimum(side / stretch, height - 1)
+    x, y = rng.uniform(0, width - 1 - w), rng.uniform(0, height - 1 - h)
+    return np.stack([x, y, x + w, y + h], axis=1).astype(np.float32)
+
+
+def roi_inputs(work: RoiWorkload, seed: int = 0) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:
+    """Returns (one feature map per stride, boxes, box_indices)."""
+    rng = np.random.default_rng(seed)
+    height, width = work.image_size
+    features = [
+        rng.standard_normal(
+            (work.images, -(-height // s), -(-width // s), work.channels), np.float32
+        )
+        for s in work.strides
+    ]
+    boxes = random_boxes(rng, work.images * work.boxes_per_image, work.image_size, work.box_sides)
+    if work.objects:
+        boxes = boxes[rng.integers(0, work.objects, len(boxes))]
+        boxes += np.tile(boxes[:, 2:] - boxes[:, :2], 2) * rng.uniform(-0.15, 0.15, boxes.shape)
+        boxes = boxes.clip(0, np.array([width, height] * 2, np.float32) - 1)
+    return features, boxes, np.repeat(np.arange(work.images, dtype=np.int32), work.boxes_per_image)
+
+
+@dataclass
+class LevelBoxes:
+    """The boxes that one level of a pyramid serves."""
+
+    features: np.ndarray
+    stride: int
+    rows: np.ndarray
+    boxes: np.ndarray
+    images: np.ndarray
+
+
+class RoiTask(Task):
+    def __init__(self, work: RoiWorkload, backward: bool, threads: int) -> None:
+        self.work, self.backward, self.threads = work, backward, threads
+        self.dtype, self.near_ties = work.dtype, work.mode != "avg"
+        self.maps, self.boxes, self.images = roi_inputs(work)
+        # Peers know no padding. They crop empty boxes there, and those crops are not compared.
+        slots = np.arange(len(self.boxes)) % work.boxes_per_image
+        self.is_padding = slots >= round(work.boxes_per_image * (1 - work.padding))
+        self.boxes[self.is_padding] = 0
+        self.crops_shape: tuple[int, ...] = (
+            len(self.boxes),
+            work.output_size,
+            work.output_size,
+            work.channels,
+        )
+
+    @functools.cached_property
+    def crops_gradient(self) -> np.ndarray:
+        gradient = np.random.default_rng(1).standard_normal(self.crops_shape, np.float32)
+        gradient.reshape(len(self.boxes), -1)[self.is_padding] = 0
+        return gradient
+
+    @functools.cached_property
+    def levels(self) -> list[LevelBoxes]:
+        """Peers have no pyramid op. Sorting the boxes into levels is done for them, untimed."""
+        strides = np.array(self.work.strides)
+        side = np.sqrt(np.prod(self.boxes[:, 2:] - self.boxes[:, :2], axis=1))
+        chosen = np.maximum((strides[None] <= side[:, None] * 16 / 224).sum(axis=1) - 1, 0)
+        return [
+            LevelBoxes(features, stride, rows, self.boxes[rows], self.images[rows])
+            for level, (features, stride) in enumerate(
+                zip(self.maps, self.work.strides, strict=True)
+            )
+            for rows in [np.flatnonzero(chosen == level)]
+        ]
+
+    def merge(self, crops: Sequence[np.ndarray]) -> np.ndarray:
+        """Puts the crops of each level back in the order of the boxes, also untimed."""
+        order = np.argsort(np.concatenate([level.rows for level in self.levels]))
+        return self.without_padding(np.concatenate(crops)[order])
+
+    def without_padding(self, crops: np.ndarray) -> np.ndarray:
+        return np.where(self.is_padding[:, None, None, None], 0, crops)
+
+    def traffic(self) -> list[tuple[int, int]]:
+        size = 4 if self.work.dtype == "float32" else 2
+        maps, crops = size * sum(x.size for x in self.maps), size * math.prod(self.crops_shape)
+        return [(maps, crops), (crops, maps)][: 1 + self.backward]

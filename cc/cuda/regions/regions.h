@@ -1,0 +1,54 @@
+// A region problem as the kernels receive it.
+#ifndef TF_ROI_CC_CUDA_REGIONS_REGIONS_H_
+#define TF_ROI_CC_CUDA_REGIONS_REGIONS_H_
+
+#include <functional>
+
+#include "cc/core/regions.h"
+#include "cc/cuda/runtime/launch.h"
+
+namespace tf_roi::cuda {
+
+// Crops are cut into patches of at most this many bins a side, so that one warp can plan both axes
+// of a patch with a lane for each bin. Most crops are a single patch.
+constexpr int kPatchSide = kWarp / 2;
+
+// A kernel parameter. It must be __grid_constant__, since kernels take its address.
+struct DeviceRegions {
+  static constexpr int kInlineLevels = 8;
+
+  RegionProblem problem;  // Channels last. `levels` is in device memory, if they did not fit below.
+  Level inline_levels[kInlineLevels];
+  int patches_across;
+  int patches;   // Of each crop.
+  bool aligned;  // Whether the maps, crops and winners all start at multiples of 16 bytes.
+
+  TF_ROI_DEVICE const Level* levels() const {
+    return problem.levels ? problem.levels : inline_levels;
+  }
+
+  template <typename Real>
+  TF_ROI_DEVICE Region<Real> Locate(int64_t box) const {
+    return LocateBox<Real>(problem.boxes, levels(), problem.num_levels, box);
+  }
+
+  TF_ROI_DEVICE Rectangle PatchBins(int patch) const {
+    const int top = patch / patches_across * kPatchSide, left = patch % patches_across * kPatchSide;
+    return {{top, Min(top + kPatchSide, problem.crop_height)},
+            {left, Min(left + kPatchSide, problem.crop_width)}};
+  }
+
+  // Of a bin's first channel, in the crops or the winners.
+  TF_ROI_DEVICE int64_t BinOffset(int64_t box, int row, int column) const {
+    return ((box * problem.crop_height + row) * problem.crop_width + column) * problem.channels;
+  }
+};
+
+// Calls `launch` unless there is nothing to write. `levels` is the host's copy of its levels.
+Status LaunchRegions(
+    Pass pass, const RegionProblem& problem, const Context& context,
+    const std::function<Status(const DeviceRegions& regions, const Level* levels)>& launch);
+
+}  // namespace tf_roi::cuda
+
+#endif  // TF_ROI_CC_CUDA_REGIONS_REGIONS_H_

@@ -1,0 +1,75 @@
+// Launches and workspace, with failures as a Status.
+#ifndef TF_ROI_CC_CUDA_RUNTIME_LAUNCH_H_
+#define TF_ROI_CC_CUDA_RUNTIME_LAUNCH_H_
+
+#include <cuda_runtime.h>
+
+#include "cc/core/base.h"
+#include "cc/core/status.h"
+#include "cc/cuda/runtime/context.h"
+
+#define TF_ROI_DEVICE __device__ __forceinline__
+
+namespace tf_roi::cuda {
+
+constexpr int kWarp = 32;
+constexpr unsigned kWholeWarp = 0xffffffff;
+
+inline Status Check(cudaError_t error) {
+  if (error == cudaSuccess) return {};
+  return Error(Status::kInternal, "a CUDA call failed: ", cudaGetErrorString(error));
+}
+
+inline Status CheckGridSize(int64_t blocks) {
+  if (blocks <= INT32_MAX) return {};
+  return Error(Status::kOutOfMemory, "this needs ", blocks, " CUDA blocks, more than a grid holds");
+}
+
+// Without the <<< >>> syntax, so that the tests' emulator can compile the same source.
+template <typename... Parameters, typename... Arguments>
+Status Launch(const Context& context, void (*kernel)(Parameters...), int64_t blocks, int threads,
+              const Arguments&... arguments) {
+  if (blocks == 0) return {};
+  TF_ROI_RETURN_IF_ERROR(CheckGridSize(blocks));
+  cudaLaunchConfig_t config{};
+  config.gridDim = dim3(static_cast<unsigned>(blocks));
+  config.blockDim = dim3(threads);
+  config.stream = static_cast<cudaStream_t>(context.stream);
+  return Check(cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
+// For a kernel with a thread for each of `count` items, which finds its own with ItemIndex.
+constexpr int kItemThreads = 256;
+
+template <typename... Parameters, typename... Arguments>
+Status LaunchItems(const Context& context, void (*kernel)(Parameters...), int64_t count,
+                   const Arguments&... arguments) {
+  return Launch(context, kernel, CeilDiv<int64_t>(count, kItemThreads), kItemThreads, arguments...);
+}
+
+TF_ROI_DEVICE int64_t ItemIndex() { return int64_t{blockIdx.x} * kItemThreads + threadIdx.x; }
+
+inline Status CountMultiprocessors(int* count) {
+  int device;
+  TF_ROI_RETURN_IF_ERROR(Check(cudaGetDevice(&device)));
+  return Check(cudaDeviceGetAttribute(count, cudaDevAttrMultiProcessorCount, device));
+}
+
+template <typename T>
+Status Allocate(const Context& context, int64_t count, T** data) {
+  const int64_t bytes = count * static_cast<int64_t>(sizeof(T));
+  *data = bytes ? static_cast<T*>(context.allocate(bytes)) : nullptr;
+  if (*data || !bytes) return {};
+  return Error(Status::kOutOfMemory, "could not allocate ", bytes, " bytes of GPU workspace");
+}
+
+// The smallest power of two that covers `wanted` threads, up to `most`, as its logarithm.
+inline int LogLanes(int64_t wanted, int most) {
+  int log = 0;
+  while ((1 << log) < Min<int64_t>(wanted, most)) ++log;
+  return log;
+}
+
+}  // namespace tf_roi::cuda
+
+#endif  // TF_ROI_CC_CUDA_RUNTIME_LAUNCH_H_

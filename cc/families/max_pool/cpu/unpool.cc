@@ -1,0 +1,185 @@
+// Indices may point anywhere, but those of a pool stay near their place. So the values are cut into
+// chunks and the maps into bands, and a band's one owner visits the chunks that reach it, in order,
+// while the band is in cache.
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "cc/cpu/runtime/memory.h"
+#include "cc/cpu/runtime/thread_pool.h"
+#include "cc/families/max_pool/geometry.h"
+#include "cc/operator/kernel.h"
+
+namespace tf_roi::cpu {
+namespace {
+
+Status ExplainBadIndex(const IndexedMaps& tensors) {
+  int64_t at = 0;
+  while (tensors.indices[at] >= -1 && tensors.indices[at] < tensors.pixels()) ++at;
+  const int64_t h = tensors.pooled_height, w = tensors.pooled_width, c = tensors.channels;
+  const int64_t last = tensors.channels_first ? w : c, third = tensors.channels_first ? h : w;
+  const int64_t second = tensors.channels_first ? c : h;
+  return Error(Status::kBadData, "indices[", at / last / third / second, ", ",
+               at / last / third % second, ", ", at / last % third, ", ", at % last, "] is ",
+               tensors.indices[at], ", but must be in [0, ", tensors.pixels(),
+               ") for an output_size of ", tensors.height, " by ", tensors.width,
+               ", or -1 to be skipped");
+}
+
+// Values are only moved, so `Bits` is an integer of their size.
+template <typename Bits, typename Index>
+class UnpoolRun {
+ public:
+  UnpoolRun(Pass pass, const IndexedMaps& channels_last, const ThreadPool& pool)
+      : backward_(pass == Pass::kBackward),
+        tensors_(channels_last),
+        pool_(pool),
+        chunk_pixels_(CeilDiv(kChunkValues, tensors_.channels)),
+        chunks_(CeilDiv<int64_t>(tensors_.pooled_pixels(), chunk_pixels_)) {}
+
+  // False, with the result unfinished, if an index is out of range.
+  bool Run() {
+    AdviseHugePages(backward_ ? tensors_.values : tensors_.maps,
+                    (backward_ ? tensors_.value_count() : tensors_.map_count()) * sizeof(Bits));
+    if (!FindReaches()) return false;
+    if (tensors_.pixels() == 0) return true;
+    ListVisits();
+    const double cost = static_cast<double>(band_pixels_) * tensors_.channels;
+    ParallelRuns(pool_, tensors_.images * bands(), 2 * cost, [this](int64_t begin, int64_t end) {
+      std::vector<uint8_t> taken;
+      for (int64_t band = begin; band < end; ++band) RunBand(band, taken);
+    });
+    return true;
+  }
+
+ private:
+  static constexpr int64_t kChunkValues = 4 << 10;
+  static constexpr int64_t kBandBytes = 256 << 10;
+  using Visit = std::pair<int64_t, int64_t>;  // A band and a chunk, counted through all images.
+
+  struct Chunk {
+    Bits* values;
+    const Index* indices;
+    int64_t size;
+  };
+
+  Chunk ChunkAt(int64_t chunk) const {
+    const int64_t first = chunk % chunks_ * chunk_pixels_;
+    const int64_t offset = (chunk / chunks_ * tensors_.pooled_pixels() + first) * tensors_.channels;
+    return {static_cast<Bits*>(tensors_.values) + offset,
+            static_cast<const Index*>(tensors_.indices.data) + offset,
+            Min(chunk_pixels_, tensors_.pooled_pixels() - first) * tensors_.channels};
+  }
+
+  int64_t bands() const { return CeilDiv<int64_t>(tensors_.pixels(), band_pixels_); }
+
+  bool FindReaches() {
+    reaches_.resize(tensors_.images * chunks_);
+    std::atomic<bool> valid{true};
+    ParallelRuns(pool_, reaches_.size(), 2 * kChunkValues, [&](int64_t begin, int64_t end) {
+      for (int64_t index = begin; index < end; ++index) {
+        const Chunk chunk = ChunkAt(index);
+        // Unsigned, -1 changes neither of these, and any other negative index is too high.
+        uint64_t low = tensors_.pixels(), high = 0;
+        for (int64_t i = 0; i < chunk.size; ++i) {
+          const uint64_t pixel = static_cast<int64_t>(chunk.indices[i]);
+          low = Min(low, pixel);
+          high = Max(high, pixel + 1);
+        }
+        if (high > static_cast<uint64_t>(tensors_.pixels())) valid = false;
+        reaches_[index] = {static_cast<int>(low), static_cast<int>(high)};
+        if (backward_) std::fill_n(chunk.values, chunk.size, 0);
+      }
+    });
+    return valid;
+  }
+
+  Range BandsOf(Range reach) const {
+    if (reach.empty()) return {0, 0};
+    return {static_cast<int>(reach.begin / band_pixels_),
+            static_cast<int>(CeilDiv<int64_t>(reach.end, band_pixels_))};
+  }
+
+  // Scattered indices get wider bands, so that the work stays linear.
+  void ListVisits() {
+    const auto too_many_visits = [this] {
+      size_t visits = 0;
+      for (const Range reach : reaches_) visits += BandsOf(reach).size();
+      return visits > 2 * reaches_.size();
+    };
+    band_pixels_ = Min<int64_t>(CeilDiv<int64_t>(kBandBytes / sizeof(Bits), tensors_.channels),
+                                tensors_.pixels());
+    while (too_many_visits()) band_pixels_ *= 2;
+    for (int64_t chunk = 0; chunk < static_cast<int64_t>(reaches_.size()); ++chunk) {
+      const Range reached = BandsOf(reaches_[chunk]);
+      for (int band = reached.begin; band < reached.end; ++band) {
+        visits_.emplace_back(chunk / chunks_ * bands() + band, chunk);
+      }
+    }
+    std::sort(visits_.begin(), visits_.end());
+  }
+
+  void RunBand(int64_t band, std::vector<uint8_t>& taken) const {
+    const int64_t channels = tensors_.channels, first = band % bands() * band_pixels_;
+    const uint64_t pixels = Min(band_pixels_, tensors_.pixels() - first);
+    Bits* map =
+        static_cast<Bits*>(tensors_.maps) + (band / bands() * tensors_.pixels() + first) * channels;
+    const auto begin = std::lower_bound(visits_.begin(), visits_.end(), Visit{band, 0});
+    const auto end = std::lower_bound(begin, visits_.end(), Visit{band + 1, 0});
+    if (!backward_) {
+      std::fill_n(map, pixels * channels, 0);
+      for (auto visit = begin; visit != end; ++visit) {
+        const Chunk chunk = ChunkAt(visit->second);
+        for (int64_t at = 0; at < chunk.size; at += channels) {
+          for (int64_t channel = 0; channel < channels; ++channel) {
+            const uint64_t pixel = chunk.indices[at + channel] - first;
+            if (pixel < pixels) map[pixel * channels + channel] = chunk.values[at + channel];
+          }
+        }
+      }
+      return;
+    }
+    // From the back, since the last of repeated indices takes the gradient.
+    taken.assign(pixels * channels, false);
+    uint8_t* const is_taken = taken.data();
+    for (auto visit = end; visit != begin;) {
+      const Chunk chunk = ChunkAt((--visit)->second);
+      for (int64_t at = chunk.size - channels; at >= 0; at -= channels) {
+        for (int64_t channel = 0; channel < channels; ++channel) {
+          const uint64_t pixel = chunk.indices[at + channel] - first;
+          if (pixel >= pixels || std::exchange(is_taken[pixel * channels + channel], true))
+            continue;
+          chunk.values[at + channel] = map[pixel * channels + channel];
+        }
+      }
+    }
+  }
+
+  const bool backward_;
+  const IndexedMaps tensors_;
+  const ThreadPool& pool_;
+  const int64_t chunk_pixels_;
+  const int64_t chunks_;  // Of each image.
+  int64_t band_pixels_ = 1;
+  std::vector<Range> reaches_;  // The pixels that each chunk's indices lie among.
+  std::vector<Visit> visits_;
+};
+
+Status Run(Pass pass, const UnpoolProblem& problem, const ThreadPool& pool) {
+  const IndexedMaps& tensors = problem.tensors;
+  if (tensors.map_count() == 0 && tensors.value_count() == 0) return {};
+  const bool valid = DispatchBits(DtypeBytes(tensors.dtype), [&](auto bits) {
+    using Bits = decltype(bits);
+    const IndexedMaps last = tensors.AsChannelsLast();
+    return tensors.indices.is_int64 ? UnpoolRun<Bits, int64_t>(pass, last, pool).Run()
+                                    : UnpoolRun<Bits, int32_t>(pass, last, pool).Run();
+  });
+  return valid ? Status{} : ExplainBadIndex(tensors);
+}
+
+const bool registered = RegisterKernel(Run);
+
+}  // namespace
+}  // namespace tf_roi::cpu

@@ -1,0 +1,73 @@
+// What max pooling and unpooling work on, and the geometry of the windows.
+#ifndef TF_ROI_CC_FAMILIES_MAX_POOL_GEOMETRY_H_
+#define TF_ROI_CC_FAMILIES_MAX_POOL_GEOMETRY_H_
+
+#include "cc/core/dtype.h"
+#include "cc/core/pass.h"
+
+namespace tf_roi {
+
+// Maps, and smaller grids of values with the index of the pixel that each belongs to.
+struct IndexedMaps {
+  Dtype dtype = Dtype::kFloat32;
+  int64_t images = 0;
+  int64_t channels = 0;
+  int height = 0;
+  int width = 0;
+  int pooled_height = 0;
+  int pooled_width = 0;
+  bool channels_first = false;
+  void* maps = nullptr;
+  void* values = nullptr;
+  IndexBuffer indices;
+
+  TF_ROI_INLINE int pixels() const { return height * width; }
+  TF_ROI_INLINE int pooled_pixels() const { return pooled_height * pooled_width; }
+  TF_ROI_INLINE int64_t map_count() const { return images * channels * pixels(); }
+  TF_ROI_INLINE int64_t value_count() const { return images * channels * pooled_pixels(); }
+
+  // The same memory, in which each channel that comes first is an image of one channel.
+  IndexedMaps AsChannelsLast() const {
+    if (!channels_first) return *this;
+    IndexedMaps planes = *this;
+    planes.images = images * channels;
+    planes.channels = 1;
+    planes.channels_first = false;
+    return planes;
+  }
+};
+
+// The windows along one axis. None is empty.
+struct PoolAxis {
+  int length;
+  int windows;
+  int size;
+  int stride;
+  int padding;  // Before the first pixel.
+
+  TF_ROI_INLINE Range Window(int index) const {
+    const int start = index * stride - padding;
+    return Range{start, start + size}.Intersect({0, length});
+  }
+
+  // The windows that hold a pixel.
+  TF_ROI_INLINE Range Covering(int pixel) const {
+    const int padded = pixel + padding;
+    return {padded < size ? 0 : (padded - size) / stride + 1, Min(padded / stride + 1, windows)};
+  }
+};
+
+struct PoolProblem {
+  IndexedMaps tensors;
+  PoolAxis y;
+  PoolAxis x;
+};
+
+// Forward, it writes the maps. Backward, it writes the values.
+struct UnpoolProblem {
+  IndexedMaps tensors;
+};
+
+}  // namespace tf_roi
+
+#endif  // TF_ROI_CC_FAMILIES_MAX_POOL_GEOMETRY_H_

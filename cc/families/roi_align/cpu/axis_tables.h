@@ -1,0 +1,118 @@
+// Turns one axis of a box's sampling grid into the tables that RoIAlign's vector loops follow.
+#ifndef TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_AXIS_TABLES_H_
+#define TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_AXIS_TABLES_H_
+
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "cc/families/roi_align/cpu/sample_loops.h"
+#include "cc/families/roi_align/cpu/tap_matrix.h"
+#include "cc/families/roi_align/geometry.h"
+
+namespace tf_roi::cpu {
+
+// Holds every one of `bins` that reads any of `pixels`.
+template <typename Real>
+Range BinsNear(const AlignAxis<Real>& axis, int bins, Range pixels) {
+  // The most bins, fewer than `limit`, that can be dropped from one end.
+  const auto droppable = [&](int limit, auto&& end_of) {
+    int count = 0;
+    while (limit - count > 1) {
+      const int middle = (count + limit) / 2;
+      (axis.Pixels(end_of(middle)).Overlaps(pixels) ? limit : count) = middle;
+    }
+    return count;
+  };
+  const Range all = axis.Pixels({0, bins});
+  if (pixels.begin <= all.begin && all.end <= pixels.end) return {0, bins};
+  const int first = droppable(bins, [](int count) { return Range{0, count}; });
+  return {first,
+          bins - droppable(bins - first, [=](int count) { return Range{bins - count, bins}; })};
+}
+
+template <typename Real>
+Rectangle BinsNear(const AlignGrid<Real>& grid, const RegionProblem& problem,
+                   const Rectangle& pixels) {
+  return {BinsNear(grid.y, problem.crop_height, pixels.rows),
+          BinsNear(grid.x, problem.crop_width, pixels.columns)};
+}
+
+// Reused from box to box, so that it soon stops allocating. A table lasts until the next call.
+template <typename Real>
+class AxisTables {
+ public:
+  const SampleList<Real>* Samples(const AlignAxis<Real>& axis, Range bins) {
+    lists_.clear();
+    samples_.clear();
+    for (int bin = bins.begin; bin < bins.end; ++bin) {
+      const BinSamples<Real> own = axis.Bin(bin);
+      lists_.push_back({nullptr, own.count, own.skips_before, own.skips_after});
+      for (int i = 0; i < own.count; ++i) samples_.push_back(own[i]);
+    }
+    const Sample<Real>* next = samples_.data();
+    for (SampleList<Real>& list : lists_) list.samples = std::exchange(next, next + list.count);
+    return lists_.data();
+  }
+
+  // A line for each bin, whose taps are pixels.
+  TapMatrix<Real> PixelsOfBins(const AlignAxis<Real>& axis, Range bins) {
+    starts_.resize(bins.size() + 1);
+    int64_t size = starts_[0] = 0;
+    for (int line = 0; line < bins.size(); ++line) {
+      const BinSamples<Real> samples = axis.Bin(bins.begin + line);
+      Tap<Real>* taps = WithRoom(taps_, size + 2 * samples.count);
+      samples.ForEachMeanTap([&](Tap<Real> tap) { taps[size++] = tap; });
+      starts_[line + 1] = size;
+    }
+    return {starts_.data(), taps_.data(), bins.size()};
+  }
+
+  // The transpose: a line for each of `pixels`, whose taps are bins, in increasing order.
+  TapMatrix<Real> BinsOfPixels(const AlignAxis<Real>& axis, Range bins, Range pixels) {
+    starts_.assign(pixels.size() + 1, 0);
+    int64_t size = 0;
+    for (int bin = bins.begin; bin < bins.end; ++bin) {
+      const BinSamples<Real> samples = axis.Bin(bin);
+      Entry* entries = WithRoom(entries_, size + 2 * samples.count);
+      samples.ForEachMeanTap([&](Tap<Real> tap) {
+        if (!pixels.Contains(tap.index)) return;
+        entries[size++] = {tap.index - pixels.begin, {bin, tap.weight}};
+        ++starts_[tap.index - pixels.begin];
+      });
+    }
+    // A counting sort. Filling from the back turns each line's end into its start.
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    Tap<Real>* taps = WithRoom(taps_, size);
+    while (size-- > 0) taps[--starts_[entries_[size].line]] = entries_[size].tap;
+    return {starts_.data(), taps, pixels.size()};
+  }
+
+ private:
+  struct Entry {
+    int line;
+    Tap<Real> tap;
+  };
+
+  template <typename Item>
+  static Item* WithRoom(std::vector<Item>& items, size_t size) {
+    if (items.size() < size) items.resize(2 * size);
+    return items.data();
+  }
+
+  std::vector<SampleList<Real>> lists_;
+  std::vector<Sample<Real>> samples_;
+  std::vector<int64_t> starts_;
+  std::vector<Tap<Real>> taps_;
+  std::vector<Entry> entries_;
+};
+
+template <typename Real>
+struct GridTables {
+  AxisTables<Real> y;
+  AxisTables<Real> x;
+};
+
+}  // namespace tf_roi::cpu
+
+#endif  // TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_AXIS_TABLES_H_

@@ -1,0 +1,169 @@
+#include "cc/families/roi_align/cpu/sample_loops.h"
+
+#include "cc/cpu/simd/index_vectors.h"
+#include "cc/cpu/simd/simd.h"
+#include "cc/families/roi_align/maxima.h"
+
+namespace tf_roi::cpu {
+namespace {
+
+constexpr int kMaximumVectors = kThisIsa == Isa::kAvx512 ? 4 : 2;
+
+// Calls `visit(rows, columns, offset)` with each bin's samples and its offset in the crop.
+template <typename Real, typename Visit>
+TF_ROI_INLINE void ForEachBin(const BinTable<Real>& bins, int64_t crop_width, int64_t channels,
+                              Visit&& visit) {
+  for (int64_t y = 0; y < bins.height; ++y) {
+    for (int64_t x = 0; x < bins.width; ++x) {
+      visit(bins.rows[y], bins.columns[x], (y * crop_width + x) * channels);
+    }
+  }
+}
+
+// Without winners to keep, the registers hold twice the channels.
+template <bool kWinners, AlignMode kMode, typename T, typename Real>
+void FindMaxima(Plane<const T> map, BinTable<Real> bins,
+                std::conditional_t<kWinners, int64_t, T>* result, bool stream) {
+  constexpr int kVectors = kWinners ? kMaximumVectors : 2 * kMaximumVectors;
+  ForEachBin(bins, bins.width, map.channels, [&](const auto rows, const auto columns, int64_t bin) {
+    ForEachChannelBlock<T, kVectors>(
+        map.channels, [&](auto block, int64_t channel) TF_ROI_INLINE_LAMBDA {
+          constexpr int kLanes = block.kLanes, kCount = block.kCount;
+          BinMaximum<Vector<Real, kLanes>, IndexVector<T, kLanes>, kCount> maximum;
+          maximum.Find(rows, columns, kMode, [&](int y, int x, auto& values) TF_ROI_INLINE_LAMBDA {
+            const T* pixel = Opaque(map.At(y, x) + channel);
+            TF_ROI_UNROLL
+            for (int i = 0; i < kCount; ++i) values[i] = Load<kLanes>(pixel + i * kLanes);
+          });
+          TF_ROI_UNROLL
+          for (int i = 0; i < kCount; ++i) {
+            auto* to = result + bin + channel + i * kLanes;
+            if constexpr (kWinners) {
+              const auto term = maximum.term[i];  // As PackWinner does.
+              StoreHalves<kLanes>(term, term < 0 ? term : maximum.row[i], to, stream);
+            } else {
+              Store<kLanes>(maximum.best[i], to, stream);
+            }
+          }
+        });
+  });
+}
+
+template <bool kWinners, typename T, typename Real, typename Result>
+void Maximum(Plane<const T> map, BinTable<Real> bins, Result* result, bool stream) {
+  if (bins.mode == AlignMode::kMax)
+    return FindMaxima<kWinners, AlignMode::kMax>(map, bins, result, stream);
+  FindMaxima<kWinners, AlignMode::kOnnxMax>(map, bins, result, stream);
+}
+
+template <typename T, typename Real>
+void GatherWinners(Plane<const T> map, BinTable<Real> bins, const int64_t* winners, T* crop) {
+  ForEachBin(
+      bins, bins.width, map.channels, [&](const auto& rows, const auto& columns, int64_t bin) {
+        for (int64_t channel = 0; channel < map.channels; ++channel) {
+          Vector<Real, 1> sum{};
+          ForEachWinnerPixel(
+              winners[bin + channel], rows, columns, bins.mode,
+              [&](int y, int x, Real weight) { sum += weight * Load<1>(map.At(y, x) + channel); });
+          Store<1>(sum, crop + bin + channel);
+        }
+      });
+}
+
+// Every sample of the bin is visited, and adds the gradient of the channels that it won.
+template <typename Block, typename T, typename Real>
+TF_ROI_INLINE void ScatterBlock(const T* crop, const int64_t* winners, const SampleList<Real>& rows,
+                                const SampleList<Real>& columns, AlignMode mode, Rectangle tile,
+                                Plane<Real> sums) {
+  constexpr int kLanes = Block::kLanes, kCount = Block::kCount;
+  IndexVector<T, kLanes> row[kCount], term[kCount];
+  TF_ROI_UNROLL
+  for (int i = 0; i < kCount; ++i) {
+    LoadHalves<T, kLanes>(winners + i * kLanes, &term[i], &row[i]);
+  }
+  const int corner_bits = mode == AlignMode::kOnnxMax ? 0 : 3;
+  for (int iy = 0; iy < rows.count; ++iy) {
+    const Sample<Real> sample_y = rows[iy];
+    if (!tile.rows.Overlaps({sample_y.low.index, sample_y.high.index + 1})) continue;
+    Vector<Real, kLanes> of_row[kCount];
+    TF_ROI_UNROLL
+    for (int i = 0; i < kCount; ++i)
+      of_row[i] = ShareOf(iy, row[i], Load<kLanes>(crop + i * kLanes));
+    for (int ix = 0; ix < columns.count; ++ix) {
+      const auto add = [&](int corner, int y, int x, Real weight) TF_ROI_INLINE_LAMBDA {
+        if (weight == 0 || !tile.rows.Contains(y) || !tile.columns.Contains(x)) return;
+        Real* to = sums.At(y - tile.rows.begin, x - tile.columns.begin);
+        TF_ROI_UNROLL
+        for (int i = 0; i < kCount; ++i) {
+          const auto won =
+              ShareOf((ix * 4 + corner) | corner_bits, term[i] | corner_bits, of_row[i]);
+          Store<kLanes>(Load<kLanes>(to + i * kLanes) + weight * won, to + i * kLanes);
+        }
+      };
+      ForEachCorner(sample_y, columns[ix], add);
+    }
+  }
+}
+
+template <typename T, typename Real>
+void ScatterWinners(Plane<const T> crop, BinTable<Real> bins, const int64_t* winners,
+                    Rectangle tile, Plane<Real> sums) {
+  ForEachBin(
+      bins, crop.width, crop.channels, [&](const auto& rows, const auto& columns, int64_t bin) {
+        ForEachChannelBlock<T, kMaximumVectors>(sums.channels, [&](auto block, int64_t channel) {
+          ScatterBlock<decltype(block)>(
+              crop.data + bin + channel, winners + bin + channel, rows, columns, bins.mode, tile,
+              Plane<Real>{sums.data + channel, sums.width, sums.channels});
+        });
+      });
+}
+
+template <typename T, typename Real = RealFor<T>>
+Real Dot(const T* a, const T* b, int64_t size) {
+  constexpr int kLanes = kFullLanes<T>;
+  Vector<Real, kLanes> even{}, odd{};
+  int64_t i = 0;
+  for (; i + 2 * kLanes <= size; i += 2 * kLanes) {
+    even += Load<kLanes>(a + i) * Load<kLanes>(b + i);
+    odd += Load<kLanes>(a + i + kLanes) * Load<kLanes>(b + i + kLanes);
+  }
+  Real sum = SumLanes<Real, kLanes>(even + odd);
+  ForEachBlock<kLanes, 1>(
+      size,
+      [&](auto block, int64_t at) TF_ROI_INLINE_LAMBDA {
+        sum +=
+            SumLanes<Real, block.kLanes>(Load<block.kLanes>(a + at) * Load<block.kLanes>(b + at));
+      },
+      i);
+  return sum;
+}
+
+template <typename T, typename Real>
+BoxSlopes<Real> BinSlopes(Plane<const T> map, const MovingBin<Real>& rows,
+                          const MovingBin<Real>& columns, const T* gradient, const int64_t* winners,
+                          AlignMode mode) {
+  BoxSlopes<Real> slopes{};
+  if (!winners) {
+    slopes.AddMean(rows, columns,
+                   [&](int y, int x) { return Dot(map.At(y, x), gradient, map.channels); });
+  }
+  for (int64_t channel = 0; winners && channel < map.channels; ++channel) {
+    slopes.AddWinner(rows, columns, winners[channel], mode, [&](int y, int x) {
+      return (Load<1>(map.At(y, x) + channel) * Load<1>(gradient + channel))[0];
+    });
+  }
+  return slopes;
+}
+
+}  // namespace
+
+template <typename T>
+template <Isa>
+SampleLoops<T> SampleLoops<T>::For() {
+  return {Maximum<false, T, Real, T>, Maximum<true, T, Real, int64_t>, GatherWinners<T, Real>,
+          ScatterWinners<T, Real>, BinSlopes<T, Real>};
+}
+
+TF_ROI_INSTANTIATE_LOOPS(SampleLoops);
+
+}  // namespace tf_roi::cpu

@@ -1,0 +1,78 @@
+#include "cc/cuda/regions/crop_blocks.h"
+#include "cc/cuda/regions/gradient_tiles.h"
+#include "cc/cuda/windows/windows.h"
+#include "cc/families/roi_pool/geometry.h"
+#include "cc/operator/kernel.h"
+
+namespace tf_roi::cuda {
+namespace {
+
+template <typename Feature, int kChannels>
+struct PoolGeometry {
+  using T = Feature;
+  using Box = RoiPoolGrid;
+  using Bin = Range;
+  static constexpr int kWidth = kChannels;
+
+  TF_ROI_DEVICE Box MakeBox(const Region<RealFor<T>>& region, const Level& level,
+                            const RegionProblem& problem) const {
+    return MakeRoiPoolGrid(region, level, problem);
+  }
+
+  TF_ROI_DEVICE void PlanBin(const Box& box, bool is_row, int index, Range* bin) const {
+    const RoiPoolAxis y = box.y, x = box.x;  // Copies, so that a local box stays in registers.
+    *bin = (is_row ? RoiPoolAxis(y) : RoiPoolAxis(x)).Bin(index);
+  }
+};
+
+template <typename T, int kWidth>
+struct Pool : PoolGeometry<T, kWidth> {
+  bool finds_winners;
+
+  TF_ROI_DEVICE void Compute(Range rows, Range columns, MapView<T> map, CropView<T> crop) const {
+    ReduceWindow<kWidth>(map.data, map.width, map.channels, {rows, columns}, crop.values,
+                         {crop.winners, true}, finds_winners);
+  }
+};
+
+template <typename T, int kWidth>
+struct PoolGradient : PoolGeometry<T, kWidth> {
+  TF_ROI_DEVICE unsigned PlanBin(const RoiPoolGrid& box, bool is_row, int index, int first,
+                                 Range* bin) const {
+    PoolGeometry<T, kWidth>::PlanBin(box, is_row, index, bin);
+    return TileBits(*bin, first);
+  }
+
+  TF_ROI_DEVICE void Gather(Range, const Range* columns, const GradientRow<T>& gradient,
+                            RealFor<T> (&sums)[kTileSide][kWidth]) const {
+    for (int bin = gradient.columns.begin; bin < gradient.columns.end; ++bin) {
+      const int64_t offset = int64_t{bin} * gradient.channels;
+      const WindowGradient<T, kWidth> window(gradient.values + offset,
+                                             {gradient.winners + offset, true});
+      TF_ROI_UNROLL
+      for (int x = 0; x < kTileSide; ++x) {
+        if (!columns[bin].Contains(gradient.left + x)) continue;
+        window.AddShareOf(gradient.y * gradient.map_width + gradient.left + x, sums[x]);
+      }
+    }
+  }
+};
+
+Status Run(Pass pass, const RoiPoolProblem& problem, const Context& context) {
+  const auto launch = [&](const DeviceRegions& regions, const Level* levels) {
+    return DispatchPacks(
+        problem.dtype, problem.channels, regions.aligned, [&](auto value, auto width) {
+          using T = decltype(value);
+          constexpr int kWidth = decltype(width)::value;
+          if (pass == Pass::kBackward)
+            return LaunchGradient(regions, levels, PoolGradient<T, kWidth>{}, context);
+          return LaunchCrops(regions, Pool<T, kWidth>{{}, pass == Pass::kWinners}, pass, context);
+        });
+  };
+  return LaunchRegions(pass, problem, context, launch);
+}
+
+const bool registered = RegisterKernel(Run);
+
+}  // namespace
+}  // namespace tf_roi::cuda

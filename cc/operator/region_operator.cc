@@ -1,0 +1,122 @@
+#include "cc/operator/region_operator.h"
+
+#include <tuple>
+
+#include "cc/operator/map_shape.h"
+
+namespace tf_roi {
+
+Status RegionOperator::ConfigureRegions(const Attributes& attributes, RegionFamily family) {
+  settings_.has_argmax = family.has_argmax;
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("box_format", &settings_.format));
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("output_size", &settings_.output_size));
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("channels_first", &settings_.channels_first));
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("scales", &settings_.scales));
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("min_areas", &settings_.min_areas));
+  TF_ROI_RETURN_IF_ERROR(CheckRegionSettings(settings_));
+
+  Dtype box_type;
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("T", &dtype_));
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("Tboxes", &box_type));
+  if ((dtype_ == Dtype::kFloat64) != (box_type == Dtype::kFloat64)) {
+    return BadSignature("boxes must be float64 for float64 features, and float32 for all others");
+  }
+  TF_ROI_RETURN_IF_ERROR(PlaceInputs(attributes));
+  num_outputs_ =
+      pass_ == Pass::kBackward ? num_levels_ : 1 + (pass_ == Pass::kWinners && family.has_argmax);
+  return CheckWinners(family.is_maximum);
+}
+
+Status RegionOperator::PlaceInputs(const Attributes& attributes) {
+  int64_t num_levels, num_winners;
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("num_levels", &num_levels));
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("num_winners", &num_winners));
+  num_levels_ = static_cast<int>(num_levels);
+  int next = num_levels_ + 1;
+  const auto place = [&next](const char* name, size_t count, std::optional<int>* position) {
+    if (count > 1) return BadSignature(name, " has ", count, " tensors, but may have at most one");
+    if (count == 1) *position = next++;
+    return Status{};
+  };
+  for (const auto& [name, attribute, input] :
+       {std::tuple{"box_indices", "Tindices", &box_indices_},
+        std::tuple{"boxes_per_image", "Tcounts", &boxes_per_image_},
+        std::tuple{"levels", "Tlevels", &levels_}}) {
+    std::vector<std::string> types;
+    TF_ROI_RETURN_IF_ERROR(attributes.Get(attribute, &types));
+    TF_ROI_RETURN_IF_ERROR(place(name, types.size(), &input->position));
+    input->is_int64 = !types.empty() && types[0] == "int64";
+  }
+  TF_ROI_RETURN_IF_ERROR(place("winners", num_winners, &winners_));
+  if (pass_ == Pass::kBackward || pass_ == Pass::kBoxes) crops_gradient_ = next;
+  return {};
+}
+
+// Winners belong to a maximum: its gradient needs them, and the op that finds them takes none.
+Status RegionOperator::CheckWinners(bool is_maximum) const {
+  if (!is_maximum && (winners_ || pass_ == Pass::kWinners))
+    return BadSignature("a mean has no winners");
+  if (winners_ && pass_ == Pass::kWinners)
+    return BadSignature("this op finds winners, and takes none");
+  if (is_maximum && !winners_ && crops_gradient_) {
+    return BadSignature("the gradient of a maximum needs winners");
+  }
+  return {};
+}
+
+RegionShapes RegionOperator::NameShapes(const std::vector<Shape>& inputs) const {
+  const auto at = [&inputs](std::optional<int> position) {
+    return position ? std::optional(inputs[*position]) : std::nullopt;
+  };
+  return {{inputs.begin(), inputs.begin() + num_levels_},
+          inputs[num_levels_],
+          at(box_indices_.position),
+          at(boxes_per_image_.position),
+          at(levels_.position),
+          at(winners_),
+          at(crops_gradient_)};
+}
+
+Status RegionOperator::Infer(const std::vector<Shape>& inputs, std::vector<Shape>* outputs) const {
+  const RegionShapes shapes = NameShapes(inputs);
+  RegionSignature signature;
+  TF_ROI_RETURN_IF_ERROR(CheckRegionShapes(settings_, shapes, &signature));
+  *outputs =
+      pass_ == Pass::kBackward ? shapes.features : std::vector(num_outputs_, signature.crops);
+  if (pass_ == Pass::kBoxes) *outputs = {shapes.boxes};
+  return {};
+}
+
+bool RegionOperator::IsMapSide(int, const Shape& shape, int axis) const {
+  return IsHeightOrWidth(shape, axis, settings_.channels_first);
+}
+
+std::optional<CountedRows> RegionOperator::FindCountedRows(const std::vector<Shape>& inputs) const {
+  if (!boxes_per_image_.position || inputs[num_levels_].rank() != 2) return std::nullopt;
+  return CountedRows{num_levels_, *boxes_per_image_.position};
+}
+
+Status RegionOperator::Describe(const Call& call, RegionProblem* problem,
+                                std::vector<Level>* levels) const {
+  const RegionShapes shapes = NameShapes(call.shapes);
+  RegionSignature signature;
+  TF_ROI_RETURN_IF_ERROR(CheckRegionShapes(settings_, shapes, &signature));
+  *problem = DescribeRegionProblem(dtype_, settings_, shapes, signature, levels);
+  for (int i = 0; i < num_levels_; ++i) {
+    (*levels)[i].data = pass_ == Pass::kBackward ? call.outputs[i] : call.inputs[i];
+  }
+  problem->boxes.coordinates = call.inputs[num_levels_];
+  problem->boxes.batch = (box_indices_.position ? box_indices_ : boxes_per_image_).In(call);
+  problem->boxes.levels = levels_.In(call);
+  if (winners_) problem->winners = call.inputs[*winners_];
+  if (pass_ == Pass::kWinners) problem->winners = call.outputs.back();
+  if (pass_ == Pass::kBoxes) problem->boxes_gradient = call.outputs[0];
+  if (crops_gradient_) {
+    problem->crops = call.inputs[*crops_gradient_];
+  } else if (pass_ == Pass::kForward || num_outputs_ == 2) {
+    problem->crops = call.outputs[0];
+  }
+  return {};
+}
+
+}  // namespace tf_roi

@@ -1,0 +1,177 @@
+#include "cc/operator/region_signature.h"
+
+#include <cmath>
+
+#include "cc/operator/map_shape.h"
+
+namespace tf_roi {
+namespace {
+
+Status CheckFeatures(const RegionSettings& settings, const std::vector<Shape>& features,
+                     RegionSignature* signature) {
+  if (features.size() != settings.scales.size()) {
+    return BadSignature("features has ", features.size(), " levels, but there are ",
+                        settings.scales.size(), " strides; they must agree");
+  }
+  for (size_t i = 0; i < features.size(); ++i) {
+    const Shape& shape = features[i];
+    const std::string name =
+        features.size() > 1 ? "features[" + std::to_string(i) + "]" : "features";
+    const auto bad = [&](const auto&... parts) {
+      return BadSignature(name, " has shape ", shape, ", but ", parts...);
+    };
+    TF_ROI_RETURN_IF_ERROR(CheckMaps(name, shape, settings.channels_first, settings.has_argmax));
+    const MapShape maps = MapShape::Of(shape, settings.channels_first);
+    if (!MergeDim(&signature->images, maps.images)) {
+      return bad("the batch size of the levels before it is ", signature->images);
+    }
+    if (!MergeDim(&signature->channels, maps.channels)) {
+      return bad("the levels before it have ", signature->channels, " channels");
+    }
+  }
+  return {};
+}
+
+Status FindBatching(const RegionShapes& shapes, Batching* batching) {
+  const Shape& boxes = shapes.boxes;
+  if (shapes.box_indices && shapes.boxes_per_image) {
+    return BadSignature("box_indices and boxes_per_image are both given; pass at most one");
+  }
+  const bool padded = boxes.rank() == 3;
+  const bool rank_fits = padded || boxes.MayHaveRank(2);
+  const bool five_columns = rank_fits && !padded && boxes[-1] == 5;
+  if (!rank_fits || !(five_columns || boxes[-1] == 4 || boxes[-1] == kUnknown)) {
+    return BadSignature("boxes has shape ", boxes, ", but must be [B, N, 4], [K, 4] or [K, 5]");
+  }
+  if ((shapes.box_indices && (padded || five_columns)) ||
+      (shapes.boxes_per_image && five_columns)) {
+    return BadSignature("boxes of shape ", boxes, " already name their images, so ",
+                        shapes.box_indices ? "box_indices" : "boxes_per_image",
+                        " must not be given");
+  }
+  *batching = padded                   ? Batching::kPadded
+              : five_columns           ? Batching::kIndexColumn
+              : shapes.box_indices     ? Batching::kIndices
+              : shapes.boxes_per_image ? Batching::kCounts
+                                       : Batching::kSingleImage;
+  return {};
+}
+
+// Sets `rows` to the shape of the boxes without their last dimension.
+Status CheckBoxes(const RegionShapes& shapes, RegionSignature* signature, Shape* rows) {
+  const Shape& boxes = shapes.boxes;
+  TF_ROI_RETURN_IF_ERROR(FindBatching(shapes, &signature->batching));
+  if (signature->batching == Batching::kPadded) {
+    if (!MergeDim(&signature->images, boxes[0])) {
+      return BadSignature("boxes has shape ", boxes, ", but the batch size of features is ",
+                          signature->images);
+    }
+    *rows = Shape({signature->images, boxes[1]});
+  } else if (boxes.has_rank() || shapes.box_indices) {
+    *rows = Shape({boxes[0]});
+  }
+  const bool names_no_image = signature->batching == Batching::kSingleImage && boxes[-1] == 4;
+  if (names_no_image && signature->images != kUnknown && signature->images != 1) {
+    return BadSignature(
+        "boxes has shape ", boxes, " and features has ", signature->images,
+        " images; unless there is exactly one, pass box_indices or boxes_per_image");
+  }
+  for (const auto& [name, shape] :
+       {std::pair{"box_indices", &shapes.box_indices}, std::pair{"levels", &shapes.levels}}) {
+    if (*shape && !rows->Merge(**shape)) {
+      return BadSignature(name, " has shape ", **shape,
+                          ", but must have one entry for each box: ", *rows);
+    }
+  }
+  if (shapes.boxes_per_image) {
+    Shape wanted({signature->images});
+    if (!wanted.Merge(*shapes.boxes_per_image)) {
+      const bool has_sum = rows->rank() == 1 && (*rows)[0] != kUnknown;
+      return BadSignature("boxes_per_image has shape ", *shapes.boxes_per_image,
+                          ", but must have one count for each image: ", wanted,
+                          has_sum ? ", with sum " + std::to_string((*rows)[0]) : "");
+    }
+    if (rows->rank() == 2 && !rows->Merge(Shape({wanted[0], kUnknown}))) {
+      return BadSignature("boxes_per_image has shape ", wanted, ", but the boxes' rows have shape ",
+                          *rows);
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Status CheckRegionSettings(const RegionSettings& settings) {
+  if (settings.output_size.size() != 2) {
+    return BadSignature("output_size has ", settings.output_size.size(), " sides, but must have 2");
+  }
+  for (const int64_t side : settings.output_size) {
+    if (side < 1 || side > kMaxCropSide) {
+      return BadSignature("output_size has a side of ", side, ", but each must be from 1 to ",
+                          kMaxCropSide);
+    }
+  }
+  if (settings.min_areas.size() != settings.scales.size()) {
+    return BadSignature("there are ", settings.scales.size(), " scales and ",
+                        settings.min_areas.size(), " min_areas; they must agree");
+  }
+  for (const double scale : settings.scales) {
+    if (!(scale > 0 && std::isfinite(scale))) {
+      return BadSignature("a scale is ", scale, ", but must be positive and finite");
+    }
+  }
+  for (const double area : settings.min_areas) {
+    if (!(area >= 0)) return BadSignature("a min_area is ", area, ", but must be 0 or more");
+  }
+  return {};
+}
+
+Status CheckRegionShapes(const RegionSettings& settings, const RegionShapes& shapes,
+                         RegionSignature* signature) {
+  TF_ROI_RETURN_IF_ERROR(CheckFeatures(settings, shapes.features, signature));
+  Shape rows;
+  TF_ROI_RETURN_IF_ERROR(CheckBoxes(shapes, signature, &rows));
+  if (rows.has_rank()) {
+    std::vector<int64_t> dims = rows.dims();
+    dims.insert(dims.end(), settings.output_size.begin(), settings.output_size.end());
+    dims.insert(dims.end() - (settings.channels_first ? 2 : 0), signature->channels);
+    signature->crops = Shape(std::move(dims));
+  }
+  for (const auto& [name, shape] :
+       {std::pair{"winners", &shapes.winners}, std::pair{"the gradient", &shapes.crops_gradient}}) {
+    if (*shape && !signature->crops.Merge(**shape)) {
+      return BadSignature(name, " has shape ", **shape,
+                          ", but must be shaped like the crops: ", signature->crops);
+    }
+  }
+  return {};
+}
+
+RegionProblem DescribeRegionProblem(Dtype dtype, const RegionSettings& settings,
+                                    const RegionShapes& shapes, const RegionSignature& signature,
+                                    std::vector<Level>* levels) {
+  levels->clear();
+  for (size_t i = 0; i < shapes.features.size(); ++i) {
+    const MapShape maps = MapShape::Of(shapes.features[i], settings.channels_first);
+    levels->push_back({nullptr, static_cast<int>(maps.height), static_cast<int>(maps.width),
+                       settings.scales[i], settings.min_areas[i]});
+  }
+  RegionProblem problem;
+  problem.dtype = dtype;
+  problem.levels = levels->data();
+  problem.num_levels = static_cast<int>(levels->size());
+  problem.boxes.count = shapes.boxes[0] * (shapes.boxes.rank() == 3 ? shapes.boxes[1] : 1);
+  problem.boxes.images = signature.images;
+  problem.boxes.format = settings.format;
+  const Level& finest = (*levels)[FinestLevel(problem.levels, problem.num_levels)];
+  problem.boxes.image_height = finest.height / finest.scale;
+  problem.boxes.image_width = finest.width / finest.scale;
+  problem.boxes.batching = signature.batching;
+  problem.channels = signature.channels;
+  problem.crop_height = static_cast<int>(settings.output_size[0]);
+  problem.crop_width = static_cast<int>(settings.output_size[1]);
+  problem.channels_first = settings.channels_first;
+  return problem;
+}
+
+}  // namespace tf_roi

@@ -1,0 +1,56 @@
+// Checks the shapes and settings of a region operator, and works out the shape of its crops.
+#ifndef TF_ROI_CC_OPERATOR_REGION_SIGNATURE_H_
+#define TF_ROI_CC_OPERATOR_REGION_SIGNATURE_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cc/core/regions.h"
+#include "cc/core/status.h"
+#include "cc/operator/shape.h"
+
+namespace tf_roi {
+
+constexpr int kMaxCropSide = 4096;
+
+struct RegionSettings {
+  std::vector<int64_t> output_size;
+  BoxFormat format;
+  std::vector<double> scales;     // One for each level.
+  std::vector<double> min_areas;  // Likewise.
+  bool channels_first = false;
+  bool has_argmax = false;
+};
+
+struct RegionShapes {
+  std::vector<Shape> features;
+  Shape boxes;
+  std::optional<Shape> box_indices;
+  std::optional<Shape> boxes_per_image;
+  std::optional<Shape> levels;
+  std::optional<Shape> winners;
+  std::optional<Shape> crops_gradient;
+};
+
+// What follows from valid shapes. `batching` means something only if they are fully known.
+struct RegionSignature {
+  int64_t images = kUnknown;
+  int64_t channels = kUnknown;
+  Batching batching = Batching::kSingleImage;
+  Shape crops;
+};
+
+Status CheckRegionSettings(const RegionSettings& settings);
+Status CheckRegionShapes(const RegionSettings& settings, const RegionShapes& shapes,
+                         RegionSignature* signature);
+
+// The problem for checked, fully known shapes, with every data pointer still to be set. It points
+// into `levels`.
+RegionProblem DescribeRegionProblem(Dtype dtype, const RegionSettings& settings,
+                                    const RegionShapes& shapes, const RegionSignature& signature,
+                                    std::vector<Level>* levels);
+
+}  // namespace tf_roi
+
+#endif  // TF_ROI_CC_OPERATOR_REGION_SIGNATURE_H_

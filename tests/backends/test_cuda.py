@@ -1,0 +1,198 @@
+"""The CUDA backend without a GPU: what nvcc makes of it, and how it runs on the emulator."""
+
+import ctypes
+import dataclasses
+import os
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from tensorflow.core.framework.kernel_def_pb2 import KernelList
+
+import tf_roi
+from benchmarks import operators, tasks
+from benchmarks.gpu import run
+from benchmarks.gpu.device import Device
+from benchmarks.operators.box_coder import CoderTask
+from benchmarks.operators.max_pool import MaxPoolTask
+from benchmarks.operators.max_unpool import UnpoolTask
+from benchmarks.operators.roi_align import AlignTask
+from benchmarks.operators.roi_pool import RoiPoolTask
+from benchmarks.regions import RoiWorkload
+from tests import records
+from tests.gpu.__main__ import main as gpu_command
+from tests.support import helpers, processes
+from tf_roi._library import OP_NAMES
+
+needs_nvcc = pytest.mark.skipif(
+    not tf_roi.build_info()["cuda_architectures"], reason="built without CUDA"
+)
+BARRIERS = [
+    f"{path.name}:{number}"
+    for path in sorted(processes.ROOT.glob("cc/**/cuda/**/*.*"))
+    for number, line in enumerate(path.read_text().splitlines(), 1)
+    if "__syncthreads()" in line
+]
+GLUE_CASES = records.samples(10, lambda record: record.kernel_edges)
+
+
+def output_of(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def run_sanitized(library, runtime, *patterns, **environment):
+    # ThreadSanitizer cannot cope with the wide address randomisation of recent kernels.
+    command = ["setarch", "--addr-no-randomize", "env"]
+    command += ["LD_PRELOAD=" + output_of("gcc", f"-print-file-name=lib{runtime}.so").strip()]
+    command += [sys.executable, "-m", "tests.gpu.checks", library, *patterns]
+    options = {"ASAN_OPTIONS": "detect_leaks=0", "TSAN_OPTIONS": "halt_on_error=1"}
+    environment = os.environ | options | {"OPENBLAS_NUM_THREADS": "1"} | environment
+    return subprocess.run(
+        command, cwd=processes.ROOT, env=environment, capture_output=True, text=True
+    )
+
+
+# ThreadSanitizer is slow, so of the random cases it takes those with a seed below 4.
+@pytest.mark.parametrize(
+    ("name", "runtime", "patterns"),
+    [("address", "asan", ["*"]), ("thread", "tsan", ["*[!0-9]", "*_[0-3]"])],
+)
+def test_checks_pass_under_sanitizer(built, name, runtime, patterns):
+    done = run_sanitized(built / "testing" / f"libemulated_{name}.so", runtime, *patterns)
+    assert done.returncode == 0, done.stderr
+    assert "checks passed" in done.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("barrier", BARRIERS)
+def test_removing_a_barrier_is_caught(built, barrier):
+    library = built / "testing" / "libemulated_thread.so"
+    patterns = [
+        "align_crowd*_avg",
+        "align_many_channels_first_avg",
+        "align_many_small_boxes_avg",
+        "align_box_gradient_many_channels_avg",
+    ]
+    patterns = patterns[-1:] if barrier.startswith("box_gradient") else patterns[:-1]
+    done = run_sanitized(library, "tsan", *patterns, TF_ROI_SKIP_BARRIER=barrier)
+    assert done.returncode != 0
+    assert re.search("ThreadSanitizer|AssertionError|CUDA emulator", done.stderr), done.stderr
+
+
+def test_removing_a_bounds_check_is_caught(built):
+    done = run_sanitized(built / "testing" / "libemulated_unchecked.so", "asan", "*channels_first*")
+    assert re.search("AddressSanitizer: heap-.*TransposeKernel", done.stderr, re.DOTALL), (
+        done.stderr
+    )
+
+
+@pytest.fixture(scope="session")
+def on_emulator(built):
+    """Wraps a function so that its ops run the GPU OpKernels, over the emulator."""
+    tf.load_library(str(built / "testing" / "libemulated_ops.so"))
+
+    def wrap(function):
+        def labelled(*inputs):
+            traced = tf.function(function, autograph=False).get_concrete_function(*inputs)
+            graph = traced.graph.as_graph_def()
+            for node in graph.node:
+                if node.op in OP_NAMES:
+                    node.attr["_kernel"].s = b"emulated"  # How a node asks for a kernel's label.
+            names = [tensor.name for tensor in traced.inputs]
+            given = dict(zip(names, tf.nest.flatten(inputs), strict=True))
+            with tf.device("CPU"):
+                results = tf.import_graph_def(graph, given, [x.name for x in traced.outputs])
+            return tf.nest.pack_sequence_as(traced.structured_outputs, results)
+
+        return tf.function(labelled, autograph=False)
+
+    return wrap
+
+
+@pytest.mark.parametrize("name", GLUE_CASES)
+def test_gpu_op_kernels(on_emulator, name):
+    helpers.conforms(GLUE_CASES[name], on_emulator)
+
+
+def test_gpu_op_kernel_gives_nan_for_a_bad_box_and_reports_a_failed_launch(
+    on_emulator, monkeypatch
+):
+    align = on_emulator(
+        lambda boxes: tf_roi.roi_align(helpers.ramp(4, 4), boxes, 1, box_format="xyxy")
+    )
+    boxes = tf.constant([[1, 1, 3, 3], [0, 0, np.inf, 1]])
+    np.testing.assert_array_equal(align(boxes).numpy().ravel(), [7.5, np.nan])
+    monkeypatch.setenv("TF_ROI_FAIL_LAUNCHES", "1")
+    with pytest.raises(tf.errors.InternalError, match="invalid configuration"):
+        align(boxes)
+    assert align(boxes[:0]).shape[0] == 0  # Launches nothing.
+
+
+def test_gpu_command_on_the_emulator(built, capsys):
+    library = str(built / "testing" / "libemulated_plain.so")
+    gpu_command(["--library", library, "--steps", "checks", "--only", "align_random_?"])
+    assert "10 checks passed" in capsys.readouterr().out
+
+
+def test_gpu_benchmark_on_the_emulator(built):
+    device = Device(built / "testing" / "libemulated_plain.so")
+    stopwatch = run.Stopwatch(device, flush_bytes=1 << 12, rounds=1)
+    work = RoiWorkload(2, (40, 48), (4, 8), 8, 3, (8, 30), 2, 2, objects=2)
+    named = [("tiny", AlignTask(work, backward, 1)) for backward in (False, True)]
+    named += [
+        ("pool", RoiPoolTask(dataclasses.replace(work, strides=(4,)), True, 1)),
+        ("max_pool", MaxPoolTask(((1, 5, 6, 4), 3, 2, 1), True, 1)),
+        ("max_unpool", UnpoolTask((1, 4, 6, 4), True, 1)),
+        *(("coder", CoderTask((2, 3), decodes, False, 1)) for decodes in (False, True)),
+    ]
+
+    def itself(task, dtype, deterministic):
+        return [operators.contestant(task, "cuda").variant(device, task, dtype)]
+
+    def wrong(task, dtype, deterministic):
+        [variant] = itself(task, dtype, deterministic)
+        return [tasks.Variant(variant.run, lambda run: [x + 1 for x in variant.results(run)])]
+
+    assert "| tiny + backward, bfloat16 |" in run.table(named, stopwatch, itself)
+    with pytest.raises(SystemExit, match="disagrees"):
+        run.table(named, stopwatch, wrong)
+
+
+@needs_nvcc
+def test_every_op_has_a_gpu_kernel_for_every_type():
+    """Asks TensorFlow's C API."""
+
+    class Buffer(ctypes.Structure):
+        _fields_ = (("data", ctypes.c_void_p), ("length", ctypes.c_size_t))
+
+    api = ctypes.CDLL(f"{tf.sysconfig.get_lib()}/libtensorflow_cc.so.2")
+    api.TF_NewStatus.restype = ctypes.c_void_p
+    api.TF_GetRegisteredKernelsForOp.restype = ctypes.POINTER(Buffer)
+    assert len(OP_NAMES) > 10
+    for name in OP_NAMES:
+        found = api.TF_GetRegisteredKernelsForOp(
+            name.encode(), ctypes.c_void_p(api.TF_NewStatus())
+        )[0]
+        registered = KernelList.FromString(ctypes.string_at(found.data, found.length)).kernel
+        [kernel] = [kernel for kernel in registered if kernel.device_type == "GPU"]
+        assert not kernel.constraint
+
+
+@needs_nvcc
+def test_cuda_runtime_is_linked_in():
+    """An undefined symbol would be bound to TensorFlow's stub, which knows none of our kernels."""
+    assert not re.findall(
+        r"\b_*cuda\w+", output_of("nm", "-D", "--undefined-only", tf_roi.library_path())
+    )
+    assert "libcuda" not in output_of("readelf", "--dynamic", tf_roi.library_path())
+
+
+@needs_nvcc
+def test_no_register_spills(built):
+    reports = "".join(path.read_text() for path in built.rglob("*.ptxas.txt"))
+    spills = re.findall(r"properties for (\S+)\n.* (\d+) bytes spill stores", reports)
+    assert len(spills) > 50
+    assert [name for name, size in spills if size != "0"] == []

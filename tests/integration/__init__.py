@@ -1,0 +1,1 @@
+"""The operators inside TensorFlow, Keras, XLA, exports and the examples."""

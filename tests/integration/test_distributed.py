@@ -1,0 +1,39 @@
+"""Data-parallel training gives the weights of training on one device."""
+
+import json
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from tests.support import processes, programs
+
+
+def assert_trains_alike(kind, path, **environment):
+    processes.run_python(
+        "from tests.support import distributed; distributed.main()", kind, path, **environment
+    )
+    distributed, single = np.load(path)
+    assert np.abs(single[:16] - programs.every_layer().get_weights()[0].ravel()).max() > 0.01
+    np.testing.assert_allclose(distributed, single, atol=1e-5)
+
+
+def test_mirrored_strategy(tmp_path):
+    assert_trains_alike("mirrored", tmp_path / "weights.npy")
+
+
+def test_two_worker_processes(tmp_path):
+    with (
+        socket.create_server(("localhost", 0)) as one,
+        socket.create_server(("localhost", 0)) as two,
+    ):
+        cluster = {"worker": [f"localhost:{free.getsockname()[1]}" for free in (one, two)]}
+
+    def work(index):
+        config = json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})
+        assert_trains_alike(
+            "workers", tmp_path / f"{index}.npy", TF_CONFIG=config, no_proxy="localhost"
+        )
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(work, range(2)))

@@ -1,0 +1,133 @@
+"""Models that leave Python or the package: SavedModel, LiteRT, ONNX and the C API."""
+
+import subprocess
+import sys
+
+import keras
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter
+
+import tf_roi
+from tests import records
+from tests.support import helpers, processes, programs
+from tests.support.programs import assert_all_close
+
+USES = records.gather(lambda record: record.exports())
+ONNX_OPS = set().union(*(own for _, own in USES.values()))
+CASES = records.samples(15)
+FIRST, OTHER = programs.inputs(), programs.inputs(3, 5, (6, 14), seed=1)
+
+
+def model_of(use, shapes=((None, None, None, 4), (None, None, 4))):
+    inputs = [
+        keras.Input(batch_shape=shape, name=name)
+        for shape, name in zip(shapes, ("maps", "boxes"), strict=True)
+    ]
+    results = tf.nest.flatten(USES[use][0](*inputs))
+    # Every input must reach an output.
+    return keras.Model(inputs, [*results, *(keras.ops.sum(x) for x in inputs)])
+
+
+def test_portable_saved_models_run_without_the_package(tmp_path):
+    trained = programs.every_layer()
+    trained.compile("sgd", "mse")
+    trained.fit(FIRST, np.ones((2, 3, 2, 2, 4)), verbose=0)
+    models = {"trained": trained} | {use: model_of(use) for use in USES}
+    with tf_roi.portable():
+        for name, model in models.items():
+            model.export(tmp_path / name, verbose=False)
+    np.savez(tmp_path / "inputs.npz", *OTHER)
+    code = """
+        import sys, numpy as np, tensorflow as tf
+        inputs = list(np.load(f"{sys.argv[1]}/inputs.npz").values())
+        for name in sys.argv[2:]:
+            model = tf.saved_model.load(f"{sys.argv[1]}/{name}")
+            np.savez(f"{sys.argv[1]}/{name}.npz", *tf.nest.flatten(model.serve(inputs)))
+        assert "tf_roi" not in sys.modules
+    """
+    processes.run_python(code, tmp_path, *models)
+    for name, model in models.items():
+        assert_all_close(list(np.load(tmp_path / f"{name}.npz").values()), model(OTHER))
+
+
+@pytest.mark.parametrize("use", USES)
+def test_litert(use, tmp_path):
+    model = model_of(use, [x.shape for x in FIRST])
+    with tf_roi.portable():
+        model.export(tmp_path, verbose=False)
+    converter = tf.lite.TFLiteConverter.from_saved_model(str(tmp_path), ["serving_default"])
+    converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
+    run = Interpreter(model_content=converter.convert()).get_signature_runner()
+    assert_all_close(run(maps=FIRST[0], boxes=FIRST[1]), model(FIRST))
+
+
+def run_onnx(path, inputs):
+    runtime = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    return runtime.run(
+        None,
+        {x.name: np.asarray(given) for x, given in zip(runtime.get_inputs(), inputs, strict=True)},
+    )
+
+
+@pytest.mark.parametrize("use", USES)
+def test_onnx(use, tmp_path):
+    model, path = model_of(use), tmp_path / "model.onnx"
+    tf_roi.onnx.export(model, path)
+    onnx.checker.check_model(path, full_check=True)
+    assert {node.op_type for node in onnx.load(path).graph.node} & ONNX_OPS == USES[use][1]
+    for inputs in (FIRST, OTHER, programs.inputs(boxes=0)):
+        assert_all_close(run_onnx(path, inputs), model(inputs))
+
+
+def _is_finite_float32(case):
+    first = tf.nest.flatten(case.arguments(lambda array, _: array)[0])
+    return case.dtype == "float32" and all(np.isfinite(array).all() for array in first)
+
+
+@pytest.mark.parametrize("name", [name for name, case in CASES.items() if _is_finite_float32(case)])
+def test_onnx_conformance(name, tmp_path):
+    """The cases have NaN in their padding, inverted boxes, and every batching form."""
+    case, path = CASES[name], tmp_path / "model.onnx"
+    forward, inputs = case.call, case.arguments(helpers.tensor)
+    tf_roi.onnx.export(forward, path, tf.nest.map_structure(tf.TensorSpec.from_tensor, inputs))
+    assert_all_close(run_onnx(path, tf.nest.flatten(inputs)), forward(*inputs))
+
+
+def test_what_onnx_cannot_express_is_refused(tmp_path):
+    path, spec = tmp_path / "model.onnx", [tf.TensorSpec([1, 4, 4, 1])]
+    with pytest.raises(ValueError, match="opset is 15"):
+        tf_roi.onnx.export(tf_roi.max_pool_with_mask, path, spec, opset=15)
+    with pytest.raises(ValueError, match="input_signature is needed"):
+        tf_roi.onnx.export(tf_roi.max_pool_with_mask, path)
+    with pytest.raises(TypeError, match="flat ones with boxes_per_image"):
+        tf_roi.onnx.export(tf.identity, path, [tf.RaggedTensorSpec([None, None, 4])])
+    with pytest.raises(ValueError, match="Digamma"):
+        tf_roi.onnx.export(tf.math.digamma, path, spec)
+    frozen = tf.function(lambda x: tf_roi.max_pool_with_mask(x)).get_concrete_function(*spec)
+    with pytest.raises(ValueError, match="cannot be traced again"):
+        tf_roi.onnx.export(frozen, path, spec)
+    assert not path.exists()
+
+
+def test_serving_from_c(tmp_path):
+    done = subprocess.run(
+        [
+            "make",
+            "--silent",
+            "-C",
+            processes.ROOT / "examples" / "serving",
+            f"OUT={tmp_path}",
+            f"PYTHON={sys.executable}",
+        ],
+        capture_output=True,
+        text=True,
+    )
+    assert done.stdout.splitlines()[-1:] == ["5 6 9 10"], done.stdout + done.stderr
+    without = subprocess.run(
+        [tmp_path / "serve", tmp_path / "model"], capture_output=True, text=True
+    )
+    assert "Op type not registered 'TfRoi>RoiAlign'" in without.stderr

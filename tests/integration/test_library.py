@@ -1,0 +1,59 @@
+"""Loading the op library."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+import tensorflow as tf
+
+import tf_roi
+from tests.support import helpers, processes
+from tf_roi import _library
+
+
+def test_build_info():
+    assert tf_roi.build_info()["tensorflow_version"] == tf.__version__
+    assert Path(tf_roi.library_path()).is_file()
+
+
+def test_the_build_has_the_defines_that_tensorflow_asks_for():
+    rule = (processes.ROOT / "build_defs" / "tensorflow_repository.bzl").read_text()
+    asked = [flag[2:] for flag in tf.sysconfig.get_compile_flags() if flag.startswith("-D")]
+    assert json.loads(re.search(r"defines = (.*),", rule)[1]) == asked
+
+
+def test_another_tensorflow_gets_the_command_to_rebuild():
+    code = "import tensorflow as tf; tf.__version__ = '2.99.0'; import tf_roi"
+    error = processes.run_python(code, succeeds=False)
+    assert f"built for TensorFlow {tf.__version__}, but 2.99.0 is installed" in error
+    assert "pip install --force-reinstall" in error
+
+
+def test_unbuilt_source_folder_is_explained(tmp_path):
+    unbuilt = shutil.ignore_patterns("*.so", "*.json")
+    shutil.copytree(Path(tf_roi.__file__).parent, tmp_path / "tf_roi", ignore=unbuilt)
+    code = "import os, sys; os.chdir(sys.argv[1]); import tf_roi"
+    assert "make build" in processes.run_python(code, tmp_path, succeeds=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "allowed"),
+    [("TF_ROI_ISA", "avx3", "baseline, avx2 or avx512"), ("TF_ROI_CACHE_MB", "1G", "a whole")],
+)
+def test_bad_environment_variable(name, value, allowed):
+    error = processes.run_python("import tf_roi", succeeds=False, **{name: value})
+    assert f"{name} is '{value}', but must be {allowed}" in error
+
+
+def test_cpu_only_build_warns_once_about_a_gpu(monkeypatch):
+    monkeypatch.setitem(_library._BUILT, "cuda_architectures", [])
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda kind: [kind])
+    _library.warn_if_gpu_is_unused.cache_clear()
+    with pytest.warns(UserWarning, match="built without CUDA.*TF_ROI_CUDA=1") as caught:
+        [
+            tf_roi.roi_align(helpers.ramp(2, 2), [[0, 0, 1, 1]], 1, box_format="xyxy")
+            for _ in range(2)
+        ]
+    assert len(caught) == 1

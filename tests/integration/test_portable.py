@@ -1,0 +1,149 @@
+"""The stock forms: the same cases as the kernels, and the switch that chooses them."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tf_roi
+from tests import records
+from tests.cases import numbers, roi_align, roi_pool
+from tests.support import derivatives, helpers, processes, programs
+from tests.support.helpers import compiled
+from tests.support.programs import XYXY, assert_all_close, with_gradient
+
+CASES = records.samples()
+
+
+@pytest.fixture
+def portable():
+    with tf_roi.portable():
+        yield
+
+
+def with_unknown_sizes(function):
+    def call(*inputs):
+        specs = tf.nest.map_structure(
+            lambda x: tf.TensorSpec([None] * x.shape.rank, x.dtype), inputs
+        )
+        traced = tf.function(function, input_signature=specs, autograph=False)
+        assert not native_ops(traced.get_concrete_function())
+        return traced(*inputs)
+
+    return call
+
+
+def native_ops(function):
+    graph = function.graph.as_graph_def()
+    nodes = [*graph.node, *(node for inner in graph.library.function for node in inner.node_def)]
+    return [node.op for node in nodes if node.op.startswith("TfRoi")]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_conformance(name, portable):
+    # Thousands of samples a bin take too long eagerly.
+    in_graph = "long_bins" in name or "dense_samples" in name
+    helpers.conforms(CASES[name], with_unknown_sizes if in_graph else lambda function: function)
+
+
+@pytest.mark.parametrize("name", records.samples(5, lambda record: record.stock_edges))
+def test_conformance_in_a_graph(name, portable):
+    helpers.conforms(CASES[name], with_unknown_sizes)
+
+
+@pytest.mark.parametrize("name", records.samples(3, lambda record: record.stock_edges))
+def test_conformance_under_xla(name, portable):
+    case = CASES[name]
+    if not case.stock_gradient_compiles:
+        # Adaptive averaging: its crops compile, and so does its gradient once the advice is taken.
+        crops = helpers.as_arrays(compiled(case.call)(*case.arguments(helpers.tensor)), case.dtype)
+        numbers.assert_close(crops, case.expected[0], case.dtype)
+        with pytest.raises(ValueError, match="Set sampling_ratio"):
+            helpers.conforms(case, compiled)
+        case = dataclasses.replace(case, sampling_ratio=2)
+    helpers.conforms(case, compiled)
+
+
+@pytest.mark.parametrize("name", roi_align.box_gradient_cases())
+def test_box_gradient(name, portable):
+    helpers.box_gradient_conforms(roi_align.cases()[name])
+
+
+@pytest.mark.parametrize("name", list(roi_pool.cases())[:10])
+def test_argmax(name, portable):
+    case = roi_pool.cases()[name]
+    maps, boxes, indices = case.arguments(helpers.tensor)
+    case.check_argmax(case.call(maps, boxes, indices | {"return_argmax": True})[1].numpy())
+
+
+def test_second_derivative():
+    maps, boxes = (tf.constant(x, tf.float64) for x in programs.inputs())
+    second = derivatives.gradient_of(
+        derivatives.gradient_of(lambda x: programs.every_function(x, boxes))
+    )
+    expected = second(maps)
+    with tf_roi.portable():
+        assert_all_close(second(maps), expected, 1e-10)
+
+
+@pytest.mark.parametrize("function", [tf_roi.roi_align, tf_roi.roi_pool])
+@pytest.mark.parametrize(
+    ("arguments", "is_bad"),
+    [
+        ({"boxes": [[0, 0, 1, 1], [0, np.nan, 1, 1]]}, [False, True]),
+        ({"box_indices": [2**32, -1]}, [True, False]),
+        ({"boxes_per_image": [3]}, [True, True]),
+        ({"boxes": [[0.5, 0, 0, 1, 1], [0, 0, 0, 1, 1]]}, [True, False]),
+        ({"features": helpers.ramp(0, 2)}, [True, True]),
+    ],
+)
+def test_bad_box_gives_nan(function, arguments, is_bad, portable):
+    given = {"features": helpers.ramp(2, 2), "boxes": [[0, 0, 1, 1]] * 2} | arguments
+    assert np.isnan(function(**given, output_size=1, **XYXY)).ravel().tolist() == is_bad
+
+
+def test_bad_unpool_index_is_skipped(portable):
+    maps = tf_roi.max_unpool(
+        helpers.ramp(1, 3) + 1, np.reshape([2, 2**32, 1], (1, 1, 3, 1)), (1, 2)
+    )
+    assert maps.numpy().ravel().tolist() == [0, 3]
+
+
+def test_wrong_shapes_get_the_same_errors(portable):
+    with pytest.raises(ValueError, match=r"boxes has shape \[1, 3\]"):
+        tf_roi.roi_align(helpers.ramp(2, 2), [[0, 0, 1]], 1, **XYXY)
+
+
+def test_what_was_traced_before_is_traced_again():
+    inputs, inner = programs.inputs(), tf.function(lambda x, y: tf_roi.roi_pool(x, y, 2, **XYXY))
+    outer = tf.function(with_gradient(inner))
+    expected = outer(*inputs)
+    with tf_roi.portable():
+        assert not native_ops(outer.get_concrete_function(*inputs))
+        assert_all_close(outer(*inputs), expected)
+    assert native_ops(outer.get_concrete_function(*inputs))
+
+
+def test_memory_is_a_few_times_the_tensors():
+    code = """
+        import tensorflow as tf, tf_roi
+        from benchmarks import regions
+        from benchmarks.growth import peak_bytes
+        from benchmarks.operators.roi_align import AlignTask, ours
+
+        for ratio in (2, 0):
+            work = regions.RoiWorkload(1, (800, 800), (16,), 256, 128, (32, 700), 14, ratio)
+            task = AlignTask(work, False, 2)
+            function, inputs = ours.align_program(task)
+            with tf_roi.portable():
+                run = tf.function(function).get_concrete_function(*inputs)
+            print(peak_bytes(lambda: run(*inputs))[0] / sum(task.traffic()[0]))
+    """
+    output = processes.run_python(
+        code, fresh=True, TF_ENABLE_ONEDNN_OPTS="0", MALLOC_MMAP_THRESHOLD_="65536"
+    )
+    print(output)
+    shares = [float(times) for times in output.split()]
+    assert len(shares) == 2
+    assert 0.5 < min(shares) <= max(shares) < 7

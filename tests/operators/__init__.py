@@ -1,0 +1,1 @@
+"""What each operator computes, and what it refuses."""

@@ -1,0 +1,40 @@
+"""Every record's cases through the public functions, and that the records miss no op."""
+
+import pytest
+import tensorflow as tf
+
+from tests import records
+from tests.support import helpers, programs
+from tf_roi._library import OP_NAMES
+
+CASES = records.samples()
+each_record = pytest.mark.parametrize("record", records.ALL, ids=lambda record: record.name)
+
+
+@pytest.mark.vector_loops
+@pytest.mark.parametrize("name", CASES)
+def test_conformance(name, device):
+    helpers.conforms(CASES[name])
+
+
+@pytest.mark.parametrize("name", records.samples(15))
+def test_conformance_with_unknown_ranks(name, device):
+    helpers.conforms(CASES[name], helpers.with_unknown_shapes)
+
+
+def test_every_op_has_one_record():
+    assert sorted(f"TfRoi>{op}" for record in records.ALL for op in record.ops) == sorted(OP_NAMES)
+
+
+@each_record
+def test_program_reaches_the_record_s_ops(record):
+    traced = tf.function(programs.derivatives_of, autograph=False)
+    graph = traced.get_concrete_function(record.program, *programs.inputs()).graph
+    assert {f"TfRoi>{op}" for op in record.ops} <= {op.type for op in graph.get_operations()}
+
+
+@each_record
+def test_record_leaves_no_suite_empty(record):
+    for part in (record.cases, record.large_cases, record.backend_checks, record.exports):
+        assert next(iter(part()), None) is not None, part
+    assert {"good", "shape", "setting"} <= {probe.kind for probe in record.probes()}

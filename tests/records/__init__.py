@@ -1,0 +1,27 @@
+"""What the suites know of each operator. Every module here, but those with an underscore in front,
+has a list `RECORDS`. Nothing lists the modules, and they load without TensorFlow.
+"""
+
+import importlib
+import pkgutil
+
+ALL = [
+    record
+    for module in pkgutil.iter_modules(__path__)
+    if not module.name.startswith("_")
+    for record in importlib.import_module(f"{__name__}.{module.name}").RECORDS
+]
+
+
+def gather(of_record):
+    """Merges a dict from each record, with the record's name before each key."""
+    return {f"{r.name}_{key}": value for r in ALL for key, value in of_record(r).items()}
+
+
+def samples(count=None, edges=lambda record: ()):
+    """The first cases of each record, or all of them, and those that `edges` names."""
+    return gather(
+        lambda record: {
+            name: record.cases()[name] for name in [*list(record.cases())[:count], *edges(record)]
+        }
+    )

@@ -1,0 +1,80 @@
+"""The form of a record."""
+
+import dataclasses
+import functools
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+SHAPE, DATA, MEMORY = "ValueError", "InvalidArgumentError", "ResourceExhaustedError"
+XYXY = {"box_format": "xyxy"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Record:
+    name: str
+    ops: list  # The raw ops, without "TfRoi>". `program` and `backend_checks` must reach each.
+
+    # Returns the conformance cases by name. The first few should cover every type and layout,
+    # since the slower suites take only those, and the cases that these two lists name.
+    cases: Callable
+    kernel_edges: list  # For XLA and the GPU's OpKernels.
+    stock_edges: list  # For the stock forms in graphs and under XLA.
+
+    # Returns cases that are large enough for many threads, whose bits must not depend on them.
+    large_cases: Callable
+
+    # Returns functions of a `Device` by name, which run the raw ops without TensorFlow: on a GPU,
+    # the emulator and the sanitized CPU backend. The fuzzer spoils the calls that they make.
+    # A name with "bad_" or "workspace" is for CUDA alone.
+    backend_checks: Callable
+
+    # Returns the `Probe`s that run with capped memory.
+    probes: Callable
+
+    # Each takes maps [B, H, W, 4] and xyxy boxes [B, N, 4], and gives what broadcasts to
+    # [B, N, 2, 2, 4]: through the functions, and through the layers.
+    program: Callable
+    model: Callable
+
+    # Returns, by name, how to apply layers to those two inputs, and which of ONNX's own operators
+    # that must become.
+    exports: Callable
+
+
+class Probe(NamedTuple):
+    kind: str
+    label: str
+    run: Callable  # Returns what is wrong, or None.
+
+
+def _refusal_fault(call, error, pattern):
+    try:
+        call()
+    except Exception as raised:
+        fits = type(raised).__name__ == error and re.search(pattern, str(raised))
+        return None if fits else repr(raised)
+    return "it was not refused"
+
+
+def refusals(name, function, good, rows):
+    """Probes of a function that takes the arguments `good`.
+
+    Each row is a kind of bad input, its changes to them, the error, and a pattern for the message.
+    """
+
+    def accepts():
+        function(**good)
+
+    return [Probe("good", name, accepts)] + [
+        Probe(
+            kind,
+            f"{name} {list(changes)}",
+            functools.partial(_refusal_fault, functools.partial(function, **good | changes), *rest),
+        )
+        for kind, changes, *rest in rows
+    ]
+
+
+def checks_of(check, cases, prefix=""):
+    return {prefix + name: functools.partial(check, case) for name, case in cases.items()}

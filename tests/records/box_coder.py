@@ -1,0 +1,83 @@
+import functools
+
+import numpy as np
+
+from benchmarks.operators.box_coder import cuda
+from tests.cases import box_coder
+from tests.records._record import MEMORY, SHAPE, XYXY, Record, checks_of, refusals
+from tests.support.lazy import keras, tf_roi
+
+
+def _large_cases():
+    """Each input is broadcast along a different axis, so each gradient is a long sum."""
+    rng = np.random.default_rng(0)
+    rows, anchors = (box_coder.random_boxes(rng, (count,)) / 50 for count in (333, 1001))
+    return [
+        box_coder.CoderCase(decodes, rows, anchors, [0.1, 0.1, 0.2, 0.2], pairwise=True)
+        for decodes in (False, True)
+    ]
+
+
+def _conforms(case, device, misaligned=False):
+    inputs = [device.upload(array, misaligned=misaligned) for array in case.inputs]
+    op = cuda.raw_op(case.decodes, inputs, case.expected.shape, **case.settings)
+    op()
+    case.check(op.outputs[0].download())
+
+
+def _backend_checks():
+    found = checks_of(_conforms, box_coder.cases())
+    return found | {"misaligned": functools.partial(found["degenerate"], misaligned=True)}
+
+
+def _probes():
+    box, many = [0.0, 0, 2, 2], np.ones((10**5, 4))
+    for name, first in [("encode_boxes", "boxes"), ("decode_boxes", "deltas")]:
+        rows = [
+            ("shape", {first: np.ones((2, 3))}, SHAPE, r"shape \[2, 3\]"),
+            ("shape", {"anchors": [box] * 3}, SHAPE, r"anchors.*\[3, 4\]"),
+            ("shape", {"variance": [1.0] * 3}, SHAPE, "variance"),
+            ("setting", {"variance": [1, 1, 0, 1]}, SHAPE, "variance"),
+            ("setting", {"box_format": "ltrb"}, SHAPE, "box_format is 'ltrb'"),
+            ("too_large", {first: many, "anchors": many, "pairwise": True}, MEMORY, "100000"),
+        ]
+        good = {first: [box] * 2, "anchors": [box] * 2} | XYXY
+        yield from refusals(name, getattr(tf_roi, name), good, rows)
+
+
+def _program(maps, boxes):
+    deltas = tf_roi.encode_boxes(boxes, [0, 0, 8, 8], **XYXY)
+    moved = tf_roi.decode_boxes(deltas * 0.9, [0, 0, 8, 8], **XYXY)
+    return tf_roi.roi_align(maps, moved, 2, **XYXY)
+
+
+def _model(maps, boxes):
+    moved = tf_roi.layers.BoxDecoder(**XYXY)(keras.layers.Dense(4)(boxes) / 100, boxes)
+    deltas = tf_roi.layers.BoxEncoder(**XYXY)(moved, boxes)
+    return keras.ops.expand_dims(keras.ops.expand_dims(deltas, 2), 2)
+
+
+def _exports():
+    encoder = tf_roi.layers.BoxEncoder(pairwise=True, **XYXY)
+    decoder = tf_roi.layers.BoxDecoder(variance=[0.1] * 4, **XYXY)
+    return {
+        "encoder": (lambda maps, boxes: encoder(boxes, boxes + 1), set()),
+        "decoder": (lambda maps, boxes: decoder(boxes, boxes), set()),
+    }
+
+
+RECORDS = [
+    Record(
+        name="coder",
+        ops=["EncodeBoxes", "DecodeBoxes"],
+        cases=box_coder.cases,
+        kernel_edges=[],
+        stock_edges=[],
+        large_cases=_large_cases,
+        backend_checks=_backend_checks,
+        probes=_probes,
+        program=_program,
+        model=_model,
+        exports=_exports,
+    )
+]

@@ -1,0 +1,78 @@
+"""Measurements of memory, each for a process of its own."""
+
+import ctypes
+import gc
+
+import numpy as np
+import tensorflow as tf
+
+import tf_roi
+from benchmarks.growth import memory_bytes, peak_bytes
+from benchmarks.operators.roi_align import TASKS, ours
+from tests.support import programs
+
+
+def scratch():
+    ours.variants(TASKS["align_small"](True, 2))["eager"].run()
+    found = []
+    for name in ("align_box", "align_fpn", "align_mask", "align_c4"):
+        task = TASKS[name](True, 2)
+        variant = ours.variants(task)["eager"]
+        before = memory_bytes("VmRSS")
+        share = peak_bytes(variant.run)[0] / sum(task.traffic()[0]) - 1
+        found.append({"scratch_share": share, "kept": memory_bytes("VmRSS") - before})
+        del variant
+        gc.collect()
+    return found
+
+
+def cache():
+    def crops(megabytes, value):
+        boxes = np.tile([0, 0, 1, 1], (megabytes, 1))
+        return tf_roi.roi_align(tf.fill([1, 1, 1, 256], value), boxes, 32, box_format="xyxy")
+
+    def peak_of(megabytes):
+        return peak_bytes(lambda: crops(megabytes, 1.0))[0]
+
+    crops(1, 1.0)
+    start = memory_bytes("VmRSS")
+    found = {"fresh": peak_of(40), "reused": peak_of(33)}
+    # Results that are alive together must not share memory, whatever it held before.
+    held = {value: crops(30 + 5 * value, float(value)) for value in range(2, 8)}
+    right = [tf.reduce_min(x) == value == tf.reduce_max(x) for value, x in held.items()]
+    held.clear()
+    return found | {"values_are_right": all(right), "kept": memory_bytes("VmRSS") - start}
+
+
+class _HeapInfo(ctypes.Structure):
+    _fields_ = [(f"field{i}", ctypes.c_size_t) for i in range(10)]
+
+
+def _heap_bytes():
+    """What malloc has handed out, which unlike the resident size shows a leak at once."""
+    gc.collect()
+    query = ctypes.CDLL(None).mallinfo2
+    query.restype = _HeapInfo
+    info = query()
+    return info.field4 + info.field7  # hblkhd and uordblks
+
+
+def growth(calls):
+    """Over eager calls with a gradient. Every tenth adds a graph of every op.
+
+    None fails, since TensorFlow itself keeps some 700 bytes of each eager error, for any op.
+    """
+    maps, boxes = map(tf.constant, programs.inputs())
+    graph = tf.function(programs.every_op, autograph=False).get_concrete_function(maps, boxes)
+    align = programs.with_gradient(lambda maps: tf_roi.roi_align(maps, boxes, 2, **programs.XYXY))
+
+    def run(count):
+        for turn in range(count):
+            align(maps)
+            if turn % 10 == 0:
+                graph(maps, boxes)
+
+    run(1000)
+    before = _heap_bytes()
+    run(calls)
+    return _heap_bytes() - before

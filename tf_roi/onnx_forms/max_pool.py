@@ -1,0 +1,71 @@
+"""Max pooling and unpooling as ONNX's MaxPool and MaxUnpool: float32, with channels first."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from tf_roi._library import raw_ops
+from tf_roi.onnx_forms import MARK, OnnxForm
+from tf_roi.stock import max_pool, tensors
+
+
+def _windows_mean_the_same(attributes: dict[str, Any]) -> bool:
+    """Runtimes differ on a window that starts past the input, and on "same" with gaps."""
+    padding = attributes["padding_size"]
+    if padding and not attributes["ceil_mode"]:
+        return True
+    sides = zip(attributes["pool_size"], attributes["strides"], padding or (0, 0), strict=True)
+    return all(stride + margin <= size for size, stride, margin in sides)
+
+
+def _trace_pool(inputs: tf.Tensor, **attributes: Any) -> tuple[tf.Tensor, tf.Tensor] | None:
+    if inputs.dtype != tf.float32 or not _windows_mean_the_same(attributes):
+        return None
+    last = not attributes["channels_first"]
+    values, indices = raw_ops.tf_roi_max_pool_with_mask(
+        tensors.to_layout(inputs, last),
+        name=MARK,
+        **attributes | {"channels_first": True, "Tindex": tf.int64},
+    )
+    indices = tf.cast(indices, attributes["Tindex"])
+    return tensors.to_channels_last(values, last), tensors.to_channels_last(indices, last)
+
+
+def _rewrite_pool(node: Any) -> None:
+    padding = list(node["padding_size"] or ())
+    border = (
+        {"pads": padding * 2, "ceil_mode": node["ceil_mode"]}
+        if padding
+        else {"auto_pad": "SAME_UPPER"}
+    )
+    size, strides = list(node["pool_size"]), list(node["strides"])
+    node.become("MaxPool", *node.inputs, kernel_shape=size, strides=strides, **border)
+    # ONNX's indices count through the images and channels too.
+    node.follow_output(
+        1, "Mod", node.make("ReduceProd", node.make("Shape", node.inputs[0], start=2))
+    )
+
+
+def _trace_unpool(
+    output_size: tf.Tensor, values: tf.Tensor, indices: tf.Tensor, *, channels_first: bool
+) -> tf.Tensor | None:
+    """ONNX's indices count through the whole result, so all of it is one row here. That row has a
+    spare place for skipped values, and must be no shorter than the input."""
+    if values.dtype == tf.float64:
+        return None
+    targets, total, shape = max_pool.unpool_targets(output_size, indices, channels_first)
+    size = tf.cast(tf.stack([1, tf.maximum(total + 1, tf.size(targets))]), tf.int64)
+    real = tf.cast(values, tf.float32)
+    as_row = [tf.reshape(x, [1, 1, 1, -1]) for x in (real, tf.cast(targets, tf.int64))]
+    row = raw_ops.tf_roi_max_unpool(size, *as_row, channels_first=True, name=MARK)
+    return tf.cast(tf.reshape(tf.reshape(row, [-1])[:total], shape), values.dtype)
+
+
+def _rewrite_unpool(node: Any) -> None:
+    size, values, indices = node.inputs
+    shape = node.make("Concat", node.constant(1, 1), size, axis=0)
+    node.become("MaxUnpool", values, indices, shape, kernel_shape=[1, 1], strides=[1, 1])
+
+
+MAX_POOL = OnnxForm("TfRoi>MaxPoolWithMask", _trace_pool, _rewrite_pool)
+MAX_UNPOOL = OnnxForm("TfRoi>MaxUnpool", _trace_unpool, _rewrite_unpool)

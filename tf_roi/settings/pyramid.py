@@ -1,0 +1,58 @@
+"""Turns a feature pyramid's strides into the order and thresholds that the ops take."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import checks
+
+Strides = Sequence[float] | Mapping[Any, float]
+Features = Sequence[Any] | Mapping[Any, Any]
+
+
+def check_strides(strides: Strides) -> list[float] | dict[Any, float]:
+    """Returns a plain list, or a dict in order from the finest level to the coarsest."""
+    if not isinstance(strides, (Mapping, Sequence, np.ndarray)):
+        raise TypeError(f"strides is {strides!r}, but must be a list or a dict of numbers")
+    if len(strides) == 0:
+        raise ValueError("strides is empty, but must have at least one level")
+    items = strides.items() if isinstance(strides, Mapping) else enumerate(strides)
+    checked = {key: checks.check_positive(f"strides[{key!r}]", value) for key, value in items}
+    if not isinstance(strides, Mapping):
+        return list(checked.values())
+    # Not the dict's own order, which tf.function and saved files do not keep.
+    return dict(sorted(checked.items(), key=lambda item: (item[1], str(item[0]))))
+
+
+def list_levels(features: Features, strides: list[float] | dict[Any, float]) -> list[Any]:
+    """Returns the maps in the order of `strides`, which `check_strides` returned."""
+    if isinstance(strides, dict):
+        if not isinstance(features, Mapping):
+            raise TypeError("strides is a dict, so features must be a dict with the same keys")
+        if set(features) != set(strides):
+            raise ValueError(
+                f"features has keys {list(features)}, but must have those of strides:"
+                f" {list(strides)}"
+            )
+        return [features[key] for key in strides]
+    if not isinstance(features, Sequence):
+        raise TypeError("strides is a list, so features must be a list with one map for each")
+    if len(features) != len(strides):
+        raise ValueError(
+            f"features has {len(features)} levels, but there are {len(strides)} strides"
+        )
+    return list(features)
+
+
+def pyramid_attributes(
+    strides: list[float] | dict[Any, float], canonical_size: float, canonical_stride: float
+) -> dict[str, Any]:
+    size = checks.check_positive("canonical_size", canonical_size)
+    unit = checks.check_positive("canonical_stride", canonical_stride)
+    values = list(strides.values()) if isinstance(strides, dict) else strides
+    min_sides = [stride * size / unit for stride in values]
+    return {
+        "scales": [repr(1 / stride) for stride in values],
+        "min_areas": [repr(side * side) for side in min_sides],
+    }
