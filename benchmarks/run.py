@@ -12,6 +12,13 @@ from pathlib import Path
 from benchmarks import environments, operators, report, tasks
 from benchmarks.worker import Worker
 
+# glibc otherwise returns large blocks to the system, which clears them before their next use.
+REUSE_MEMORY = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_ARENA_MAX": "1",
+    "MALLOC_TRIM_THRESHOLD_": str(16 << 30),
+}
+
 
 def measure(
     workers: list[Worker], name: str, backward: bool, threads: int, rounds: int
@@ -63,6 +70,9 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--no-huge-pages", action="store_true")
+    parser.add_argument(
+        "--reuse-memory", action="store_true", help="make malloc keep what every library frees"
+    )
     parser.add_argument("--chart", type=Path, default=Path("output/benchmark.png"))
     options = parser.parse_args()
     known = sorted(operators.TASKS)
@@ -71,6 +81,8 @@ def main() -> None:
         parser.error(f"no workload matches; there are {', '.join(known)}")
     if options.no_huge_pages:
         turn_huge_pages_off()
+    if options.reuse_memory:
+        os.environ.update(REUSE_MEMORY)
 
     with contextlib.ExitStack() as stack:
         contestants = [

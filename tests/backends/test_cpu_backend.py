@@ -52,9 +52,11 @@ def test_lower_instruction_set(name):
     code = f"""
         import sys, pytest, tf_roi
         assert tf_roi.build_info()["instruction_set"] == "{name}"
-        sys.exit(pytest.main(["-p", "no:cacheprovider", "-m", "vector_loops", "tests/operators"]))
+        sys.exit(pytest.main(["-p", "no:cacheprovider", "-m", "vector_loops", *sys.argv[1:]]))
     """
-    processes.run_python(code, TF_ROI_ISA=name)
+    files = (processes.ROOT / "tests" / "operators").glob("test_*.py")
+    marked = [path for path in files if "vector_loops" in path.read_text()]
+    processes.run_python(code, *marked, TF_ROI_ISA=name)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 has several builds")

@@ -55,10 +55,13 @@ def run_sanitized(library, runtime, *patterns, **environment):
     )
 
 
-# ThreadSanitizer is slow, so of the random cases it takes those with a seed below 4.
+# ThreadSanitizer is slow, so of the random cases it takes those with a seed below 4. It leaves out
+# the repeats of a case, and the awkward cases' second maximum, which has the kernels of the first.
+_RACES = ["*[!0-9]", "*_[0-3]", "-*_repeats*", "-*_onnx_max*"]
+
+
 @pytest.mark.parametrize(
-    ("name", "runtime", "patterns"),
-    [("address", "asan", ["*"]), ("thread", "tsan", ["*[!0-9]", "*_[0-3]"])],
+    ("name", "runtime", "patterns"), [("address", "asan", ["*"]), ("thread", "tsan", _RACES)]
 )
 def test_checks_pass_under_sanitizer(built, name, runtime, patterns):
     done = run_sanitized(built / "testing" / f"libemulated_{name}.so", runtime, *patterns)

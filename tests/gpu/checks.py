@@ -11,9 +11,16 @@ def all_checks():
     return records.gather(lambda record: record.backend_checks())
 
 
+def _matches(name, patterns):
+    return any(fnmatch.fnmatch(name, pattern) for pattern in patterns)
+
+
 def run(device, *patterns):
+    """A pattern with a minus in front leaves checks out."""
     checks = all_checks()
-    names = [n for n in checks if any(fnmatch.fnmatch(n, p) for p in patterns or ["*"])]
+    wanted = [pattern for pattern in patterns if not pattern.startswith("-")] or ["*"]
+    unwanted = [pattern[1:] for pattern in patterns if pattern.startswith("-")]
+    names = [name for name in checks if _matches(name, wanted) and not _matches(name, unwanted)]
     assert names, f"no check matches {patterns}"
     for name in names:
         try:

@@ -14,7 +14,12 @@ def assert_trains_alike(kind, path, **environment):
         "from tests.support import distributed; distributed.main()", kind, path, **environment
     )
     distributed, single = np.load(path)
-    assert np.abs(single[:16] - programs.every_layer().get_weights()[0].ravel()).max() > 0.01
+    start = programs.every_layer().get_weights()
+    # The convolution learns through our layers, or not at all.
+    [(kernel, at)] = [
+        (x, sum(y.size for y in start[:i])) for i, x in enumerate(start) if x.ndim == 4
+    ]
+    assert np.abs(single[at : at + kernel.size] - kernel.ravel()).max() > 0.01
     np.testing.assert_allclose(distributed, single, atol=1e-5)
 
 

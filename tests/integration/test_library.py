@@ -34,7 +34,7 @@ def test_another_tensorflow_gets_the_command_to_rebuild():
 def test_unbuilt_source_folder_is_explained(tmp_path):
     unbuilt = shutil.ignore_patterns("*.so", "*.json")
     shutil.copytree(Path(tf_roi.__file__).parent, tmp_path / "tf_roi", ignore=unbuilt)
-    code = "import os, sys; os.chdir(sys.argv[1]); import tf_roi"
+    code = "import sys; sys.path.insert(0, sys.argv[1]); import tf_roi"
     assert "make build" in processes.run_python(code, tmp_path, succeeds=False)
 
 

@@ -87,7 +87,7 @@ def test_vectorize_by_looping():
 
 
 def test_no_other_module_uses_internals():
-    private = re.compile(r"tensorflow[.]python|tf[.]python|\btf\.[\w.()]*\._[a-z]|\btf[.]_[a-z]")
+    private = re.compile(r"tensorflow[.]python|\btf[.]python|\btf(\.\w+(\(\))?)*\._[a-z]")
     users = [
         str(path.relative_to(processes.ROOT))
         for folder in ("tf_roi", "tests", "benchmarks", "examples", "build_defs")

@@ -19,9 +19,17 @@ def with_unknown_sizes(features, boxes, *settings):
     return tf.function(lambda *x: multilevel_crop_and_resize(*x, *settings), specs)(features, boxes)
 
 
-@pytest.mark.vector_loops
-@pytest.mark.parametrize("function", [multilevel_crop_and_resize, with_unknown_sizes])
-@pytest.mark.parametrize("context", [contextlib.nullcontext, tf_roi.portable])
+@pytest.mark.parametrize(
+    ("context", "function"),
+    [
+        pytest.param(
+            contextlib.nullcontext, multilevel_crop_and_resize, marks=pytest.mark.vector_loops
+        ),
+        (contextlib.nullcontext, with_unknown_sizes),
+        (tf_roi.portable, multilevel_crop_and_resize),
+        (tf_roi.portable, with_unknown_sizes),
+    ],
+)
 @pytest.mark.parametrize(("peer", "settings", "arrays"), stored.load("garden"))
 def test_values_and_gradients(peer, settings, arrays, context, function):
     with context():

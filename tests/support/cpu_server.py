@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import fnmatch
 import os
 import struct
 import subprocess
@@ -13,8 +12,6 @@ from tests.cases import roi_align
 from tests.gpu import checks
 from tests.records.roi_align import conforms
 
-# On a CPU, bad data is an error, and there is no workspace.
-_GPU_ONLY = ["*_bad_*", "*_workspace"]
 _LIBC = ctypes.CDLL(None)
 
 
@@ -88,8 +85,7 @@ def start(*command, instruction_set="", log=None):
 
 
 def check_records(device):
-    names = [n for n in checks.all_checks() if not any(fnmatch.fnmatch(n, p) for p in _GPU_ONLY)]
-    checks.run(device, *names)
+    checks.run(device, "-*_bad_*", "-*_workspace")  # Here bad data is an error.
 
 
 def check_all(device):

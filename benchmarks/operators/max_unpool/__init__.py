@@ -8,7 +8,7 @@ from benchmarks.tasks import Task
 
 
 class UnpoolTask(Task):
-    """The indices are those of a 2 by 2 pool. The results are the maps, and the values' gradient."""
+    """The indices are a 2 by 2 pool's. The results are the maps, and the values' gradient."""
 
     operator = "max_unpool"
 
