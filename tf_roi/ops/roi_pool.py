@@ -58,8 +58,8 @@ def roi_pool(
     return_argmax = checks.check_flag("return_argmax", return_argmax)
 
     def op(inputs: regions.BoxInputs) -> Any:
-        def call(op: forms.Op) -> Any:
-            return op(maps, *inputs, name=name or "roi_pool", **attributes)
+        def call(chosen: forms.Op) -> Any:
+            return chosen(maps, *inputs, name=name or "roi_pool", **attributes)
 
         def backward(shape: tf.Tensor, gradient: tf.Tensor, argmax: tf.Tensor) -> tf.Tensor:
             return _scatter([shape], inputs, attributes, argmax, gradient)[0]

@@ -6,9 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from benchmarks.operators.box_coder import CoderTask
-from benchmarks.peers.tensorflow_common import (
-    use_cpu,
-)
+from benchmarks.peers.tensorflow_common import use_cpu
 from benchmarks.tasks import Variant
 
 

@@ -5,10 +5,7 @@ import functools
 import tf_roi
 from benchmarks.operators.garden import GardenTask
 from benchmarks.operators.garden.program import garden_program
-from benchmarks.peers.tensorflow_common import (
-    arrays,
-    use_cpu,
-)
+from benchmarks.peers.tensorflow_common import arrays, use_cpu
 from benchmarks.tasks import Variant
 
 

@@ -5,9 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from benchmarks.operators.garden import GardenTask
-from benchmarks.peers.tensorflow_common import (
-    as_program,
-)
+from benchmarks.peers.tensorflow_common import as_program
 
 
 def garden_program(task: GardenTask, function: Any) -> tuple[Callable[..., Any], list[Any]]:

@@ -7,10 +7,7 @@ import tensorflow as tf
 from benchmarks.operators.garden import GardenTask
 from benchmarks.operators.garden.program import garden_program
 from benchmarks.peers import model_garden
-from benchmarks.peers.tensorflow_common import (
-    arrays,
-    use_cpu,
-)
+from benchmarks.peers.tensorflow_common import arrays, use_cpu
 from benchmarks.tasks import Variant
 
 

@@ -18,7 +18,7 @@ class UnpoolTask(Task):
         self.values = rng.standard_normal((images, height // 2, width // 2, channels), np.float32)
         self.maps_gradient = rng.standard_normal(shape, np.float32)
         down, across = rng.integers(0, 2, (2, *self.values.shape))
-        _, y, x, _ = np.indices(self.values.shape, sparse=True)
+        y, x = np.arange(height // 2)[:, None, None], np.arange(width // 2)[:, None]
         self.indices = (2 * y + down) * width + 2 * x + across
 
     def traffic(self) -> list[tuple[int, int]]:

@@ -8,11 +8,13 @@ from benchmarks.regions import RoiTask, RoiWorkload
 
 class AlignTask(RoiTask):
     operator = "roi_align"
-    dtypes: tuple[str, ...] = ("float32", "float16", "bfloat16")
 
-
-class CornerTask(AlignTask):
-    dtypes = ("float32",)
+    def __init__(self, work: RoiWorkload, backward: bool, threads: int) -> None:
+        super().__init__(work, backward, threads)
+        if work not in CORNERS.values():
+            self.dtypes = ("float32", "float16", "bfloat16")
+        elif work.dtype != "float32":
+            self.dtypes = ()  # On a GPU, the usual workloads have the half types.
 
 
 WORKLOADS = {
@@ -46,5 +48,4 @@ CORNERS = {
     "corner_huge_box": RoiWorkload(1, (800, 1344), (4,), 256, 1, (1000, 1001), 14, 0),
 }
 
-TASKS = {name: functools.partial(AlignTask, work) for name, work in WORKLOADS.items()}
-TASKS |= {name: functools.partial(CornerTask, work) for name, work in CORNERS.items()}
+TASKS = {name: functools.partial(AlignTask, work) for name, work in (WORKLOADS | CORNERS).items()}

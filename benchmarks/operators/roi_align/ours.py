@@ -8,11 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 import tf_roi
-from benchmarks.peers.tensorflow_common import (
-    as_program,
-    restored,
-    use_cpu,
-)
+from benchmarks.peers.tensorflow_common import as_program, restored, use_cpu
 from benchmarks.regions import RoiTask
 from benchmarks.tasks import Variant
 

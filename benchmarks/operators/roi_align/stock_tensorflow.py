@@ -7,13 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from benchmarks.peers.tensorflow_common import (
-    in_layout,
-    restored,
-    stored,
-    use_cpu,
-    with_gradients,
-)
+from benchmarks.peers.tensorflow_common import in_layout, restored, stored, use_cpu, with_gradients
 from benchmarks.regions import LevelBoxes, RoiTask
 from benchmarks.tasks import Variant
 
