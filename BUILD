@@ -1,5 +1,5 @@
 load("@cuda//:config.bzl", "CUDA_ARCHITECTURES")
-load("//build_defs:rules.bzl", "roi_included_library", "roi_shared_object")
+load("//build_defs:rules.bzl", "roi_included_library", "roi_library", "roi_shared_object")
 
 # One translation unit, since parsing TensorFlow's headers takes far longer than this code.
 roi_included_library(
@@ -16,15 +16,23 @@ roi_included_library(
     ],
 )
 
+roi_library(
+    name = "without_cuda_kernels",
+    visibility = ["//cc/testing:__pkg__"],
+    deps = [
+        ":ops_and_op_kernels",
+        "//cc/families:cpu",
+        "//cc/families:operators",
+        "//cc/xla:handlers",
+    ],
+)
+
 roi_shared_object(
     name = "libtf_roi.so",
     linkopts = ["-Wl,-soname,libtf_roi.so"],
     deps = [
-        ":ops_and_op_kernels",
-        "//cc/families:cpu",
+        ":without_cuda_kernels",
         "//cc/families:cuda",
-        "//cc/families:operators",
-        "//cc/xla:handlers",
     ],
 )
 

@@ -1,6 +1,8 @@
 # Each target sets up what it needs in .venv. Only Python, make and a C++ compiler must be there.
 PYTHON ?= python3
 TENSORFLOW_VERSION ?= 2.21
+# Without this extra, TensorFlow does not see the machine's GPU.
+CUDA_EXTRA := $(shell nvidia-smi --list-gpus >/dev/null 2>&1 && echo '[and-cuda]')
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --no-compile
 CC_FILES = $(shell find cc examples -name '*.c' -o -name '*.cc' -o -name '*.h' -o -name '*.cu')
@@ -11,12 +13,12 @@ export TF_CPP_MIN_LOG_LEVEL ?= 2
 # pip compiles nothing here, so Python must keep what it compiles. Else each import takes 15 s.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: build wheel demo detector test test-slow fuzz lint format test-install bench clean
+.PHONY: build wheel demo detector test test-programs pytest test-slow fuzz lint format test-install bench clean
 
 # Without build isolation, TensorFlow is installed once and Bazel's cache stays valid.
 .venv/.installed: pyproject.toml setup.py
 	$(PYTHON) -m venv .venv
-	$(PIP) 'setuptools>=77' py-rattler 'tensorflow==$(TENSORFLOW_VERSION).*'
+	$(PIP) 'setuptools>=77' py-rattler 'tensorflow$(CUDA_EXTRA)==$(TENSORFLOW_VERSION).*'
 	$(PIP) --no-build-isolation --editable '.[dev]' 'tf-keras==$(TENSORFLOW_VERSION).*'
 	touch $@
 
@@ -38,8 +40,15 @@ detector: .venv/.detector build
 	@$(BIN)/python -m examples.faster_rcnn "$(DATA)" $(ARGS)
 
 test: export TF_ROI_BAZEL_FLAGS += --config=strict
-test: build lint
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=loadfile --no-loadscope-reorder
+# Side by side, since linting and pytest's start use one core. Tests wait for the programs they need.
+test: build
+	$(MAKE) --no-print-directory --jobs=3 test-programs lint pytest
+
+test-programs:
+	$(BIN)/python -m build_defs.bazel build $(TF_ROI_BAZEL_FLAGS) --noshow_progress //cc/testing:programs
+
+pytest:
+	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 test-slow: build
 	$(BIN)/pytest -m slow
@@ -51,8 +60,8 @@ lint: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/clang-format --dry-run --Werror $(CC_FILES)
-	$(BUILDIFIER) -mode=check -lint=warn $(BAZEL_FILES)
+	@$(BIN)/clang-format --dry-run --Werror $(CC_FILES)
+	@$(BUILDIFIER) -mode=check -lint=warn $(BAZEL_FILES)
 
 format: .venv/.installed
 	$(BIN)/ruff format .

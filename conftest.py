@@ -1,10 +1,36 @@
-import keras
+import gc
+import os
+import tempfile
+
 import pytest
-import tensorflow as tf
 
-import tf_roi
+from tests.cases import memo
+
+# Workers share a real GPU, and TF32 would make their results differ from the references.
+os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
+os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
+# Tracing makes millions of objects, and looking for cycles among them takes a tenth of the time.
+gc.set_threshold(100_000, 20, 100)
 
 
-@pytest.fixture(autouse=True)
-def _names_for_docstring_examples(doctest_namespace):
+def pytest_configure(config):
+    if memo.VARIABLE not in os.environ:
+        folder = tempfile.TemporaryDirectory()
+        os.environ[memo.VARIABLE] = folder.name
+        config.add_cleanup(folder.cleanup)
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _set_up_tensorflow(doctest_namespace):
+    """Imported late, since the process that only starts the workers does not need it."""
+    import keras
+    import tensorflow as tf
+
+    import tf_roi
+
+    tf.config.experimental.enable_tensor_float_32_execution(False)
     doctest_namespace.update(keras=keras, tf=tf, tf_roi=tf_roi)

@@ -14,6 +14,12 @@ cc_library(
     includes = ["include"],
 )
 
+cc_library(
+    name = "cuda_headers",
+    hdrs = glob(["include/third_party/gpus/cuda/include/**"]),
+    includes = ["include/third_party/gpus/cuda/include"],
+)
+
 # The libraries are flags and not inputs, since Bazel would read a gigabyte to hash them.
 cc_library(
     name = "framework",

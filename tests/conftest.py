@@ -1,8 +1,15 @@
 import pytest
-import tensorflow as tf
+
+from tests.support.lazy import tf
 
 
-@pytest.fixture(params=["CPU", "GPU"] if tf.config.list_physical_devices("GPU") else ["CPU"])
+def pytest_generate_tests(metafunc):
+    if "device" in metafunc.fixturenames:
+        has_gpu = bool(tf.config.list_physical_devices("GPU"))
+        metafunc.parametrize("device", ["CPU", "GPU"][: 1 + has_gpu], indirect=True)
+
+
+@pytest.fixture
 def device(request):
     """Runs the test on the CPU, and on a GPU too if TensorFlow sees one."""
     with tf.device(request.param):

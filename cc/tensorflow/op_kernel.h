@@ -53,14 +53,12 @@ class Kernel : public tensorflow::OpKernel {
   std::unique_ptr<Operator> op_;
 };
 
-// No kernel constrains a type, since the backends take every type that the ops allow. A kernel with
-// a label runs only where a node asks for it.
+// No kernel constrains a type, since the backends take every type that the ops allow.
 template <typename Device>
-bool RegisterKernels(const char* device_type, const char* label = nullptr) {
+bool RegisterKernels(const char* device_type) {
   for (const OperatorEntry* entry : AllOperators()) {
     tensorflow::KernelDefBuilder builder(entry->name);
     builder.Device(device_type);
-    if (label) builder.Label(label);
     if (const char* argument = entry->make()->shape_argument()) builder.HostMemory(argument);
     tensorflow::kernel_factory::OpKernelRegistrar(
         builder.Build(), "tf_roi::Kernel",

@@ -19,6 +19,17 @@ DEPS = [
     "//cc/families:operators",
 ]
 
+# All that `make test` runs, besides the library itself.
+filegroup(
+    name = "programs",
+    srcs = ["libemulated_{}.so".format(name) for name in SANITIZERS] + [
+        "libemulated_unchecked.so",
+        "libtf_roi.so",
+        "//cc/testing/cpu:sanitized_server",
+        "//cc/testing/driver:libdriver_double.so",
+    ],
+)
+
 roi_library(
     name = "emulator",
     srcs = ["emulator.cc"],
@@ -52,12 +63,13 @@ roi_library(
     for name, flags in SANITIZERS.items()
 ]
 
+# The shipped library's own objects, with the emulator's kernels in place of nvcc's.
 roi_shared_object(
-    name = "libemulated_ops.so",
-    srcs = ["emulated_kernels.cc"],
+    name = "libtf_roi.so",
+    linkopts = ["-Wl,-soname,libtf_roi.so"],
     deps = [
         ":kernels_plain",
-        "//cc/tensorflow:adapters",
+        "//:without_cuda_kernels",
     ],
 )
 

@@ -19,6 +19,8 @@ extern "C" {
 [[gnu::weak]] void __tsan_switch_to_fiber(void*, unsigned);
 [[gnu::weak]] void __tsan_acquire(void*);
 [[gnu::weak]] void __tsan_release(void*);
+// Likewise the driver double.
+[[gnu::weak]] void TfRoiDriverRun(const void* stream, void (*work)(const void*), const void* state);
 }
 
 namespace tf_roi::emulator {
@@ -154,7 +156,15 @@ void RunBlock(unsigned threads) {
 
 }  // namespace
 
-void RunGrid(unsigned blocks, unsigned threads, const std::function<void()>& kernel) {
+void OnStream(const void* stream, const std::function<void()>& work) {
+  if (!TfRoiDriverRun) return work();
+  TfRoiDriverRun(
+      stream, [](const void* state) { (*static_cast<const std::function<void()>*>(state))(); },
+      &work);
+}
+
+void RunGrid(const void* stream, unsigned blocks, unsigned threads,
+             const std::function<void()>& kernel) {
   static std::mutex one_launch;
   const std::lock_guard lock(one_launch);
   if (__tsan_get_current_fiber) scheduler.tsan = __tsan_get_current_fiber();
@@ -163,7 +173,9 @@ void RunGrid(unsigned blocks, unsigned threads, const std::function<void()>& ker
   grid_size.x = blocks;
   block_size.x = threads;
   Release();
-  for (block_index.x = blocks; block_index.x-- > 0;) RunBlock(threads);
+  OnStream(stream, [=] {
+    for (block_index.x = blocks; block_index.x-- > 0;) RunBlock(threads);
+  });
   ++epoch;
   Acquire();
 }

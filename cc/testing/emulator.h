@@ -16,7 +16,11 @@ struct Index {
 // Of the thread that is running.
 extern Index thread_index, block_index, block_size, grid_size;
 
-void RunGrid(unsigned blocks, unsigned threads, const std::function<void()>& kernel);
+// Does `work` at once. Under the driver double, that logs the stream and opens device memory.
+void OnStream(const void* stream, const std::function<void()>& work);
+
+void RunGrid(const void* stream, unsigned blocks, unsigned threads,
+             const std::function<void()>& kernel);
 
 // Both end the process unless every thread of the block, or of the warp, makes the same call. The
 // environment variable TF_ROI_SKIP_BARRIER, set to "file:line", removes one barrier.

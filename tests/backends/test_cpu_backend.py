@@ -18,11 +18,16 @@ INSTRUCTION_SETS = ["baseline", "avx2", "avx512"]
 
 def test_same_bits_for_any_thread_count(tmp_path):
     cases = [case for record in records.ALL for case in record.large_cases()]
-    (tmp_path / "cases").write_bytes(pickle.dumps(cases))
-    code = "from tests.support import digests; digests.main()"
-    outputs = [processes.run_python(code, tmp_path / "cases", threads) for threads in (1, 2, 7)]
-    assert len(outputs[0].splitlines()) == len(cases)
-    assert outputs[0] == outputs[1] == outputs[2]
+
+    def digests(cases, threads):
+        (tmp_path / "cases").write_bytes(pickle.dumps(cases))
+        code = "from tests.support import digests; digests.main()"
+        return processes.run_python(code, tmp_path / "cases", threads).splitlines()
+
+    expected = digests(cases, 1)
+    assert len(expected) == len(cases)
+    assert digests(cases, 2) == expected
+    assert digests(cases * 2, 7) == expected * 2  # The second time, in memory that was used.
 
 
 @pytest.mark.usefixtures("cpu")

@@ -1,16 +1,12 @@
 """The CUDA backend without a GPU: what nvcc makes of it, and how it runs on the emulator."""
 
-import ctypes
 import dataclasses
 import os
 import re
 import subprocess
 import sys
 
-import numpy as np
 import pytest
-import tensorflow as tf
-from tensorflow.core.framework.kernel_def_pb2 import KernelList
 
 import tf_roi
 from benchmarks import operators, tasks
@@ -22,10 +18,8 @@ from benchmarks.operators.max_unpool import UnpoolTask
 from benchmarks.operators.roi_align import AlignTask
 from benchmarks.operators.roi_pool import RoiPoolTask
 from benchmarks.regions import RoiWorkload
-from tests import records
 from tests.gpu.__main__ import main as gpu_command
-from tests.support import helpers, processes
-from tf_roi._library import OP_NAMES
+from tests.support import processes
 
 needs_nvcc = pytest.mark.skipif(
     not tf_roi.build_info()["cuda_architectures"], reason="built without CUDA"
@@ -36,7 +30,6 @@ BARRIERS = [
     for number, line in enumerate(path.read_text().splitlines(), 1)
     if "__syncthreads()" in line
 ]
-GLUE_CASES = records.samples(10, lambda record: record.kernel_edges)
 
 
 def output_of(*command):
@@ -92,48 +85,6 @@ def test_removing_a_bounds_check_is_caught(built):
     )
 
 
-@pytest.fixture(scope="session")
-def on_emulator(built):
-    """Wraps a function so that its ops run the GPU OpKernels, over the emulator."""
-    tf.load_library(str(built / "testing" / "libemulated_ops.so"))
-
-    def wrap(function):
-        def labelled(*inputs):
-            traced = tf.function(function, autograph=False).get_concrete_function(*inputs)
-            graph = traced.graph.as_graph_def()
-            for node in graph.node:
-                if node.op in OP_NAMES:
-                    node.attr["_kernel"].s = b"emulated"  # How a node asks for a kernel's label.
-            names = [tensor.name for tensor in traced.inputs]
-            given = dict(zip(names, tf.nest.flatten(inputs), strict=True))
-            with tf.device("CPU"):
-                results = tf.import_graph_def(graph, given, [x.name for x in traced.outputs])
-            return tf.nest.pack_sequence_as(traced.structured_outputs, results)
-
-        return tf.function(labelled, autograph=False)
-
-    return wrap
-
-
-@pytest.mark.parametrize("name", GLUE_CASES)
-def test_gpu_op_kernels(on_emulator, name):
-    helpers.conforms(GLUE_CASES[name], on_emulator)
-
-
-def test_gpu_op_kernel_gives_nan_for_a_bad_box_and_reports_a_failed_launch(
-    on_emulator, monkeypatch
-):
-    align = on_emulator(
-        lambda boxes: tf_roi.roi_align(helpers.ramp(4, 4), boxes, 1, box_format="xyxy")
-    )
-    boxes = tf.constant([[1, 1, 3, 3], [0, 0, np.inf, 1]])
-    np.testing.assert_array_equal(align(boxes).numpy().ravel(), [7.5, np.nan])
-    monkeypatch.setenv("TF_ROI_FAIL_LAUNCHES", "1")
-    with pytest.raises(tf.errors.InternalError, match="invalid configuration"):
-        align(boxes)
-    assert align(boxes[:0]).shape[0] == 0  # Launches nothing.
-
-
 def test_gpu_command_on_the_emulator(built, capsys):
     library = str(built / "testing" / "libemulated_plain.so")
     gpu_command(["--library", library, "--steps", "checks", "--only", "align_random_?"])
@@ -162,26 +113,6 @@ def test_gpu_benchmark_on_the_emulator(built):
     assert "| tiny + backward, bfloat16 |" in run.table(named, stopwatch, itself)
     with pytest.raises(SystemExit, match="disagrees"):
         run.table(named, stopwatch, wrong)
-
-
-@needs_nvcc
-def test_every_op_has_a_gpu_kernel_for_every_type():
-    """Asks TensorFlow's C API."""
-
-    class Buffer(ctypes.Structure):
-        _fields_ = (("data", ctypes.c_void_p), ("length", ctypes.c_size_t))
-
-    api = ctypes.CDLL(f"{tf.sysconfig.get_lib()}/libtensorflow_cc.so.2")
-    api.TF_NewStatus.restype = ctypes.c_void_p
-    api.TF_GetRegisteredKernelsForOp.restype = ctypes.POINTER(Buffer)
-    assert len(OP_NAMES) > 10
-    for name in OP_NAMES:
-        found = api.TF_GetRegisteredKernelsForOp(
-            name.encode(), ctypes.c_void_p(api.TF_NewStatus())
-        )[0]
-        registered = KernelList.FromString(ctypes.string_at(found.data, found.length)).kernel
-        [kernel] = [kernel for kernel in registered if kernel.device_type == "GPU"]
-        assert not kernel.constraint
 
 
 @needs_nvcc

@@ -1,11 +1,10 @@
 """Inputs of a region operator, in a plain form for the reference and in any form for a backend."""
 
 import dataclasses
-import functools
 
 import numpy as np
 
-from tests.cases import Case, numbers
+from tests.cases import Case, memo, numbers
 from tests.reference import boxes as reference_boxes
 from tests.support.lazy import tf_roi
 
@@ -107,7 +106,7 @@ class RegionCase(Case):
             name: value.astype(self.index_type) for name, value in indices.items()
         }
 
-    @functools.cached_property
+    @memo.shared_property
     def expected(self):
         """The crops and the maps' gradients, in this case's batching and layout."""
         crops = np.zeros(self.crops_gradient.shape)

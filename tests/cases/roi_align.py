@@ -3,7 +3,7 @@ import functools
 
 import numpy as np
 
-from tests.cases import numbers, regions
+from tests.cases import memo, numbers, regions
 from tests.reference import roi_align as reference
 
 MODES = ["avg", "max", "onnx_max"]
@@ -29,7 +29,7 @@ class AlignCase(regions.RegionCase):
     def reference(self, image, box, scale):
         return reference.roi_align(image, box, self.output_size, scale, **self.settings)
 
-    @functools.cached_property
+    @memo.shared_property
     def expected_box_gradient(self):
         """Central differences of the reference, shaped and formatted like the case's boxes."""
         step, gradient = 1e-7, np.zeros(self.boxes.shape)

@@ -12,6 +12,7 @@ from tests.cases import numbers, roi_align, roi_pool
 from tests.support import derivatives, helpers, processes, programs
 from tests.support.helpers import compiled
 from tests.support.programs import XYXY, assert_all_close, with_gradient
+from tf_roi.stock import tensors
 
 CASES = records.samples()
 
@@ -75,6 +76,33 @@ def test_argmax(name, portable):
     case = roi_pool.cases()[name]
     maps, boxes, indices = case.arguments(helpers.tensor)
     case.check_argmax(case.call(maps, boxes, indices | {"return_argmax": True})[1].numpy())
+
+
+@pytest.fixture(params=[-2, 1])
+def rough_division(request, monkeypatch):
+    """Makes quotients some units in the last place too small or too large, as a GPU's XLA can."""
+
+    def rough(values, divisor):
+        return values / divisor * (1 + request.param * np.finfo(values.dtype.as_numpy_dtype).eps)
+
+    monkeypatch.setattr(tensors, "_device_quotient", rough)
+
+
+@pytest.mark.parametrize("wrap", [lambda function: function, tf.function, compiled])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_division_is_correctly_rounded_on_any_device(rough_division, dtype, wrap):
+    counts, rng = [1, 3, 7, 14, 49, 1000, 4095, 4096], np.random.default_rng(0)
+    values = np.r_[np.arange(-9, 20_000), rng.uniform(0, 500, 20_000), 1e9, 1e18].astype(dtype)
+    found = wrap(lambda x: [tensors.divide(x, count) for count in counts])(tf.constant(values))
+    np.testing.assert_array_equal(found, [values / dtype(count) for count in counts])
+
+
+def test_bins_and_sample_counts_do_not_depend_on_the_division(rough_division, portable):
+    """Sides that the bins divide exactly are where `ceil` and `floor` would jump."""
+    maps = np.random.default_rng(0).standard_normal((1, 60, 60, 2))
+    boxes = [[0, 1, side, side + 1] for side in (6, 7, 13, 14, 21, 49, 56)]
+    for kind in (roi_align.AlignCase, roi_pool.RoiPoolCase):
+        helpers.conforms(kind([maps], boxes, [0] * len(boxes), (7, 7)))
 
 
 def test_second_derivative():

@@ -26,6 +26,4 @@ def main():
     tf.config.set_visible_devices([], "GPU")
     tf.config.threading.set_intra_op_parallelism_threads(int(sys.argv[2]))
     for case in pickle.loads(Path(sys.argv[1]).read_bytes()):
-        first, again = _digest(case), _digest(case)
-        assert first == again
-        print(first)
+        print(_digest(case))

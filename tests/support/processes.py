@@ -1,5 +1,6 @@
 """Runs code in new processes."""
 
+import gc
 import multiprocessing
 import os
 import subprocess
@@ -20,6 +21,7 @@ _FORKS.set_forkserver_preload(["tensorflow", "keras"])
 def _main(code, arguments, environment, folder):
     for number in (1, 2):
         os.dup2(os.open(folder / str(number), os.O_WRONLY | os.O_CREAT), number)
+    gc.freeze()  # Collecting what was imported would copy its pages.
     os.environ.update(environment)
     os.chdir(ROOT)
     sys.argv = ["-c", *arguments]

@@ -1,5 +1,6 @@
 """What the gradient functions share."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,19 +10,30 @@ import tensorflow as tf
 from tf_roi import _tf_private, forms
 
 
-@functools.lru_cache(maxsize=256)
-def _eager_shape(dims: tuple[int, ...]) -> tf.Tensor:
-    """Making a constant takes as long as a small kernel."""
-    with tf.device("CPU:0"):
+def on_host() -> contextlib.AbstractContextManager[None]:
+    """For making shapes. Our ops read them on the host, so one that was made on a GPU would be
+    copied back, and the host would wait for that. Take `tf.shape` outside, where its input is."""
+    return tf.device("CPU:0")
+
+
+def _make_shape(dims: tuple[int, ...]) -> tf.Tensor:
+    with on_host():
         return tf.constant(dims, tf.int64)
+
+
+# Making a constant takes as long as a small kernel.
+_eager_shape = functools.lru_cache(maxsize=256)(_make_shape)
+
+
+def constant_shape(dims: tuple[int, ...]) -> tf.Tensor:
+    return _eager_shape(dims) if tf.executing_eagerly() else _make_shape(dims)
 
 
 def shape_of(tensor: tf.Tensor) -> tf.Tensor:
     """As int64. A constant where possible, so that a gradient does not keep the tensor alive."""
-    if not tensor.shape.is_fully_defined():
-        return tf.shape(tensor, tf.int64)
-    dims = tuple(tensor.shape)
-    return _eager_shape(dims) if tf.executing_eagerly() else tf.constant(dims, tf.int64)
+    if tensor.shape.is_fully_defined():
+        return constant_shape(tuple(tensor.shape))
+    return tf.shape(tensor, tf.int64)
 
 
 def pull_back(
@@ -64,17 +76,18 @@ def spread(tensor: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
         tensor.shape.is_fully_defined() and tensor.shape == like.shape
     ):
         return tensor
-    target = tf.shape(like)
-    own = tf.concat([tf.ones([tf.rank(like) - tf.rank(tensor)], tf.int32), tf.shape(tensor)], 0)
-    is_copied = tf.cast(tf.equal(own, 1), tf.int32)
-    copies = tf.reduce_prod(is_copied * (target - 1) + 1)
-    kept_count = tf.reduce_sum(1 - is_copied)
-    # Where each axis goes when the kept ones come first and the copied ones last.
-    places = (
-        is_copied * (kept_count + tf.cumsum(is_copied))
-        + (1 - is_copied) * tf.cumsum(1 - is_copied)
-        - 1
-    )
-    repeated = tf.broadcast_to(tf.reshape(tensor, [tf.size(tensor), 1]), [tf.size(tensor), copies])
-    moved = tf.reshape(repeated, tf.gather(target, tf.math.invert_permutation(places)))
+    target, shape, size = tf.shape(like), tf.shape(tensor), tf.size(tensor)
+    with on_host():
+        own = tf.concat([tf.ones([tf.size(target) - tf.size(shape)], tf.int32), shape], 0)
+        is_copied = tf.cast(tf.equal(own, 1), tf.int32)
+        copies = tf.reduce_prod(is_copied * (target - 1) + 1)
+        kept_count = tf.reduce_sum(1 - is_copied)
+        # Where each axis goes when the kept ones come first and the copied ones last.
+        places = (
+            is_copied * (kept_count + tf.cumsum(is_copied))
+            + (1 - is_copied) * tf.cumsum(1 - is_copied)
+            - 1
+        )
+        moved_shape = tf.gather(target, tf.math.invert_permutation(places))
+    moved = tf.reshape(tf.broadcast_to(tf.reshape(tensor, [size, 1]), [size, copies]), moved_shape)
     return tf.ensure_shape(tf.transpose(moved, places), like.shape)

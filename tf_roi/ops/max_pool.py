@@ -113,24 +113,26 @@ def _as_size(size: Any) -> tf.Tensor:
         return tf.constant(checks.check_int("output_size", value, 1, MAX_SIDE), tf.int64)
 
     if tf.is_tensor(size):
-        return tf.stack([side(size)] * 2) if size.shape.rank == 0 else side(size)
+        with gradients.on_host():
+            return tf.stack([side(size)] * 2) if size.shape.rank == 0 else side(size)
     if isinstance(size, Sequence) and any(map(tf.is_tensor, size)):
-        return tf.stack([side(value) for value in size])
-    return tf.constant(checks.check_pair("output_size", size, 1, MAX_SIDE), tf.int64)
+        with gradients.on_host():
+            return tf.stack([side(value) for value in size])
+    return gradients.constant_shape(checks.check_pair("output_size", size, 1, MAX_SIDE))
 
 
 def spatial_size(maps: tf.Tensor, channels_first: bool) -> tf.Tensor:
     """`[H, W]` as int64, built so that shape inference sees what is known of it."""
     axes = (2, 3) if channels_first else (1, 2)
-    known = maps.shape.with_rank(4)
-    return tf.stack(
-        [
-            tf.shape(maps, tf.int64)[axis]
-            if known[axis] is None
-            else tf.constant(known[axis], tf.int64)
-            for axis in axes
-        ]
-    )
+    known = tuple(maps.shape.with_rank(4)[axis] for axis in axes)
+    if None not in known:
+        return gradients.constant_shape(known)
+    shape = tf.shape(maps, tf.int64)
+    with gradients.on_host():
+        sides = zip(axes, known, strict=True)
+        return tf.stack(
+            [shape[axis] if side is None else tf.constant(side, tf.int64) for axis, side in sides]
+        )
 
 
 def _recorded_attributes(op: tf.Operation) -> dict[str, Any]:

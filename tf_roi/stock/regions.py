@@ -50,7 +50,7 @@ class Regions:
         image = self._find_images(boxes, box_indices, boxes_per_image)
         finest = int(np.argmax(self.scales))
         self.image_size = [
-            tf.cast(side, boxes.dtype) / self.scales[finest] for side in shapes[finest][1:3]
+            tf.cast(side, boxes.dtype) * (1 / self.scales[finest]) for side in shapes[finest][1:3]
         ]
         edges = self._read_edges(boxes[:, -4:], box_format)
         if levels:

@@ -28,13 +28,25 @@ def is_finite(values: tf.Tensor) -> tf.Tensor:
 
 
 def divide(values: tf.Tensor, count: int) -> tf.Tensor:
-    """Correctly rounded, which matters before `floor` or `ceil`.
+    """Correctly rounded for a count up to 4096, which matters before `floor` or `ceil`.
 
-    Optimisers turn a division by a constant into a multiplication, so this divisor hides its value.
+    XLA's division on a GPU can be two units in the last place off, so its remainder corrects it.
     """
-    return values / tf.where(
-        values > float("-inf"), tf.constant(count, values.dtype), tf.ones([], values.dtype)
-    )
+    # Optimisers turn a division by a constant into a multiplication, so this one hides its value.
+    one, zero = tf.ones([], values.dtype), tf.zeros([], values.dtype)
+    divisor = tf.where(values > float("-inf"), tf.constant(count, values.dtype), one)
+    quotient = _device_quotient(values, divisor)
+    # Two halves of at most 12 bits, whose products with the count are exact, fused or not.
+    is_moderate = tf.abs(values) < 2.0**100
+    rough = tf.where(is_moderate, quotient, zero)
+    shifted = rough * 4096 + rough
+    high = shifted - (shifted - rough)
+    remainder = tf.where(is_moderate, values, zero) - high * divisor - (rough - high) * divisor
+    return quotient + tf.stop_gradient(_device_quotient(remainder, divisor))
+
+
+def _device_quotient(values: tf.Tensor, divisor: tf.Tensor) -> tf.Tensor:
+    return values / divisor
 
 
 def small_indices(indices: tf.Tensor) -> tf.Tensor:

@@ -21,10 +21,12 @@ sanitized_program(
     name = "sanitized_server",
     copts = [
         "-O0",
+        "--param=asan-instrumentation-with-call-threshold=0",
         "-fno-sanitize-address-use-after-scope",
         "-fno-sanitize=null,object-size,pointer-overflow,vptr",
     ],
     program = ":server",
+    visibility = ["//cc/testing:__pkg__"],
 )
 
 # Needs clang: see `make fuzz`.

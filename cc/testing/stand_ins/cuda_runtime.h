@@ -84,7 +84,7 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
   const unsigned blocks = config->gridDim.x, threads = config->blockDim.x;
   if (blocks == 0 || threads == 0 || threads > 1024) return cudaErrorInvalidConfiguration;
   if (getenv("TF_ROI_FAIL_LAUNCHES")) return cudaErrorInvalidConfiguration;
-  tf_roi::emulator::RunGrid(blocks, threads, [&] { kernel(arguments...); });
+  tf_roi::emulator::RunGrid(config->stream, blocks, threads, [&] { kernel(arguments...); });
   return cudaSuccess;
 }
 
@@ -101,8 +101,9 @@ inline cudaError_t cudaMemset(void* data, int byte, size_t bytes) {
   return memset(data, byte, bytes), cudaSuccess;
 }
 
-inline cudaError_t cudaMemsetAsync(void* data, int byte, size_t bytes, cudaStream_t) {
-  return cudaMemset(data, byte, bytes);
+inline cudaError_t cudaMemsetAsync(void* data, int byte, size_t bytes, cudaStream_t stream) {
+  tf_roi::emulator::OnStream(stream, [=] { memset(data, byte, bytes); });
+  return cudaSuccess;
 }
 
 inline cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind) {
