@@ -61,7 +61,9 @@ def test_conformance(name, mode, compute_stream):
     case = CASES[name]
     with tf.device("GPU:0"), logged() as events:
         results = helpers.run_case(case, MODES[mode])
-    assert events["skipped"] == []  # The double would not have computed it.
+    # The double does not compute TensorFlow's own kernels. XLA 2.20 runs one on empty results.
+    if any(x.shape.num_elements() for x in tf.nest.flatten(results)):
+        assert events["skipped"] == []
     case.check(*helpers.as_arrays(results, case.dtype))
     assert streams_of(events) <= {compute_stream}
     assert events["ours"] or not results[0].shape.num_elements()
