@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from benchmarks.regions import RoiTask
-from benchmarks.tasks import channels_first, channels_last
+from benchmarks.tasks import Task, Variant, channels_first, channels_last
 
 
 @functools.cache
@@ -32,6 +32,18 @@ def with_gradients(forward: Callable[[], Any], inputs: Any, gradient: Any) -> Ca
 
 def arrays(results: Any) -> list[np.ndarray]:
     return [result.numpy() for result in tf.nest.flatten(results)]
+
+
+def eager_variants(
+    task: Task,
+    forward: Callable[[], Any],
+    inputs: tf.Tensor,
+    gradient: np.ndarray,
+    results: Callable[[Any], list[np.ndarray]] = arrays,
+) -> dict[str, Variant]:
+    """Calls `forward`, and for a backward task also takes the gradient of `inputs`."""
+    run = with_gradients(forward, inputs, tf.constant(gradient)) if task.backward else forward
+    return {"eager": Variant(run, results)}
 
 
 def stored(task: RoiTask, array: np.ndarray) -> np.ndarray:

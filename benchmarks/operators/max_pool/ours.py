@@ -6,7 +6,7 @@ import tensorflow as tf
 
 import tf_roi
 from benchmarks.operators.max_pool import MaxPoolTask
-from benchmarks.peers.tensorflow_common import arrays, use_cpu, with_gradients
+from benchmarks.peers.tensorflow_common import eager_variants, use_cpu
 from benchmarks.tasks import Variant
 
 
@@ -17,9 +17,4 @@ def variants(task: MaxPoolTask) -> dict[str, Variant]:
     def forward() -> Any:
         return tf_roi.max_pool_with_mask(maps, task.size, strides=task.stride, padding=task.padding)
 
-    run = (
-        with_gradients(forward, maps, tf.constant(task.values_gradient))
-        if task.backward
-        else forward
-    )
-    return {"eager": Variant(run, arrays)}
+    return eager_variants(task, forward, maps, task.values_gradient)

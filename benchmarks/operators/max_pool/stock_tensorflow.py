@@ -6,7 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 from benchmarks.operators.max_pool import MaxPoolTask
-from benchmarks.peers.tensorflow_common import use_cpu, with_gradients
+from benchmarks.peers.tensorflow_common import eager_variants, use_cpu
 from benchmarks.tasks import Variant
 
 
@@ -26,9 +26,4 @@ def variants(task: MaxPoolTask) -> dict[str, Variant]:
         inside = np.s_[:, pad : pad + height, pad : pad + width]
         return [values, (y - pad) * width + x - pad, *(gradient[inside] for gradient in gradients)]
 
-    run = (
-        with_gradients(forward, maps, tf.constant(task.values_gradient))
-        if task.backward
-        else forward
-    )
-    return {"eager": Variant(run, results)}
+    return eager_variants(task, forward, maps, task.values_gradient, results)

@@ -3,7 +3,7 @@
 import tensorflow as tf
 
 import tf_roi
-from benchmarks.peers.tensorflow_common import arrays, use_cpu, with_gradients
+from benchmarks.peers.tensorflow_common import eager_variants, use_cpu
 from benchmarks.regions import RoiTask
 from benchmarks.tasks import Variant
 
@@ -18,9 +18,4 @@ def variants(task: RoiTask) -> dict[str, Variant]:
             features, boxes, size, box_format="xyxy", box_indices=images, spatial_scale=scale
         )
 
-    run = (
-        with_gradients(forward, features, tf.constant(task.crops_gradient))
-        if task.backward
-        else forward
-    )
-    return {"eager": Variant(run, arrays)}
+    return eager_variants(task, forward, features, task.crops_gradient)
