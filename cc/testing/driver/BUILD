@@ -1,6 +1,6 @@
 load("//build_defs:rules.bzl", "roi_program")
 
-# Every one of NVIDIA's libraries in one. tests/support/driver_double.py links their names to it.
+# Every one of NVIDIA's libraries in one. tests/backends/test_gpu_device.py links their names to it.
 roi_program(
     name = "libdriver_double.so",
     srcs = glob([
