@@ -42,7 +42,8 @@ def test_on_the_driver_double(built, tmp_path):
         ctypes.CDLL("libcuda.so.1", ctypes.RTLD_GLOBAL)  # So that the emulator finds it.
         sys.path.insert(0, sys.argv[1])
         import pytest, tf_roi
-        sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", "tests/on_gpu_device"]))
+        # TensorFlow can hang after a device has failed to start, so the first failure ends the run.
+        sys.exit(pytest.main(["-qx", "-p", "no:cacheprovider", "tests/on_gpu_device"]))
     """
     output = processes.run_python(
         code,

@@ -176,6 +176,29 @@ CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream
   return Filled(to, value, count);
 }
 
+// TensorFlow 2.22 reserves addresses and maps memory there. Here the reservation is the memory.
+CUresult cuMemGetAllocationGranularity(size_t* bytes, const CUmemAllocationProp*,
+                                       CUmemAllocationGranularity_flags) {
+  return Give(bytes, 4096);
+}
+CUresult cuMemAddressReserve(CUdeviceptr* address, size_t bytes, size_t, CUdeviceptr,
+                             unsigned long long) {
+  return cuMemAlloc(address, bytes);
+}
+CUresult cuMemAddressFree(CUdeviceptr address, size_t) { return cuMemFree(address); }
+CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t, const CUmemAllocationProp*,
+                     unsigned long long) {
+  return Give(handle, 1);
+}
+CUresult cuMemRelease(CUmemGenericAllocationHandle) { return CUDA_SUCCESS; }
+CUresult cuMemMap(CUdeviceptr, size_t, size_t, CUmemGenericAllocationHandle, unsigned long long) {
+  return CUDA_SUCCESS;
+}
+CUresult cuMemUnmap(CUdeviceptr, size_t) { return CUDA_SUCCESS; }
+CUresult cuMemSetAccess(CUdeviceptr, size_t, const CUmemAccessDesc*, size_t) {
+  return CUDA_SUCCESS;
+}
+
 // The modules of TensorFlow's generated kernels, and of XLA's. A module is its image, which XLA
 // keeps alive, since the constants of a compiled program are read from there.
 CUresult cuModuleLoadFatBinary(CUmodule* module, const void* image) {
