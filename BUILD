@@ -1,4 +1,4 @@
-load("@cuda//:config.bzl", "CUDA_ARCHITECTURES")
+load("@cuda//:config.bzl", "CUDA_ARCHITECTURES", "CUDA_VERSION")
 load("//build_defs:rules.bzl", "roi_included_library", "roi_library", "roi_shared_object")
 
 # One translation unit, since parsing TensorFlow's headers takes far longer than this code.
@@ -48,7 +48,10 @@ roi_shared_object(
 )
 
 genrule(
-    name = "cuda_architectures",
-    outs = ["cuda_architectures.txt"],
-    cmd = "echo {} > $@".format(" ".join(CUDA_ARCHITECTURES)),
+    name = "cuda_info",
+    outs = ["cuda_info.json"],
+    cmd = "echo '{}' > $@".format(json.encode({
+        "cuda_architectures": ["sm_" + number for number in CUDA_ARCHITECTURES],
+        "cuda_version": CUDA_VERSION or None,
+    })),
 )

@@ -1,10 +1,11 @@
 # Each target sets up what it needs in .venv. Only Python, make and a C++ compiler must be there.
 PYTHON ?= python3
-TENSORFLOW_VERSION ?= 2.21
+TENSORFLOW_VERSION ?= 2.22
 # Without this extra, TensorFlow does not see the machine's GPU.
 CUDA_EXTRA := $(shell nvidia-smi --list-gpus >/dev/null 2>&1 && echo '[and-cuda]')
 BIN := .venv/bin
-PIP := $(BIN)/python -m pip install --quiet --no-compile
+PIP := $(BIN)/python -m pip install --no-compile
+BUILD := $(BIN)/python setup.py --quiet build_ext --inplace
 CC_FILES = $(shell find cc examples -name '*.c' -o -name '*.cc' -o -name '*.h' -o -name '*.cu')
 BAZEL_FILES = BUILD WORKSPACE $(shell find cc build_defs -name BUILD -o -name '*.bzl')
 BUILDIFIER = $$($(BIN)/python -m build_defs.conda_tools buildifier=8.5.1)/bin/buildifier
@@ -15,33 +16,45 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: build wheel demo detector test test-programs pytest test-slow fuzz lint format test-install bench clean
 
-# Without build isolation, TensorFlow is installed once and Bazel's cache stays valid.
-.venv/.installed: pyproject.toml setup.py
+.venv/.tensorflow-$(TENSORFLOW_VERSION):
 	$(PYTHON) -m venv .venv
 	$(PIP) 'setuptools>=77' py-rattler 'tensorflow$(CUDA_EXTRA)==$(TENSORFLOW_VERSION).*'
-	$(PIP) --no-build-isolation --editable '.[dev]' 'tf-keras==$(TENSORFLOW_VERSION).*'
-	touch $@
+	@rm -f .venv/.tensorflow-* && touch $@
 
-build: .venv/.installed
-	$(BIN)/python setup.py --quiet build_ext --inplace
+# pip would hide the compiler's progress, so the library is built first.
+.venv/.package: .venv/.tensorflow-$(TENSORFLOW_VERSION) pyproject.toml setup.py
+	$(BUILD)
+	$(PIP) --quiet --no-build-isolation --editable .
+	@touch $@
 
-wheel: build
-	$(BIN)/python -m pip wheel --quiet --no-build-isolation --no-deps --wheel-dir dist .
+.venv/.extra-dev: PINS = 'tf-keras==$(TENSORFLOW_VERSION).*'
+.venv/.extra-%: .venv/.package
+	$(PIP) --no-build-isolation --editable '.[$*]' $(PINS)
+	@touch $@
 
-demo: build
+build: .venv/.package
+	$(BUILD)
+
+# For other machines: with CUDA, and from a compiler for old systems.
+wheel: .venv/.tensorflow-$(TENSORFLOW_VERSION)
+	$(PIP) --quiet 'auditwheel>=6.2' patchelf
+	rm -rf build/wheel build/lib.*
+	TF_ROI_CUDA=$${TF_ROI_CUDA:-1} TF_ROI_MANYLINUX=1 \
+	  $(BIN)/python -m pip wheel --verbose --no-build-isolation --no-deps --wheel-dir build/wheel .
+	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --only-plat --plat manylinux_2_28_$$(uname -m) \
+	  --exclude 'libtensorflow_*' --wheel-dir dist build/wheel/*.whl
+
+demo detector: export TF_ROI_CUDA_ARCHITECTURES ?= native
+demo: .venv/.extra-demo build
 	$(BIN)/python examples/demo.py output/demo
 
-.venv/.detector: .venv/.installed
-	$(PIP) --no-build-isolation --editable '.[detector]'
-	touch $@
-
-detector: .venv/.detector build
+detector: .venv/.extra-detector build
 	@test -n "$(DATA)" || { echo "Name a Pascal VOC folder: make detector DATA=folder" >&2; exit 2; }
 	@$(BIN)/python -m examples.faster_rcnn "$(DATA)" $(ARGS)
 
 test: export TF_ROI_BAZEL_FLAGS += --config=strict
 # Side by side, since linting and pytest's start use one core. Tests wait for the programs they need.
-test: build
+test: .venv/.extra-dev build
 	$(MAKE) --no-print-directory --jobs=3 test-programs lint pytest
 
 test-programs:
@@ -50,20 +63,20 @@ test-programs:
 pytest:
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-test-slow: build
+test-slow: .venv/.extra-dev build
 	$(BIN)/pytest -m slow
 
-fuzz: .venv/.installed
+fuzz: .venv/.extra-dev
 	$(BIN)/python -m tests.fuzz $(ARGS)
 
-lint: .venv/.installed
+lint: .venv/.extra-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	@$(BIN)/clang-format --dry-run --Werror $(CC_FILES)
 	@$(BUILDIFIER) -mode=check -lint=warn $(BAZEL_FILES)
 
-format: .venv/.installed
+format: .venv/.extra-dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 	$(BIN)/clang-format -i $(CC_FILES)
@@ -73,7 +86,7 @@ format: .venv/.installed
 test-install:
 	PYTHON=$(PYTHON) bash tests/install.sh
 
-bench: build
+bench: .venv/.extra-bench build
 	$(BIN)/python -m benchmarks.run $(ARGS)
 
 clean:

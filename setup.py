@@ -12,10 +12,9 @@ from setuptools.command.build_ext import build_ext
 
 sys.path.insert(0, str(Path(__file__).parent))
 
-from build_defs import bazel
+from build_defs import bazel, find_tensorflow
 
-TENSORFLOW = bazel.tensorflow_distribution()
-TENSORFLOW_MINOR = ".".join(TENSORFLOW.version.split(".")[:2])
+TENSORFLOW = find_tensorflow.wanted()
 
 
 class BuildWithBazel(build_ext):
@@ -26,7 +25,9 @@ class BuildWithBazel(build_ext):
         libraries = ["libtf_roi.so", "libtf_roi_xla.so"]
         wanted = libraries[:1] if os.environ.get("TF_ROI_XLA") == "0" else libraries
         # The XLA library first, since its one source file takes longest.
-        built = bazel.build(*(f"//:{name}" for name in reversed(wanted)), "//:cuda_architectures")
+        targets = [*(f"//:{name}" for name in reversed(wanted)), "//:cuda_info"]
+        manylinux = os.environ.get("TF_ROI_MANYLINUX") == "1"
+        built = bazel.build(*targets, config="manylinux" if manylinux else None)
         in_place = self.inplace or self.editable_mode
         package = (bazel.ROOT if in_place else Path(self.build_lib)) / "tf_roi"
         package.mkdir(parents=True, exist_ok=True)
@@ -35,11 +36,8 @@ class BuildWithBazel(build_ext):
             (package / name).unlink(missing_ok=True)
         for name in wanted:
             shutil.copyfile(built / name, package / name)
-        architectures = (built / "cuda_architectures.txt").read_text().split()
-        info = {
-            "tensorflow_version": TENSORFLOW.version,
-            "cuda_architectures": [f"sm_{number}" for number in architectures],
-        }
+        cuda = json.loads((built / "cuda_info.json").read_text())
+        info = {"tensorflow_version": TENSORFLOW.version, **cuda}
         (package / "_build_info.json").write_text(json.dumps(info))
 
 
@@ -51,8 +49,9 @@ class AnyPythonWheel(bdist_wheel):
 
 
 setup(
-    # TensorFlow's C++ ABI changes with each minor version.
-    install_requires=[f"{TENSORFLOW.name}=={TENSORFLOW_MINOR}.*", "numpy"],
+    # An installer puts this into its build environment, and then runs this file again.
+    setup_requires=[] if TENSORFLOW.site_packages else [TENSORFLOW.requirement],
+    install_requires=[TENSORFLOW.requirement, "numpy"],
     ext_modules=[Extension("tf_roi.libtf_roi", sources=[])],
     cmdclass={"build_ext": BuildWithBazel, "bdist_wheel": AnyPythonWheel},
 )

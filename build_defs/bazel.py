@@ -3,30 +3,19 @@
 `python -m build_defs.bazel build //...` is `bazelisk build //...` for machines without bazelisk.
 """
 
-import ctypes.util
 import os
 import shlex
 import shutil
 import subprocess
 import sys
 import time
-from importlib import metadata
 from pathlib import Path
 
-from build_defs import conda_tools
+from build_defs import compilers, conda_tools, find_tensorflow
 
 ROOT = Path(__file__).resolve().parent.parent
 VERSION = (ROOT / ".bazelversion").read_text().strip()
 OUTPUT_BASE = ROOT / "build" / "bazel"
-
-
-def tensorflow_distribution() -> metadata.Distribution:
-    for name in ("tensorflow", "tensorflow-cpu", "tf-nightly"):
-        try:
-            return metadata.distribution(name)
-        except metadata.PackageNotFoundError:
-            continue
-    raise SystemExit("tf_roi is built against the installed TensorFlow. Install tensorflow first.")
 
 
 def _fits(bazel: str) -> bool:
@@ -63,25 +52,21 @@ def find_bazel() -> list[str]:
     return _fetched_bazel()
 
 
-def _nvcc_to_fetch() -> bool:
-    wanted = os.environ.get("TF_ROI_CUDA", "")
-    if wanted not in ("", "0", "1"):
-        raise SystemExit(f"TF_ROI_CUDA is {wanted!r}, but must be 0, 1 or unset.")
-    if wanted == "0" or os.environ.get("TF_ROI_NVCC") or shutil.which("nvcc"):
-        return False
-    return wanted == "1" or ctypes.util.find_library("cuda") is not None
+def _environment(manylinux: bool) -> dict[str, str]:
+    tensorflow = find_tensorflow.installed()
+    return {
+        **os.environ,
+        "PYTHONPATH": tensorflow.site_packages,
+        "TF_ROI_PYTHON": sys.executable,
+        "TF_ROI_TENSORFLOW_VERSION": tensorflow.version,
+        **compilers.cuda_variables(tensorflow.name, manylinux),
+        **(compilers.manylinux_variables() if manylinux else {}),
+    }
 
 
 def run(*arguments: str, output_base: Path = OUTPUT_BASE) -> None:
     """Runs Bazel with a command and its arguments."""
-    environment = os.environ | {
-        "TF_ROI_PYTHON": sys.executable,
-        "TF_ROI_TENSORFLOW_VERSION": tensorflow_distribution().version,
-    }
-    if _nvcc_to_fetch():
-        # TensorFlow's wheel uses CUDA 12, so any driver that it runs on also runs these kernels.
-        prefix = conda_tools.fetch("cuda-nvcc-impl=12.9", "cuda-cudart-static=12.9")
-        environment["TF_ROI_NVCC"] = str(prefix / "bin" / "nvcc")
+    environment = _environment(manylinux="--config=manylinux" in arguments)
     command = [*find_bazel(), f"--output_base={output_base}", "--max_idle_secs=30", *arguments]
     if subprocess.run(command, cwd=ROOT, env=environment).returncode:
         raise SystemExit(f"This failed: {shlex.join(command)}")

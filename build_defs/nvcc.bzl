@@ -18,7 +18,7 @@ def _nvcc_object(ctx):
     headers = [dep[CcInfo].compilation_context.headers for dep in ctx.attr.deps]  # buildifier: disable=native-cc-info
     ctx.actions.run_shell(
         command = 'report=$1; shift; "$@" 2> "$report" || { cat "$report" >&2; exit 1; }',
-        arguments = [ctx.outputs.report.path, NVCC, "--options-file", flags.path] + ctx.attr.copts +
+        arguments = [ctx.outputs.report.path] + NVCC + ["--options-file", flags.path] + ctx.attr.copts +
                     _architecture_flags() +
                     ["-I.", "--resource-usage", "-c", source.path, "-o", ctx.outputs.object.path],
         inputs = depset([source, flags], transitive = headers),

@@ -39,11 +39,11 @@ cc_library(
 _QUERY = "import importlib.util; print(*importlib.util.find_spec('tensorflow').submodule_search_locations)"
 
 def _tensorflow_repository(ctx):
-    # setup.py sets this, so that an upgrade in place is noticed.
+    # bazel.py sets this, so that an upgrade in place is noticed.
     ctx.getenv("TF_ROI_TENSORFLOW_VERSION")
     python = ctx.getenv("TF_ROI_PYTHON") or ctx.which("python3")
 
-    # pip's isolated build environment is reached through PYTHONPATH.
+    # bazel.py names the TensorFlow that it chose through PYTHONPATH.
     result = ctx.execute([python, "-c", _QUERY], environment = {"PYTHONPATH": ctx.getenv("PYTHONPATH", "")})
     if result.return_code != 0:
         fail("{} cannot find TensorFlow. Activate an environment that has it, or set TF_ROI_PYTHON.\n{}".format(python, result.stderr))

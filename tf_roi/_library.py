@@ -4,6 +4,7 @@ import ctypes
 import functools
 import json
 import os
+import re
 import warnings
 from importlib import metadata
 from pathlib import Path
@@ -15,10 +16,8 @@ from tf_roi import _tf_private
 
 _FOLDER = Path(__file__).resolve().parent
 _REBUILD = (
-    "pip install --force-reinstall --no-deps --no-cache-dir --no-build-isolation "
-    "<tf_roi's source folder or git URL>"
+    "pip install --force-reinstall --no-deps --no-cache-dir <tf_roi's source folder or git URL>"
 )
-_HOW_TO_REBUILD = f"pip install 'setuptools>=77' py-rattler && {{}}{_REBUILD}"
 
 
 def library_path() -> str:
@@ -37,8 +36,9 @@ def build_info() -> dict[str, Any]:
 
     Returns:
         A dict of `version`; `tensorflow_version`, which the library was built against;
-        `cuda_architectures`, empty for a CPU-only build; `instruction_set`, which the CPU
-        kernels use in this process; and `xla`, whether the ops can be compiled.
+        `cuda_version`, such as "12.9", and `cuda_architectures`, which are None and empty for a
+        CPU-only build; `instruction_set`, which the CPU kernels use in this process; and `xla`,
+        whether the ops can be compiled.
 
     Example:
 
@@ -59,7 +59,7 @@ def warn_if_gpu_is_unused() -> None:
     if not _BUILT["cuda_architectures"] and tf.config.list_physical_devices("GPU"):
         warnings.warn(
             "TensorFlow sees a GPU, but tf_roi was built without CUDA, so its ops run on the CPU. "
-            f"To rebuild it: {_HOW_TO_REBUILD.format('TF_ROI_CUDA=1 ')}",
+            f"To rebuild it: TF_ROI_CUDA=1 {_REBUILD}",
             stacklevel=2,
         )
 
@@ -70,7 +70,7 @@ def supports_jit() -> bool:
     if _XLA_FAILURE is not None:
         warnings.warn(
             f"tf_roi's XLA library did not load ({_XLA_FAILURE}), so Keras runs models with its "
-            f"layers without XLA. To rebuild it: {_HOW_TO_REBUILD.format('')}",
+            f"layers without XLA. To rebuild it: {_REBUILD}",
             stacklevel=2,
         )
         return False
@@ -100,9 +100,24 @@ def _read_build() -> dict[str, Any]:
     if built["tensorflow_version"].split(".")[:2] != tf.__version__.split(".")[:2]:
         raise ImportError(
             f"tf_roi was built for TensorFlow {built['tensorflow_version']}, but {tf.__version__} "
-            f"is installed. To rebuild it: {_HOW_TO_REBUILD.format('')}"
+            f"is installed. To rebuild it: {_REBUILD}"
         )
     return built
+
+
+def _load_ops() -> Any:
+    try:
+        return tf.load_op_library(library_path())
+    except tf.errors.NotFoundError as error:
+        if "undefined symbol" in error.message:
+            cause = "It was built for another build of TensorFlow."
+        elif re.search(r"version `(GLIBC|CXXABI|GCC)\S* not found", error.message):
+            cause = "It needs a newer C or C++ runtime than this Python has loaded."
+        else:
+            cause = "It is damaged, or was built for another kind of machine."
+        raise ImportError(
+            f"tf_roi's library did not load: {error.message}\n{cause} To rebuild it: {_REBUILD}"
+        ) from None
 
 
 def _read_instruction_set() -> str:
@@ -126,7 +141,7 @@ def _check_cache_limit() -> None:
 
 
 _BUILT = _read_build()
-raw_ops = tf.load_op_library(library_path())
+raw_ops = _load_ops()
 OP_NAMES = [name.replace("_", ">") for name in dir(raw_ops) if name.startswith("TfRoi_")]
 _INSTRUCTION_SET = _read_instruction_set()
 _check_cache_limit()

@@ -10,24 +10,23 @@ permissions:
 
 jobs:
   test:
-    runs-on: ubuntu-22.04
-    timeout-minutes: 60
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
     strategy:
       fail-fast: false
       matrix:
-        tensorflow: ["2.20", "2.21"]
+        tensorflow: ["2.20", "2.21", "2.22"]
     env:
       TENSORFLOW_VERSION: ${{ matrix.tensorflow }}
-      TF_ROI_CUDA: "1" # Fetches nvcc, so that the wheel has the CUDA kernels.
-      TF_ROI_BAZEL_FLAGS: --config=strict # For the wheel too, which then needs no second build.
+      TF_ROI_CUDA: "1" # Fetches nvcc, which the runner lacks.
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: make test
+      - run: .ci/run
       - run: make wheel
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: wheel-for-tensorflow-${{ matrix.tensorflow }}
           path: dist/*.whl

@@ -16,6 +16,9 @@ from tf_roi import _library
 def test_build_info():
     assert tf_roi.build_info()["tensorflow_version"] == tf.__version__
     assert Path(tf_roi.library_path()).is_file()
+    version = tf_roi.build_info()["cuda_version"]
+    has_cuda = tf_roi.build_info()["cuda_architectures"]
+    assert re.fullmatch(r"\d+\.\d", version) if has_cuda else version is None
 
 
 def test_the_build_has_the_defines_that_tensorflow_asks_for():
@@ -36,6 +39,24 @@ def test_unbuilt_source_folder_is_explained(tmp_path):
     shutil.copytree(Path(tf_roi.__file__).parent, tmp_path / "tf_roi", ignore=unbuilt)
     code = "import sys; sys.path.insert(0, sys.argv[1]); import tf_roi"
     assert "make build" in processes.run_python(code, tmp_path, succeeds=False)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (b"GLIBCXX_3.4.21", b"GLIBCXX_9.9.99", "needs a newer C or C++ runtime"),
+        (b"_ZN10tensorflow8OpKernelD", b"_ZN10tensorflow8OpKerneXD", "another build of TensorFlow"),
+        (b"\x7fELF", b"text", "damaged"),
+    ],
+)
+def test_a_library_that_cannot_load_says_why(tmp_path, old, new, cause):
+    package = shutil.copytree(Path(tf_roi.__file__).parent, tmp_path / "tf_roi")
+    library = package / "libtf_roi.so"
+    library.write_bytes(library.read_bytes().replace(old, new))
+    code = "import sys; sys.path.insert(0, sys.argv[1]); import tf_roi"
+    error = processes.run_python(code, tmp_path, succeeds=False)
+    assert "ImportError: tf_roi's library did not load" in error
+    assert re.search(f"{re.escape(cause)}.* To rebuild it: pip install", error)
 
 
 @pytest.mark.parametrize(

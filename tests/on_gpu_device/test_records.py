@@ -144,14 +144,22 @@ def test_keras_training_step(compute_stream):
     assert_all_close(found, expected)
 
 
-def test_bad_box_gives_nan_and_a_failed_launch_is_an_error(monkeypatch):
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("9", r"a CUDA call failed: the emulator's error(?!\.)"),
+        ("209", "without code for this GPU.*TF_ROI_CUDA_ARCHITECTURES=native pip install"),
+        ("35", "driver is too old.*pip install"),
+    ],
+)
+def test_bad_box_gives_nan_and_a_failed_launch_is_an_error(monkeypatch, code, message):
     def align(boxes):
         with tf.device("GPU:0"):
             return tf_roi.roi_align(helpers.ramp(4, 4), np.float32(boxes), 1, **XYXY).numpy()
 
     boxes = np.array([[1, 1, 3, 3], [0, 0, np.inf, 1]])
     np.testing.assert_array_equal(align(boxes).ravel(), [7.5, np.nan])
-    monkeypatch.setenv("TF_ROI_FAIL_LAUNCHES", "1")
-    with pytest.raises(tf.errors.InternalError, match="invalid configuration"):
+    monkeypatch.setenv("TF_ROI_FAIL_LAUNCHES", code)
+    with pytest.raises(tf.errors.InternalError, match=message):
         align(boxes)
     assert len(align(boxes[:0])) == 0  # Launches nothing.

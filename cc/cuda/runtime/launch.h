@@ -9,15 +9,34 @@
 #include "cc/cuda/runtime/context.h"
 
 #define TF_ROI_DEVICE __device__ __forceinline__
+#define TF_ROI_REINSTALL \
+  "pip install --force-reinstall --no-deps --no-cache-dir <tf_roi's source folder or git URL>"
 
 namespace tf_roi::cuda {
 
 constexpr int kWarp = 32;
 constexpr unsigned kWholeWarp = 0xffffffff;
 
+// What to do about an error that says the build does not fit the machine.
+inline const char* Remedy(cudaError_t error) {
+  switch (error) {
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorInvalidDeviceFunction:
+    case cudaErrorUnsupportedPtxVersion:
+      return ". tf_roi was built without code for this GPU. Rebuild it on this machine: "
+             "TF_ROI_CUDA_ARCHITECTURES=native " TF_ROI_REINSTALL;
+    case cudaErrorInsufficientDriver:
+    case cudaErrorCallRequiresNewerDriver:
+      return ". The driver is too old for the CUDA that tf_roi was built with. Update it, or "
+             "rebuild with TF_ROI_NVCC unset: " TF_ROI_REINSTALL;
+    default:
+      return "";
+  }
+}
+
 inline Status Check(cudaError_t error) {
   if (error == cudaSuccess) return {};
-  return Error(Status::kInternal, "a CUDA call failed: ", cudaGetErrorString(error));
+  return Error(Status::kInternal, "a CUDA call failed: ", cudaGetErrorString(error), Remedy(error));
 }
 
 inline Status CheckGridSize(int64_t blocks) {

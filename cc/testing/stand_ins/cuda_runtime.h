@@ -62,7 +62,15 @@ inline void atomicMax(int* at, int value) {
   if (value > __atomic_load_n(at, __ATOMIC_RELAXED)) __atomic_store_n(at, value, __ATOMIC_RELAXED);
 }
 
-enum cudaError_t { cudaSuccess, cudaErrorInvalidConfiguration };
+enum cudaError_t {
+  cudaSuccess = 0,
+  cudaErrorInvalidConfiguration = 9,
+  cudaErrorInsufficientDriver = 35,
+  cudaErrorCallRequiresNewerDriver = 36,
+  cudaErrorInvalidDeviceFunction = 98,
+  cudaErrorNoKernelImageForDevice = 209,
+  cudaErrorUnsupportedPtxVersion = 222,
+};
 enum cudaMemcpyKind { cudaMemcpyDefault };
 enum cudaDeviceAttr { cudaDevAttrMultiProcessorCount };
 using cudaStream_t = struct EmulatedStream*;
@@ -83,12 +91,12 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
                                const Arguments&... arguments) {
   const unsigned blocks = config->gridDim.x, threads = config->blockDim.x;
   if (blocks == 0 || threads == 0 || threads > 1024) return cudaErrorInvalidConfiguration;
-  if (getenv("TF_ROI_FAIL_LAUNCHES")) return cudaErrorInvalidConfiguration;
+  if (const char* code = getenv("TF_ROI_FAIL_LAUNCHES")) return cudaError_t(atoi(code));
   tf_roi::emulator::RunGrid(config->stream, blocks, threads, [&] { kernel(arguments...); });
   return cudaSuccess;
 }
 
-inline const char* cudaGetErrorString(cudaError_t) { return "invalid configuration argument"; }
+inline const char* cudaGetErrorString(cudaError_t) { return "the emulator's error"; }
 inline cudaError_t cudaGetDevice(int* device) { return *device = 0, cudaSuccess; }
 inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr, int) {
   return *value = 1, cudaSuccess;
