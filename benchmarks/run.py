@@ -65,7 +65,7 @@ def main() -> None:
         "workloads",
         nargs="*",
         default=operators.NAMES,
-        help="names or patterns; all but the corners by default",
+        help="names or patterns; all but corner_* and worst_* by default",
     )
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--rounds", type=int, default=5)

@@ -23,13 +23,30 @@ class Task:
     dtypes: tuple[str, ...] = ("float32",)  # Timed on a GPU.
     has_backward = True
     dtype = "float32"  # Of tf_roi's tensors on a CPU.
-    near_ties = False  # Whether rounding can choose where a gradient goes.
+    near_ties = False  # Whether rounding can change a choice, such as where a gradient goes.
     backward: bool
     threads: int
 
     def traffic(self) -> list[tuple[int, int]]:
         """The bytes that each pass must read and write."""
         raise NotImplementedError
+
+
+class FormulaTask(Task):
+    """A task that most peers have no operator for, and compute from `benchmarks.formulas`."""
+
+    has_backward = False
+
+    def formula_inputs(self, whole: bool) -> list[np.ndarray]:
+        """Unless `whole`, a large job may be cut into parts."""
+        raise NotImplementedError
+
+    def formula(self, ops: Any, inputs: list[Any]) -> list[Any]:
+        raise NotImplementedError
+
+    def summary(self, results: list[np.ndarray]) -> list[np.ndarray]:
+        """What is compared of a contestant's results."""
+        return results
 
 
 def channels_first(array: np.ndarray) -> np.ndarray:
@@ -53,7 +70,7 @@ def check_agreement(
 ) -> None:
     """Compares every value, relative to the largest. Indices must be equal.
 
-    Where rounding can pick between `near_ties`, a thousandth of a gradient's values may differ.
+    Where rounding can pick between `near_ties`, a thousandth of each later result may differ.
     """
     for position, (theirs, ours) in enumerate(zip(actual, expected, strict=True)):
         exact = np.issubdtype(ours.dtype, np.integer)

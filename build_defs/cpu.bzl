@@ -7,7 +7,7 @@ _X86_FLAGS = {
     "Avx512": ["-mfma", "-mf16c", "-mavx512f", "-mavx512vl", "-mavx512bw", "-mavx512dq"],
 }
 
-def roi_cpu_library(name, srcs, hdrs, deps):
+def roi_cpu_library(name, srcs, hdrs, deps, fused_multiply_add = True):
     """A library in which each file named *_loops.cc is compiled for every instruction set.
 
     Args:
@@ -15,6 +15,7 @@ def roi_cpu_library(name, srcs, hdrs, deps):
       srcs: Its .cc files.
       hdrs: Its headers.
       deps: C++ libraries.
+      fused_multiply_add: Whether those files may use it.
     """
     loops = [src for src in srcs if src.endswith("_loops.cc")]
     for isa in ["Baseline"] + _X86_FLAGS.keys():
@@ -22,7 +23,7 @@ def roi_cpu_library(name, srcs, hdrs, deps):
             name = "{}_{}".format(name, isa.lower()),
             srcs = loops + hdrs,
             # The geometry that these loops inline is written so that contraction cannot change it.
-            copts = _X86_FLAGS.get(isa, []) + ["-ffp-contract=fast"],
+            copts = _X86_FLAGS.get(isa, []) + (["-ffp-contract=fast"] if fused_multiply_add else []),
             local_defines = ["TF_ROI_THIS_ISA=k" + isa],
             target_compatible_with = ["@platforms//cpu:x86_64"] if isa in _X86_FLAGS else [],
             visibility = ["//visibility:private"],

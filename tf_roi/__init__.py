@@ -1,25 +1,42 @@
-"""Region-of-interest operators for TensorFlow and Keras 3."""
+"""Detection operators for TensorFlow and Keras 3."""
 
 from tf_roi import compat, layers, onnx
 from tf_roi._library import build_info, library_path
 from tf_roi.forms import portable
+from tf_roi.ops.anchors import make_anchors
 from tf_roi.ops.box_coder import decode_boxes, encode_boxes
+from tf_roi.ops.matching import Matches, match_boxes
 from tf_roi.ops.max_pool import max_pool_with_mask, max_unpool
+from tf_roi.ops.overlap import box_iou
+from tf_roi.ops.paste import paste_masks
+from tf_roi.ops.proposals import propose_boxes
 from tf_roi.ops.roi_align import multilevel_roi_align, roi_align
 from tf_roi.ops.roi_pool import roi_pool
+from tf_roi.ops.sampling import Samples, sample_matches
+from tf_roi.ops.suppression import Detections, non_max_suppression
 
 __all__ = [
+    "Detections",
+    "Matches",
+    "Samples",
+    "box_iou",
     "build_info",
     "compat",
     "decode_boxes",
     "encode_boxes",
     "layers",
     "library_path",
+    "make_anchors",
+    "match_boxes",
     "max_pool_with_mask",
     "max_unpool",
     "multilevel_roi_align",
+    "non_max_suppression",
     "onnx",
+    "paste_masks",
     "portable",
+    "propose_boxes",
     "roi_align",
     "roi_pool",
+    "sample_matches",
 ]

@@ -33,14 +33,7 @@ class Op:
         """Calls the active form. Wrong shapes raise ValueError in each, eagerly as when tracing."""
         if is_exporting():
             return self._call_for_export(*inputs, **attributes)
-        _library.warn_if_gpu_is_unused()
-        try:
-            return self.native(*inputs, **attributes)
-        except tf.errors.InvalidArgumentError as error:
-            message = error.experimental_payloads.get(b"tf_roi.bad_signature")
-            if message is None:
-                raise
-            raise ValueError(message.decode()) from None
+        return call_native(self.native, *inputs, **attributes)
 
     def _call_for_export(self, *inputs: Any, name: str, **attributes: Any) -> Any:
         shapes = _native_shapes(self.native, inputs, attributes)
@@ -52,6 +45,17 @@ class Op:
         for result, shape in zip(tf.nest.flatten(results), shapes, strict=True):
             result.set_shape(shape)
         return results
+
+
+def call_native(op: Callable[..., Any], *inputs: Any, **attributes: Any) -> Any:
+    _library.warn_if_gpu_is_unused()
+    try:
+        return op(*inputs, **attributes)
+    except tf.errors.InvalidArgumentError as error:
+        message = error.experimental_payloads.get(b"tf_roi.bad_signature")
+        if message is None:
+            raise
+        raise ValueError(message.decode()) from None
 
 
 def portable() -> contextlib.AbstractContextManager[None]:

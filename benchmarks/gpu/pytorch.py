@@ -43,7 +43,7 @@ def _works(variant: Variant) -> bool:
 
 def variants(task: Any, dtype: str, deterministic: bool) -> list[Variant]:
     peer = operators.contestant(task, "pytorch")
-    if peer is None or task.near_ties:  # It has no RoIAlign with a maximum.
+    if peer is None or (task.operator == "roi_align" and task.work.mode != "avg"):
         return []
     make = peer.make_variant
     if not deterministic:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.gpu import settings
-from benchmarks.gpu.device import Array, Device, Op, Shape
+from benchmarks.gpu.device import Array, Device, Op, Shape, types_of
 from benchmarks.regions import RoiTask
 from benchmarks.tasks import channels_first
 
@@ -64,11 +64,11 @@ class Regions:
         indices = {key: self.indices.get(index) for index, key in _INDEX_TYPES.items()}
         # What TensorFlow reads off the tensors.
         types = {
-            "T": self.maps[0].dtype,
+            "T": self.crops_gradient.dtype,
             "Tboxes": self.boxes.dtype,
             "num_levels": len(self.maps),
             "num_winners": len(winners),
-            **{key: [array.dtype] if array else [] for key, array in indices.items()},
+            **types_of(**indices),
         }
         inputs = [*first, self.boxes, *filter(None, indices.values()), *winners, *last]
         return Op(name, self.attributes | types, inputs, outputs)

@@ -57,7 +57,10 @@ def _rows(name: str, task: Any, stopwatch: Stopwatch, peer: Peer) -> Iterable[li
         if in_float32 is None:
             in_float32 = results
             for variant in default + deterministic:
-                tasks.check_agreement(f"PyTorch on {name}", variant.results(variant.run()), results)
+                theirs = variant.results(variant.run())
+                tasks.check_agreement(
+                    f"PyTorch on {name}", theirs, results, tolerance, task.near_ties
+                )
         # PyTorch rounds boxes and sums to a half type too, so it is no reference there.
         tasks.check_agreement(f"{dtype} on {name}", results, in_float32, tolerance)
 

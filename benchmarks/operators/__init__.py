@@ -5,6 +5,7 @@ task. It imports only NumPy, since every library's environment reads it.
 
 Each other file is named for a contestant in `benchmarks.environments`, and has `variants(task)`:
 that library's ways to do the task, by name, or none. `cuda.py` has the raw ops for a GPU.
+A `FormulaTask` needs no file for the peers that can run its formula.
 """
 
 import importlib
@@ -13,12 +14,14 @@ import pkgutil
 from types import ModuleType
 from typing import Any
 
+from benchmarks.tasks import FormulaTask
+
 TASKS = {
     name: make
     for folder in pkgutil.iter_modules(__path__)
     for name, make in importlib.import_module(f"{__name__}.{folder.name}").TASKS.items()
 }
-NAMES = sorted(name for name in TASKS if not name.startswith("corner_"))
+NAMES = sorted(name for name in TASKS if not name.startswith(("corner_", "worst_")))
 
 
 def passes(name: str) -> list[bool]:
@@ -28,5 +31,6 @@ def passes(name: str) -> list[bool]:
 
 def contestant(task: Any, module: str) -> ModuleType | None:
     """One library's code for a task, if it has the operator."""
-    name = f"{__name__}.{task.operator}.{module}"
-    return importlib.import_module(name) if importlib.util.find_spec(name) else None
+    names = [f"{__name__}.{task.operator}.{module}"]
+    names += [f"benchmarks.peers.formula_{module}"] * isinstance(task, FormulaTask)
+    return next(map(importlib.import_module, filter(importlib.util.find_spec, names)), None)

@@ -28,16 +28,19 @@ class Graph:
             return ops.transpose(self.input(array), [0, 3, 1, 2])
         return self.input(channels_first(array))
 
-    def variant(self, outputs: list[Any], threads: int, finish: Callable[..., Any]) -> Variant:
-        if self.last:
-            outputs = [ops.transpose(output, [0, 2, 3, 1]) for output in outputs]
+    def runner(self, outputs: list[Any], threads: int) -> Callable[[], Any]:
         settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
         model = openvino.Model(outputs, self.parameters)
         request = openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
-        restore = np.asarray if self.last else channels_last
         # Its fastest form: no copies, and the output buffer is reused.
+        return lambda: request.infer(self.arrays, share_inputs=True, share_outputs=True)
+
+    def variant(self, outputs: list[Any], threads: int, finish: Callable[..., Any]) -> Variant:
+        if self.last:
+            outputs = [ops.transpose(output, [0, 2, 3, 1]) for output in outputs]
+        restore = np.asarray if self.last else channels_last
         return Variant(
-            lambda: request.infer(self.arrays, share_inputs=True, share_outputs=True),
+            self.runner(outputs, threads),
             lambda returned: finish([restore(array) for array in returned.values()]),
         )
 

@@ -20,3 +20,9 @@ def on_cpu(task: Task, make_variant: Callable[..., Variant]) -> dict[str, Varian
     """`make_variant(task, layout, device, dtype)` also serves the GPU's benchmark."""
     torch.set_num_threads(task.threads)
     return {layout: make_variant(task, layout, "cpu", torch.float32) for layout in LAYOUTS}
+
+
+def without_layouts(task: Task, make_variant: Callable[..., Variant]) -> dict[str, Variant]:
+    """Likewise, for a task without images."""
+    torch.set_num_threads(task.threads)
+    return {"eager": make_variant(task, "", "cpu", torch.float32)}

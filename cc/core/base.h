@@ -12,6 +12,8 @@
 #define TF_ROI_INLINE inline __attribute__((always_inline))
 #endif
 
+#define TF_ROI_INLINE_LAMBDA __attribute__((always_inline))
+
 // Loops over register arrays must be unrolled, or the arrays end up in memory.
 #if defined(__CUDA_ARCH__)
 #define TF_ROI_UNROLL _Pragma("unroll")

@@ -69,6 +69,14 @@ struct IndexBuffer {
     return {static_cast<char*>(data) + first * element_bytes(), is_int64};
   }
   TF_ROI_INLINE int64_t operator[](int64_t i) const { return IndexArray{data, is_int64}[i]; }
+
+  TF_ROI_INLINE void Set(int64_t i, int64_t value) const {
+    if (is_int64) {
+      static_cast<int64_t*>(data)[i] = value;
+    } else {
+      static_cast<int32_t*>(data)[i] = static_cast<int32_t>(value);
+    }
+  }
 };
 
 }  // namespace tf_roi

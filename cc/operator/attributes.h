@@ -57,6 +57,20 @@ class Attributes {
     return {};
   }
 
+  // For a type attribute. `type` is TensorFlow's name, such as "double".
+  Status IsType(const std::string& name, const char* type, bool* is_it) const {
+    std::string text;
+    TF_ROI_RETURN_IF_ERROR(Get(name, &text));
+    *is_it = text == type;
+    return {};
+  }
+
+  Status GetInRange(const std::string& name, int64_t low, int64_t high, int64_t* value) const {
+    TF_ROI_RETURN_IF_ERROR(Get(name, value));
+    if (*value >= low && *value <= high) return {};
+    return BadSignature(name, " is ", *value, ", but must be from ", low, " to ", high);
+  }
+
  private:
   std::map<std::string, std::vector<std::string>> values_;
 };

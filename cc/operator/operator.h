@@ -49,6 +49,8 @@ class Operator {
   virtual bool IsMapSide(int /*input*/, const Shape& /*shape*/, int /*axis*/) const {
     return false;
   }
+  // For scores, where a zero would be a candidate.
+  virtual bool PadsWithNan(int /*input*/) const { return false; }
   virtual std::optional<CountedRows> FindCountedRows(const std::vector<Shape>& /*inputs*/) const {
     return std::nullopt;
   }

@@ -1,7 +1,5 @@
 #include "cc/operator/region_operator.h"
 
-#include <tuple>
-
 #include "cc/operator/map_shape.h"
 
 namespace tf_roi {
@@ -33,32 +31,22 @@ Status RegionOperator::PlaceInputs(const Attributes& attributes) {
   TF_ROI_RETURN_IF_ERROR(attributes.Get("num_winners", &num_winners));
   num_levels_ = static_cast<int>(num_levels);
   int next = num_levels_ + 1;
-  const auto place = [&next](const char* name, size_t count, std::optional<int>* position) {
-    if (count > 1) return BadSignature(name, " has ", count, " tensors, but may have at most one");
-    if (count == 1) *position = next++;
-    return Status{};
-  };
-  for (const auto& [name, attribute, input] :
-       {std::tuple{"box_indices", "Tindices", &box_indices_},
-        std::tuple{"boxes_per_image", "Tcounts", &boxes_per_image_},
-        std::tuple{"levels", "Tlevels", &levels_}}) {
-    std::vector<std::string> types;
-    TF_ROI_RETURN_IF_ERROR(attributes.Get(attribute, &types));
-    TF_ROI_RETURN_IF_ERROR(place(name, types.size(), &input->position));
-    input->is_int64 = !types.empty() && types[0] == "int64";
-  }
-  TF_ROI_RETURN_IF_ERROR(place("winners", num_winners, &winners_));
+  TF_ROI_RETURN_IF_ERROR(box_indices_.PlaceIndices("box_indices", attributes, "Tindices", &next));
+  TF_ROI_RETURN_IF_ERROR(
+      boxes_per_image_.PlaceIndices("boxes_per_image", attributes, "Tcounts", &next));
+  TF_ROI_RETURN_IF_ERROR(levels_.PlaceIndices("levels", attributes, "Tlevels", &next));
+  TF_ROI_RETURN_IF_ERROR(winners_.Place("winners", num_winners, &next));
   if (pass_ == Pass::kBackward || pass_ == Pass::kBoxes) crops_gradient_ = next;
   return {};
 }
 
 // Winners belong to a maximum: its gradient needs them, and the op that finds them takes none.
 Status RegionOperator::CheckWinners(bool is_maximum) const {
-  if (!is_maximum && (winners_ || pass_ == Pass::kWinners))
+  if (!is_maximum && (winners_.position || pass_ == Pass::kWinners))
     return BadSignature("a mean has no winners");
-  if (winners_ && pass_ == Pass::kWinners)
+  if (winners_.position && pass_ == Pass::kWinners)
     return BadSignature("this op finds winners, and takes none");
-  if (is_maximum && !winners_ && crops_gradient_) {
+  if (is_maximum && !winners_.position && crops_gradient_) {
     return BadSignature("the gradient of a maximum needs winners");
   }
   return {};
@@ -73,7 +61,7 @@ RegionShapes RegionOperator::NameShapes(const std::vector<Shape>& inputs) const 
           at(box_indices_.position),
           at(boxes_per_image_.position),
           at(levels_.position),
-          at(winners_),
+          at(winners_.position),
           at(crops_gradient_)};
 }
 
@@ -108,7 +96,7 @@ Status RegionOperator::Describe(const Call& call, RegionProblem* problem,
   problem->boxes.coordinates = call.inputs[num_levels_];
   problem->boxes.batch = (box_indices_.position ? box_indices_ : boxes_per_image_).In(call);
   problem->boxes.levels = levels_.In(call);
-  if (winners_) problem->winners = call.inputs[*winners_];
+  if (winners_.position) problem->winners = call.inputs[*winners_.position];
   if (pass_ == Pass::kWinners) problem->winners = call.outputs.back();
   if (pass_ == Pass::kBoxes) problem->boxes_gradient = call.outputs[0];
   if (crops_gradient_) {

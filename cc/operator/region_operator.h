@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cc/operator/operator.h"
+#include "cc/operator/optional_input.h"
 #include "cc/operator/region_signature.h"
 
 namespace tf_roi {
@@ -37,15 +38,6 @@ class RegionOperator : public Operator {
   }
 
  private:
-  struct IndexInput {
-    std::optional<int> position;
-    bool is_int64 = false;
-
-    IndexArray In(const Call& call) const {
-      return {position ? call.inputs[*position] : nullptr, is_int64};
-    }
-  };
-
   Status PlaceInputs(const Attributes& attributes);
   Status CheckWinners(bool is_maximum) const;
   RegionShapes NameShapes(const std::vector<Shape>& inputs) const;
@@ -58,10 +50,10 @@ class RegionOperator : public Operator {
   int num_outputs_;
   // The maps, or their shapes, are the first inputs, and the boxes follow.
   int num_levels_;
-  IndexInput box_indices_;
-  IndexInput boxes_per_image_;
-  IndexInput levels_;
-  std::optional<int> winners_;
+  OptionalInput box_indices_;
+  OptionalInput boxes_per_image_;
+  OptionalInput levels_;
+  OptionalInput winners_;
   std::optional<int> crops_gradient_;
 };
 

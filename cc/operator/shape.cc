@@ -18,6 +18,13 @@ bool Shape::Merge(const Shape& other) {
   return true;
 }
 
+Shape Shape::WithEnd(int count, const std::vector<int64_t>& end) const {
+  if (!has_rank()) return {};
+  std::vector<int64_t> changed(dims().begin(), dims().end() - count);
+  changed.insert(changed.end(), end.begin(), end.end());
+  return Shape(std::move(changed));
+}
+
 Status TooLarge(const Shape& result) {
   return Error(Status::kOutOfMemory, "a result of shape ", result, " is too large");
 }

@@ -31,6 +31,14 @@ class Shape {
 
   bool MayHaveRank(int wanted) const { return !has_rank() || rank() == wanted; }
 
+  // Whether it can be [..., 4].
+  bool MayHoldBoxes() const {
+    return !has_rank() || (rank() > 0 && (dims().back() == 4 || dims().back() == kUnknown));
+  }
+
+  // With `end` in place of its last `count` dimensions. An unknown rank stays unknown.
+  Shape WithEnd(int count, const std::vector<int64_t>& end) const;
+
   // Takes over what `other` knows. False, with nothing changed, if the two cannot be equal.
   bool Merge(const Shape& other);
 

@@ -1,8 +1,8 @@
 // Compiles every op to a custom call, which runs the same operator and backend as its OpKernel.
 //
 // A dimension that depends on data, such as the number of boxes after non-max suppression, is
-// padded by XLA to a bound. The padding is set to zeros here, which every operator takes as valid
-// input that adds nothing to a gradient, and the results get their true sizes back.
+// padded by XLA to a bound. The padding is set to zeros here, or to NaN for scores, which every
+// operator takes as input that adds nothing to a result. The results get their true sizes back.
 #include <memory>
 #include <optional>
 #include <string>
@@ -103,9 +103,10 @@ class Lowering {
     for (size_t i = first; i < dynamic_.size(); ++i) {
       const xla::XlaOp place =
           xla::Iota(context_->builder(), RowMajor(xla::S32, dims), dynamic_[i].axis);
-      const xla::XlaOp zeros =
-          xla::Zeros(context_->builder(), RowMajor(shape.element_type(), dims));
-      operand = xla::Select(xla::Lt(place, dynamic_[i].size), operand, zeros);
+      const auto make_padding = op_.PadsWithNan(input) ? xla::NanValue : xla::Zero;
+      const xla::XlaOp padding = make_padding(context_->builder(), shape.element_type());
+      operand =
+          xla::Select(xla::Lt(place, dynamic_[i].size), operand, xla::Broadcast(padding, dims));
     }
     operands_.push_back(operand);
     operand_shapes_.push_back(RowMajor(shape.element_type(), dims));

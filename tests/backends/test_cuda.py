@@ -13,10 +13,14 @@ from benchmarks import operators, tasks
 from benchmarks.gpu import run
 from benchmarks.gpu.device import Device
 from benchmarks.operators.box_coder import CoderTask
+from benchmarks.operators.matching import MatchTask
 from benchmarks.operators.max_pool import MaxPoolTask
 from benchmarks.operators.max_unpool import UnpoolTask
+from benchmarks.operators.overlap import OverlapTask
+from benchmarks.operators.paste import PasteTask
 from benchmarks.operators.roi_align import AlignTask
 from benchmarks.operators.roi_pool import RoiPoolTask
+from benchmarks.operators.suppression import NmsTask, NmsWorkload
 from benchmarks.regions import RoiWorkload
 from tests.gpu.__main__ import main as gpu_command
 from tests.support import processes
@@ -100,6 +104,10 @@ def test_gpu_benchmark_on_the_emulator(built):
         ("pool", RoiPoolTask(dataclasses.replace(work, strides=(4,)), True, 1)),
         ("max_pool", MaxPoolTask(((1, 5, 6, 4), 3, 2, 1), True, 1)),
         ("max_unpool", UnpoolTask((1, 4, 6, 4), True, 1)),
+        ("iou", OverlapTask(9, False, 1)),
+        ("nms", NmsTask(NmsWorkload(2, 20, 3, True, 0.5, 0.05, 5), False, 1)),
+        ("match", MatchTask((2, 3), 4, False, 1, image_size=(16, 24))),
+        ("paste", PasteTask(2, 4, (20, 30), False, 1)),
         *(("coder", CoderTask((2, 3), decodes, False, 1)) for decodes in (False, True)),
     ]
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from tests.cases.box_coder import random_boxes
 from tests.cases.regions import boxes_over_borders
+from tests.data import detection
 
 FOLDER = Path(__file__).parent
 
@@ -220,6 +221,8 @@ def load(operator):
 if __name__ == "__main__":
     if sys.argv[1:]:
         _store(sys.argv[1])
+        if sys.argv[1] == "torchvision":
+            detection.store()
     else:
         from benchmarks.environments import PADDLE, TORCHVISION
 

@@ -107,7 +107,23 @@ def int32_mask(maps, boxes):
     return layers.MaxUnpool()(values, indices, like=maps)
 
 
-PROGRAMS = {record.name: record.program for record in records.ALL} | {"int32_mask": int32_mask}
+def proposals_and_samples(maps, boxes):
+    anchors = tf_roi.make_anchors(
+        [tf.shape(maps)[1:3]], strides=[1], sizes=[3], aspect_ratios=[1], **XYXY
+    )
+    found = tf_roi.propose_boxes(
+        anchors, [maps], [maps[..., 0]], (9, 11), 5, from_logits=True, **XYXY
+    )
+    matches = tf_roi.match_boxes(
+        found.boxes, boxes, thresholds=0.5, anchors_per_image=found.counts, **XYXY
+    )
+    samples = tf_roi.sample_matches(matches.states, 4, seed=[1, 2])
+    return maps[:, 0, 0] * tf.cast(samples.indices, tf.float32)
+
+
+PROGRAMS = {record.name: record.program for record in records.ALL} | {
+    function.__name__: function for function in (int32_mask, proposals_and_samples)
+}
 
 
 @each_mode

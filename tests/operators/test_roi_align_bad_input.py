@@ -71,7 +71,7 @@ def test_wrong_shape_or_setting(changes, message, wrap):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"features": MAPS.astype(np.uint8)}, "features has type uint8"),
+        ({"features": MAPS.astype(np.int8)}, "features has type int8"),
         ({"features": [MAPS, MAPS.astype(np.float16)], "strides": [4, 8]}, "float32, float16"),
         ({"features": MAPS, "strides": [4, 8]}, "features must be a list"),
         ({"features": [MAPS], "strides": {2: 4}}, "features must be a dict"),

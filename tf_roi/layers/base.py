@@ -1,12 +1,19 @@
 """What all the layers share."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import keras
 import tensorflow as tf
 
 from tf_roi import _library
+from tf_roi.ops import sizes
 from tf_roi.ops.arguments import TensorLike
+
+
+def with_text_keys(value: Any) -> Any:
+    """A saved model's JSON turns the key 2 into "2", so a layer treats them alike."""
+    return {str(key): item for key, item in value.items()} if isinstance(value, Mapping) else value
 
 
 class OpLayer(keras.layers.Layer):
@@ -29,11 +36,29 @@ class OpLayer(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | self.settings
 
+    def settings_with(self, **from_call: Any) -> dict[str, Any]:
+        """What the call gives replaces a setting."""
+        return self.settings | {name: x for name, x in from_call.items() if x is not None}
+
     def cast_features(self, features: TensorLike) -> TensorLike:
         """Autocast, for the features alone."""
         return keras.tree.map_structure(
             lambda level: self.dtype_policy.convert_input(level, True, self.compute_dtype), features
         )
+
+    def size_from(self, setting: str, like: TensorLike | None, channels_first: bool) -> Any:
+        """A height and a width, which are either a setting or those of the maps `like`."""
+        if (self.settings[setting] is None) == (like is None):
+            raise ValueError(
+                f"{type(self).__name__} needs the size of its result from exactly one place: pass "
+                f"like= to the call, or {setting} to the constructor"
+            )
+        if like is None:
+            return self.settings[setting]
+        like = tf.convert_to_tensor(like)
+        if like.shape.rank not in (4, None):
+            raise ValueError(f"like has shape {like.shape}, but must have rank 4")
+        return sizes.spatial_size(like, channels_first)
 
     def compute_output_spec(self, *args: Any, **kwargs: Any) -> Any:
         """Traces the call, so the op's shape function checks the inputs and shapes the result."""

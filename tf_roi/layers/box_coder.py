@@ -24,10 +24,6 @@ def _checked_settings(
     }
 
 
-def _with_variance(settings: dict[str, Any], variance: TensorLike | None) -> dict[str, Any]:
-    return settings if variance is None else settings | {"variance": variance}
-
-
 @keras.saving.register_keras_serializable(package="tf_roi")
 class BoxEncoder(OpLayer):
     """Expresses boxes as deltas from anchors.
@@ -57,7 +53,7 @@ class BoxEncoder(OpLayer):
     def call(
         self, boxes: TensorLike, anchors: TensorLike, variance: TensorLike | None = None
     ) -> tf.Tensor | tf.RaggedTensor:
-        return box_coder.encode_boxes(boxes, anchors, **_with_variance(self.settings, variance))
+        return box_coder.encode_boxes(boxes, anchors, **self.settings_with(variance=variance))
 
     def compute_output_shape(self, boxes_shape: Any, anchors_shape: Any) -> Any:
         return self.output_shape_for(boxes_shape, anchors_shape)
@@ -95,7 +91,7 @@ class BoxDecoder(OpLayer):
     def call(
         self, deltas: TensorLike, anchors: TensorLike, variance: TensorLike | None = None
     ) -> tf.Tensor | tf.RaggedTensor:
-        return box_coder.decode_boxes(deltas, anchors, **_with_variance(self.settings, variance))
+        return box_coder.decode_boxes(deltas, anchors, **self.settings_with(variance=variance))
 
     def compute_output_shape(self, deltas_shape: Any, anchors_shape: Any) -> Any:
         return self.output_shape_for(deltas_shape, anchors_shape)

@@ -84,17 +84,7 @@ class MaxUnpool(OpLayer):
     def call(
         self, values: TensorLike, indices: TensorLike, like: TensorLike | None = None
     ) -> tf.Tensor:
-        size = self.settings["output_size"]
-        if (size is None) == (like is None):
-            raise ValueError(
-                "MaxUnpool needs the size of its result from exactly one place: pass like= to the "
-                "call, or output_size to the constructor"
-            )
-        if like is not None:
-            like = tf.convert_to_tensor(like)
-            if like.shape.rank not in (4, None):
-                raise ValueError(f"like has shape {like.shape}, but must have rank 4")
-            size = max_pool.spatial_size(like, self._channels_first)
+        size = self.size_from("output_size", like, self._channels_first)
         return max_pool.max_unpool(
             self.cast_features(values), indices, size, data_format=self.settings["data_format"]
         )

@@ -1,12 +1,11 @@
 """The RoIAlign layers."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import keras
 import tensorflow as tf
 
-from tf_roi.layers.base import RegionLayer
+from tf_roi.layers.base import RegionLayer, with_text_keys
 from tf_roi.ops.arguments import TensorLike
 from tf_roi.ops.roi_align import multilevel_roi_align, roi_align
 from tf_roi.settings import checks, pyramid
@@ -17,11 +16,6 @@ from tf_roi.settings.roi_align import align_attributes
 def _checked_settings(data_format: str, **settings: Any) -> dict[str, Any]:
     checked = align_attributes(data_format=data_format, **settings)
     return {name: checked[name] for name in settings} | {"data_format": data_format}
-
-
-def _with_text_keys(value: Any) -> Any:
-    """A saved model's JSON turns the key 2 into "2", so the layer treats them alike."""
-    return {str(key): item for key, item in value.items()} if isinstance(value, Mapping) else value
 
 
 @keras.saving.register_keras_serializable(package="tf_roi")
@@ -117,7 +111,7 @@ class MultilevelRoIAlign(RegionLayer):
             mode=mode,
             data_format=data_format,
         ) | {
-            "strides": _with_text_keys(pyramid.check_strides(strides)),
+            "strides": with_text_keys(pyramid.check_strides(strides)),
             "canonical_size": checks.check_positive("canonical_size", canonical_size),
             "canonical_stride": checks.check_positive("canonical_stride", canonical_stride),
         }
@@ -132,7 +126,7 @@ class MultilevelRoIAlign(RegionLayer):
         levels: TensorLike | None = None,
     ) -> tf.Tensor | tf.RaggedTensor:
         return multilevel_roi_align(
-            _with_text_keys(self.cast_features(features)),
+            with_text_keys(self.cast_features(features)),
             boxes,
             box_indices=box_indices,
             boxes_per_image=boxes_per_image,

@@ -1,6 +1,7 @@
 """Converts the arguments that are tensors."""
 
 import warnings
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,13 @@ import tensorflow as tf
 TensorLike = Any  # Whatever tf.convert_to_tensor takes.
 
 _FEATURE_TYPES = frozenset((tf.float16, tf.bfloat16, tf.float32, tf.float64))
+BYTE_TYPES = frozenset((tf.uint8, tf.bool))
 _warned_of_half_precision = False
+
+
+def is_tensor(value: Any) -> bool:
+    """`tf.is_tensor` alone takes longer than a small kernel to say no."""
+    return not isinstance(value, (int, float, tuple, list, type(None))) and tf.is_tensor(value)
 
 
 def _to_tensor(name: str, value: TensorLike, hint: tf.DType) -> tf.Tensor:
@@ -27,14 +34,25 @@ def _to_tensor(name: str, value: TensorLike, hint: tf.DType) -> tf.Tensor:
         raise type(error)(f"{name} is not a dense tensor of numbers: {error}") from None
 
 
-def as_features(name: str, value: TensorLike) -> tf.Tensor:
+def as_features(name: str, value: TensorLike, takes_bytes: bool = False) -> tf.Tensor:
     tensor = _to_tensor(name, value, tf.float32)
-    if tensor.dtype not in _FEATURE_TYPES:
+    if tensor.dtype not in _FEATURE_TYPES and not (takes_bytes and tensor.dtype in BYTE_TYPES):
         raise TypeError(
-            f"{name} has type {tensor.dtype.name}, "
-            "but must be float16, bfloat16, float32 or float64"
+            f"{name} has type {tensor.dtype.name}, but must be {'uint8, bool, ' * takes_bytes}"
+            "float16, bfloat16, float32 or float64"
         )
     return tensor
+
+
+def real_type(*values: TensorLike) -> tf.DType:
+    """What boxes and scores are worked on in: float32, unless one of them is wider."""
+    for value in values:
+        dtype = getattr(value.get("boxes") if isinstance(value, Mapping) else value, "dtype", None)
+        if dtype is tf.float32:
+            continue
+        if getattr(dtype, "name", dtype) in ("float64", "float128"):
+            return tf.float64
+    return tf.float32
 
 
 def as_real(name: str, value: TensorLike, dtype: tf.DType) -> tf.Tensor:
@@ -64,8 +82,8 @@ def as_coordinates(name: str, value: TensorLike, dtype: tf.DType) -> tf.Tensor:
     return as_real(name, tensor, dtype)
 
 
-def as_indices(name: str, value: TensorLike) -> tf.Tensor:
-    tensor = _to_tensor(name, value, tf.int64)
+def as_indices(name: str, value: TensorLike, hint: tf.DType = tf.int64) -> tf.Tensor:
+    tensor = _to_tensor(name, value, hint)
     if not tensor.dtype.is_integer:
         raise TypeError(f"{name} has type {tensor.dtype.name}, but must hold integers")
     return tensor if tensor.dtype in (tf.int32, tf.int64) else tf.saturate_cast(tensor, tf.int64)

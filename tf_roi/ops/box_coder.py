@@ -95,11 +95,6 @@ def decode_boxes(
     return _code(_DECODE, "deltas", deltas, anchors, variance, attributes)
 
 
-def _is_float64(value: TensorLike) -> bool:
-    dtype = getattr(value, "dtype", None)
-    return getattr(dtype, "name", dtype) in ("float64", "float128")
-
-
 def _code(
     op: forms.Op,
     name: str,
@@ -108,13 +103,13 @@ def _code(
     variance: TensorLike | None,
     attributes: dict[str, Any],
 ) -> tf.Tensor | tf.RaggedTensor:
-    real = tf.float64 if _is_float64(rows) or _is_float64(anchors) else tf.float32
+    real = arguments.real_type(rows, anchors)
     if isinstance(variance, (list, tuple, np.ndarray)) and all(
         isinstance(v, numbers.Real) for v in variance[:1]
     ):
         variance = check_variance(variance)
     if isinstance(rows, tf.RaggedTensor):
-        flat = _flat_rows(name, rows)
+        flat = ragged.flat_rows(name, rows)
         others = {"anchors": anchors} | ({} if variance is None else {"variance": variance})
         anchors, *variances = (
             _beside(rows, *other, real, attributes["pairwise"]) for other in others.items()
@@ -132,11 +127,6 @@ def _code(
     )
 
 
-def _flat_rows(name: str, rows: tf.RaggedTensor) -> tf.Tensor:
-    has_inner_dimensions = rows.ragged_rank == 1 and (rows.shape.rank or 0) > 3
-    return rows.values if has_inner_dimensions else ragged.box_rows(name, rows)
-
-
 def _beside(
     rows: tf.RaggedTensor, name: str, other: TensorLike, real: tf.DType, pairwise: bool
 ) -> tf.Tensor:
@@ -148,7 +138,7 @@ def _beside(
             raise ValueError(
                 f"ragged {name} has shape {other.shape}, but must have the rank of {rows.shape}"
             )
-        return ragged.values_like(name, other.with_values(_flat_rows(name, other)), rows)
+        return ragged.values_like(name, other.with_values(ragged.flat_rows(name, other)), rows)
     other = arguments.as_coordinates(name, other, real)
     if other.shape.rank is None or rows.shape.rank is None:
         raise ValueError(f"{name} and the ragged rows beside it must have known ranks")

@@ -37,7 +37,7 @@ def shape_of(tensor: tf.Tensor) -> tf.Tensor:
 
 
 def pull_back(
-    function: Callable[..., tf.Tensor], sources: Sequence[tf.Tensor], upstream: tf.Tensor
+    function: Callable[..., Any], sources: Sequence[tf.Tensor], upstream: Any
 ) -> list[tf.Tensor]:
     """The gradients of `function(*sources)`, for a gradient function that is built on stock ops."""
     # Copies, since one tensor may be several of the sources, or come from another of them.
@@ -91,3 +91,14 @@ def spread(tensor: tf.Tensor, like: tf.Tensor) -> tf.Tensor:
         moved_shape = tf.gather(target, tf.math.invert_permutation(places))
     moved = tf.reshape(tf.broadcast_to(tf.reshape(tensor, [size, 1]), [size, copies]), moved_shape)
     return tf.ensure_shape(tf.transpose(moved, places), like.shape)
+
+
+def sum_to(gradient: tf.Tensor, source: tf.Tensor) -> tf.Tensor:
+    """The gradient of `source`, from that of a broadcast copy."""
+    if source.shape.is_fully_defined() and source.shape == gradient.shape:
+        return gradient
+
+    def broadcast(source: tf.Tensor) -> tf.Tensor:
+        return tf.broadcast_to(spread(source, gradient), tf.shape(gradient))
+
+    return pull_back(broadcast, [source], gradient)[0]

@@ -1,7 +1,6 @@
 """Max pooling with a mask of indices, unpooling, and their gradients."""
 
 import functools
-from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -9,9 +8,8 @@ import tensorflow as tf
 from tf_roi import _tf_private, forms
 from tf_roi._library import raw_ops
 from tf_roi.onnx_forms import max_pool as onnx
-from tf_roi.ops import arguments, gradients
+from tf_roi.ops import arguments, gradients, sizes
 from tf_roi.ops.arguments import TensorLike
-from tf_roi.settings import checks
 from tf_roi.settings.checks import IntOrPair
 from tf_roi.settings.max_pool import MAX_SIDE, pool_attributes, unpool_attributes
 from tf_roi.stock import max_pool as stock
@@ -98,41 +96,12 @@ def max_unpool(
     [[0.0, 0.0, 0.0], [0.0, 4.0, 5.0], [0.0, 7.0, 8.0]]
     """
     return _UNPOOL(
-        _as_size(output_size),
+        sizes.as_size("output_size", output_size, MAX_SIDE),
         arguments.as_features("values", values),
         arguments.as_indices("indices", indices),
         name=name or "max_unpool",
         **unpool_attributes(data_format),
     )
-
-
-def _as_size(size: Any) -> tf.Tensor:
-    def side(value: Any) -> tf.Tensor:
-        if tf.is_tensor(value):
-            return tf.cast(arguments.as_indices("output_size", value), tf.int64)
-        return tf.constant(checks.check_int("output_size", value, 1, MAX_SIDE), tf.int64)
-
-    if tf.is_tensor(size):
-        with gradients.on_host():
-            return tf.stack([side(size)] * 2) if size.shape.rank == 0 else side(size)
-    if isinstance(size, Sequence) and any(map(tf.is_tensor, size)):
-        with gradients.on_host():
-            return tf.stack([side(value) for value in size])
-    return gradients.constant_shape(checks.check_pair("output_size", size, 1, MAX_SIDE))
-
-
-def spatial_size(maps: tf.Tensor, channels_first: bool) -> tf.Tensor:
-    """`[H, W]` as int64, built so that shape inference sees what is known of it."""
-    axes = (2, 3) if channels_first else (1, 2)
-    known = tuple(maps.shape.with_rank(4)[axis] for axis in axes)
-    if None not in known:
-        return gradients.constant_shape(known)
-    shape = tf.shape(maps, tf.int64)
-    with gradients.on_host():
-        sides = zip(axes, known, strict=True)
-        return tf.stack(
-            [shape[axis] if side is None else tf.constant(side, tf.int64) for axis, side in sides]
-        )
 
 
 def _recorded_attributes(op: tf.Operation) -> dict[str, Any]:
@@ -174,5 +143,5 @@ def _unpool_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | 
 @tf.RegisterGradient("TfRoi>MaxUnpoolGrad")
 def _unpool_grad_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
     first = op.get_attr("channels_first")
-    size = spatial_size(op.inputs[0], first)
+    size = sizes.spatial_size(op.inputs[0], first)
     return [raw_ops.tf_roi_max_unpool(size, gradient, op.inputs[1], channels_first=first), None]

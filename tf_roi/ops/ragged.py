@@ -17,8 +17,16 @@ def box_rows(name: str, boxes: tf.RaggedTensor) -> tf.Tensor:
         return tf.reshape(rows.values, [-1, 4])
 
 
+def flat_rows(name: str, rows: tf.RaggedTensor) -> tf.Tensor:
+    """Likewise, but also of [B, None, ..., 4]."""
+    has_inner_dimensions = rows.ragged_rank == 1 and (rows.shape.rank or 0) > 3
+    return rows.values if has_inner_dimensions else box_rows(name, rows)
+
+
 def values_like(name: str, other: tf.RaggedTensor, boxes: tf.RaggedTensor) -> tf.Tensor:
     """Returns the rows of `other`, which must be divided among the images as those of `boxes`."""
+    if not isinstance(other, tf.RaggedTensor):
+        raise TypeError(f"the boxes are ragged, so {name} must be too")
     splits = tf.cast(other.row_splits, boxes.row_splits.dtype)
     message = f"ragged {name} must have one entry for each box"
     with tf.control_dependencies([tf.debugging.assert_equal(splits, boxes.row_splits, message)]):

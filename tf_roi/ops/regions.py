@@ -20,8 +20,8 @@ class BoxInputs(NamedTuple):
     winners: list[tf.Tensor]
 
 
-def as_maps(features: Sequence[TensorLike]) -> list[tf.Tensor]:
-    maps = [arguments.as_features("features", level) for level in features]
+def as_maps(features: Sequence[TensorLike], takes_bytes: bool = False) -> list[tf.Tensor]:
+    maps = [arguments.as_features("features", level, takes_bytes) for level in features]
     if any(level.dtype != maps[0].dtype for level in maps[1:]):
         names = ", ".join(level.dtype.name for level in maps)
         raise TypeError(f"features has levels of types {names}, but they must have one type")

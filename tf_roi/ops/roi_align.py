@@ -8,7 +8,7 @@ from tf_roi import _tf_private, forms
 from tf_roi._library import raw_ops
 from tf_roi.onnx_forms import roi_align as onnx
 from tf_roi.ops import gradients, regions
-from tf_roi.ops.arguments import TensorLike
+from tf_roi.ops.arguments import BYTE_TYPES, TensorLike
 from tf_roi.settings import pyramid
 from tf_roi.settings.checks import IntOrPair
 from tf_roi.settings.regions import single_level_attributes
@@ -39,7 +39,8 @@ def roi_align(
     It is differentiable in the features and in the boxes.
 
     Args:
-        features: `[B, H, W, C]`, or `[B, C, H, W]`; float16, bfloat16, float32 or float64.
+        features: `[B, H, W, C]`, or `[B, C, H, W]`; float16, bfloat16, float32 or float64. uint8
+            and bool give float32, and mode `"avg"` reads them with no float copy.
         boxes: `[B, N, 4]`; ragged `[B, None, 4]`; `[K, 5]`, with the image index first; or
             `[K, 4]`, with `box_indices` or `boxes_per_image` unless B is 1.
         output_size: `(h, w)`, or one integer for both. At most 4096.
@@ -142,18 +143,28 @@ def align(
     attributes: dict[str, Any],
     name: str | None,
 ) -> tf.Tensor | tf.RaggedTensor:
-    maps = regions.as_maps(features)
+    maps, name = regions.as_maps(features, takes_bytes=True), name or "roi_align"
+    if maps[0].dtype in BYTE_TYPES and (forms.is_exporting() or attributes["mode"] != "avg"):
+        maps = _as_floats(maps)
 
     def op(inputs: regions.BoxInputs) -> tf.Tensor:
+        if maps[0].dtype in BYTE_TYPES:
+            return forms.call_native(
+                raw_ops.tf_roi_roi_align_bytes, maps, *inputs, T=tf.float32, name=name, **attributes
+            )
         if (
             forms.is_exporting()
             and attributes["mode"] == "avg"
             and attributes["sampling_ratio"] <= 0
         ):
             _refuse_compiled_loop_gradient([*maps, inputs.boxes])
-        return _ROI_ALIGN(maps, *inputs, name=name or "roi_align", **attributes)
+        return _ROI_ALIGN(maps, *inputs, name=name, **attributes)
 
     return regions.crop(op, maps[0].dtype, boxes, box_indices, boxes_per_image, levels)
+
+
+def _as_floats(maps: list[tf.Tensor]) -> list[tf.Tensor]:
+    return [tf.cast(level, tf.float32) for level in maps]
 
 
 def _refuse_compiled_loop_gradient(inputs: list[tf.Tensor]) -> None:
@@ -181,6 +192,15 @@ def _roi_align_gradient(op: tf.Operation, crops_gradient: tf.Tensor) -> list[tf.
             recorded.maps, *inputs, crops_gradient, **attributes
         )
     return recorded.gradients(maps=maps, boxes=boxes)
+
+
+@tf.RegisterGradient("TfRoi>RoiAlignBytes")
+def _bytes_gradient(op: tf.Operation, crops_gradient: tf.Tensor) -> list[tf.Tensor | None]:
+    recorded = regions.RecordedOp(op, _OWN_ATTRIBUTES)
+    boxes = raw_ops.tf_roi_roi_align_box_grad(
+        _as_floats(recorded.maps), *recorded.box_inputs, crops_gradient, **recorded.attributes
+    )
+    return recorded.gradients(boxes=boxes)
 
 
 @tf.RegisterGradient("TfRoi>RoiAlignGrad")

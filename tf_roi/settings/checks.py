@@ -55,9 +55,24 @@ def check_pair(name: str, value: Any, low: int, high: int) -> tuple[int, int]:
     return check_int(f"{name}[0]", height, low, high), check_int(f"{name}[1]", width, low, high)
 
 
-def check_positive(name: str, value: Any) -> float:
+def _as_float(name: str, value: Any) -> float:
     if not isinstance(value, (float, int, numbers.Real)) or isinstance(value, bool):
         raise TypeError(f"{name} is {value!r}, but must be a Python or NumPy number")
-    if not 0 < float(value) < math.inf:
+    return float(value)
+
+
+def check_positive(name: str, value: Any) -> float:
+    if not 0 < _as_float(name, value) < math.inf:
         raise ValueError(f"{name} is {value!r}, but must be positive and finite")
     return float(value)
+
+
+def check_number(name: str, value: Any, low: float, high: float) -> float:
+    if not low <= _as_float(name, value) <= high:
+        raise ValueError(f"{name} is {value!r}, but must be from {low:g} to {high:g}")
+    return float(value)
+
+
+def check_index_dtype(dtype: Any) -> str:
+    name = np.dtype(dtype).name if isinstance(dtype, type) else getattr(dtype, "name", dtype)
+    return check_choice("index_dtype", name, ("int32", "int64"))

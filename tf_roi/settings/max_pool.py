@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from . import checks
 from .checks import IntOrPair
 
@@ -29,17 +27,12 @@ def pool_attributes(
         margins = checks.check_pair("padding", padding, 0, MAX_SIDE)
         if margins[0] >= size[0] or margins[1] >= size[1]:
             raise ValueError(f"padding is {padding!r}, but must be smaller than pool_size, {size}")
-    type_name = (
-        np.dtype(index_dtype).name
-        if isinstance(index_dtype, type)
-        else getattr(index_dtype, "name", index_dtype)
-    )
     return {
         "pool_size": size,
         "strides": size if strides is None else checks.check_pair("strides", strides, 1, MAX_SIDE),
         "padding_size": margins,
         "ceil_mode": checks.check_flag("ceil_mode", ceil_mode),
-        "Tindex": checks.check_choice("index_dtype", type_name, ("int32", "int64")),
+        "Tindex": checks.check_index_dtype(index_dtype),
         "channels_first": checks.is_channels_first(data_format),
     }
 

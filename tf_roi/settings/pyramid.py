@@ -25,24 +25,23 @@ def check_strides(strides: Strides) -> list[float] | dict[Any, float]:
     return dict(sorted(checked.items(), key=lambda item: (item[1], str(item[0]))))
 
 
-def list_levels(features: Features, strides: list[float] | dict[Any, float]) -> list[Any]:
-    """Returns the maps in the order of `strides`, which `check_strides` returned."""
+def list_levels(
+    levels: Features, strides: list[float] | dict[Any, float], name: str = "features"
+) -> list[Any]:
+    """Returns the levels in the order of `strides`, which `check_strides` returned."""
     if isinstance(strides, dict):
-        if not isinstance(features, Mapping):
-            raise TypeError("strides is a dict, so features must be a dict with the same keys")
-        if set(features) != set(strides):
+        if not isinstance(levels, Mapping):
+            raise TypeError(f"strides is a dict, so {name} must be a dict with the same keys")
+        if set(levels) != set(strides):
             raise ValueError(
-                f"features has keys {list(features)}, but must have those of strides:"
-                f" {list(strides)}"
+                f"{name} has keys {list(levels)}, but must have those of strides: {list(strides)}"
             )
-        return [features[key] for key in strides]
-    if not isinstance(features, Sequence):
-        raise TypeError("strides is a list, so features must be a list with one map for each")
-    if len(features) != len(strides):
-        raise ValueError(
-            f"features has {len(features)} levels, but there are {len(strides)} strides"
-        )
-    return list(features)
+        return [levels[key] for key in strides]
+    if not isinstance(levels, Sequence):
+        raise TypeError(f"strides is a list, so {name} must be a list with one entry for each")
+    if len(levels) != len(strides):
+        raise ValueError(f"{name} has {len(levels)} levels, but there are {len(strides)} strides")
+    return list(levels)
 
 
 def pyramid_attributes(

@@ -10,3 +10,14 @@ def to_interval(first: tf.Tensor, second: tf.Tensor, box_format: str) -> list[tf
     if box_format.endswith("wh"):
         return [first, first + second, second]
     return [first, second, second - first]
+
+
+def from_interval(low: tf.Tensor, high: tf.Tensor, box_format: str) -> list[tf.Tensor]:
+    """The reverse."""
+    if "center" in box_format:
+        return [(low + high) / 2, high - low]
+    return [low, high - low if box_format.endswith("wh") else high]
+
+
+def is_y_first(box_format: str) -> bool:
+    return box_format.endswith(("yxyx", "yxhw"))

@@ -7,7 +7,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_roi.stock import tensors
-from tf_roi.stock.box_format import to_interval
+from tf_roi.stock.box_format import is_y_first, to_interval
 
 
 class Side(NamedTuple):
@@ -36,14 +36,12 @@ class Regions:
         min_areas: Sequence[str],
         channels_first: bool,
     ) -> None:
-        if boxes.shape.rank is None:
-            raise ValueError("boxes has an unknown rank, but in stock ops must have a known one")
         self.output_size, self.channels_first = output_size, channels_first
         self.maps = [tensors.to_channels_last(level, channels_first) for level in features]
         self.scales = [float(scale) for scale in scales]
         shapes = [tensors.sizes(level, 4) for level in self.maps]
         self.images, self.channels = shapes[0][0], shapes[0][3]
-        *self._rows_shape, columns = tensors.sizes(boxes, boxes.shape.rank)
+        *self._rows_shape, columns = tensors.all_sizes("boxes", boxes)
         self.count = self._rows_shape[0] * (self._rows_shape[1] if boxes.shape.rank == 3 else 1)
         boxes = tf.reshape(boxes, [self.count, columns])
 
@@ -123,7 +121,7 @@ class Regions:
     def _read_edges(self, boxes: tf.Tensor, box_format: str) -> list[list[tf.Tensor]]:
         """[low, high, size] for y, and for x."""
         columns, edges = tf.unstack(boxes, 4, axis=1), []
-        y_first = box_format.endswith(("yxyx", "yxhw"))
+        y_first = is_y_first(box_format)
         for axis, image_length in zip((0, 1) if y_first else (1, 0), self.image_size, strict=True):
             first, second = columns[axis], columns[axis + 2]
             if box_format.startswith("rel_"):

@@ -54,6 +54,23 @@ def small_indices(indices: tf.Tensor) -> tf.Tensor:
     return tf.cast(tf.minimum(tf.maximum(indices, -2), 2**31 - 1), tf.int32)
 
 
+def all_sizes(name: str, tensor: tf.Tensor) -> list[Size]:
+    if tensor.shape.rank is None:
+        raise ValueError(f"{name} has an unknown rank, but in stock ops must have a known one")
+    return sizes(tensor, tensor.shape.rank)
+
+
+def real_rows(counts: Sequence[tf.Tensor], images: Size, rows: Size) -> tuple[tf.Tensor, tf.Tensor]:
+    """[B, N], whether each row is not padding; and [B, 1], whether an image's count is bad."""
+    count = (small_indices(counts[0]) if counts else tf.fill([images], rows))[:, None]
+    is_bad = (count < 0) | (count > rows)
+    return (tf.range(rows)[None] < count) & ~is_bad, is_bad
+
+
+def choose(condition: tf.Tensor, values: tf.Tensor, otherwise: float) -> tf.Tensor:
+    return tf.where(condition, values, tf.constant(otherwise, values.dtype))
+
+
 def pixel_table(maps: Sequence[tf.Tensor]) -> tf.Tensor:
     """[1 + pixels, C], as float32 or float64: a row of zeros, then the channels-last maps."""
     real = tf.float64 if maps[0].dtype == tf.float64 else tf.float32
@@ -100,19 +117,35 @@ def fold_grid(
                 state = step(index // columns, index % columns, state)
         return state
 
-    def body(index: tf.Tensor, *before: tf.Tensor) -> list[tf.Tensor]:
-        after = step(index // columns, index % columns, list(before))
+    return repeat(
+        lambda index, *before: step(index // columns, index % columns, list(before)),
+        state,
+        lambda index, *_: index < count,
+        count if isinstance(count, int) else None,
+    )
+
+
+def repeat(
+    step: Callable[..., list[tf.Tensor]],
+    state: list[tf.Tensor],
+    goes_on: Callable[..., tf.Tensor],
+    most: int | None = None,
+) -> list[tf.Tensor]:
+    """Applies `step(turn, *state)` while `goes_on(turn, *state)`."""
+
+    def body(turn: tf.Tensor, *before: tf.Tensor) -> list[tf.Tensor]:
+        after = step(turn, *before)
         for new, old in zip(after, before, strict=True):
             new.set_shape(old.shape)
-        return [index + 1, *after]
+        return [turn + 1, *after]
 
-    return tf.while_loop(
-        lambda index, *_: index < count,
-        body,
-        [tf.constant(0), *state],
-        parallel_iterations=1,
-        maximum_iterations=count if isinstance(count, int) else None,
-    )[1:]
+    start = [tf.constant(0), *state]
+    return tf.while_loop(goes_on, body, start, parallel_iterations=1, maximum_iterations=most)[1:]
+
+
+def any_in_row(flags: tf.Tensor) -> tf.Tensor:
+    """[B, 1] from [B, N]."""
+    return tf.reduce_sum(tf.cast(flags, tf.int32), 1, keepdims=True) > 0
 
 
 def largest(counts: tf.Tensor) -> tf.Tensor:

@@ -18,8 +18,6 @@
 #include "cc/core/dtype.h"
 #include "cc/cpu/runtime/isa.h"
 
-#define TF_ROI_INLINE_LAMBDA __attribute__((always_inline))
-
 // Exports this build's table of loops for each feature type.
 #define TF_ROI_INSTANTIATE_LOOPS(Loops)                      \
   template Loops<Float16> Loops<Float16>::For<kThisIsa>();   \
@@ -210,7 +208,12 @@ TF_ROI_INLINE Vector<uint16_t, kLanes> Narrow(Vector<float, kLanes> floats, BFlo
 
 template <int kLanes, typename T>
 TF_ROI_INLINE Vector<RealFor<T>, kLanes> Load(const T* from) {
-  if constexpr (sizeof(T) == 2) {
+  if constexpr (sizeof(T) == 1) {
+    const auto pairs =
+        __builtin_convertvector(LoadBits<Vector<uint8_t, kLanes>>(from), Vector<uint16_t, kLanes>);
+    return __builtin_convertvector(BitCast<Vector<int32_t, kLanes>>(ZeroExtend<kLanes>(pairs)),
+                                   Vector<float, kLanes>);
+  } else if constexpr (sizeof(T) == 2) {
     return Widen<kLanes>(LoadBits<Vector<uint16_t, kLanes>>(from), T{});
   } else {
     return LoadBits<Vector<T, kLanes>>(from);

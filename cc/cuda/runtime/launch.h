@@ -82,6 +82,11 @@ Status Allocate(const Context& context, int64_t count, T** data) {
   return Error(Status::kOutOfMemory, "could not allocate ", bytes, " bytes of GPU workspace");
 }
 
+inline Status Clear(const Context& context, void* data, int64_t bytes) {
+  if (bytes == 0) return {};
+  return Check(cudaMemsetAsync(data, 0, bytes, static_cast<cudaStream_t>(context.stream)));
+}
+
 // The smallest power of two that covers `wanted` threads, up to `most`, as its logarithm.
 inline int LogLanes(int64_t wanted, int most) {
   int log = 0;

@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "cc/core/box_format.h"
+#include "cc/core/broadcast.h"
 #include "cc/core/dtype.h"
 
 namespace tf_roi {
@@ -93,21 +94,11 @@ struct BoxCoder {
 };
 
 // Three inputs of [..., 4] that broadcast to the result.
-struct CoderProblem {
-  enum Input { kRows, kAnchors, kVariance, kInputs };
-  static constexpr int kMaxDims = 8;
-
-  // Neighbouring dimensions that broadcast alike are merged. The innermost comes first.
-  struct Dim {
-    int64_t size;
-    int64_t strides[kInputs];  // In numbers; 0 where an input is broadcast.
-  };
+struct CoderProblem : BoxBroadcast {
+  enum Input { kRows, kAnchors, kVariance };
 
   bool is_float64;
   BoxCoder<double> settings;
-  int64_t count;  // Of boxes in the result.
-  int rank;       // At least 1.
-  Dim dims[kMaxDims];
   const void* inputs[kInputs];  // The variance may be null.
   void* result;
 
@@ -115,20 +106,6 @@ struct CoderProblem {
   TF_ROI_INLINE BoxCoder<Real> Coder() const {
     return {settings.decodes, settings.encoding, static_cast<Real>(settings.pixel_offset),
             static_cast<Real>(settings.max_log_scale)};
-  }
-
-  // Where the inputs of one box of the result lie.
-  TF_ROI_INLINE void Locate(int64_t box, int64_t (&offsets)[kInputs]) const {
-    TF_ROI_UNROLL
-    for (int input = 0; input < kInputs; ++input) offsets[input] = 0;
-    for (int axis = 0; axis < rank; ++axis) {
-      const int64_t outer = axis + 1 < rank ? box / dims[axis].size : 0;
-      TF_ROI_UNROLL
-      for (int input = 0; input < kInputs; ++input) {
-        offsets[input] += (box - outer * dims[axis].size) * dims[axis].strides[input];
-      }
-      box = outer;
-    }
   }
 };
 

@@ -23,6 +23,10 @@ struct AlignSettings {
 
 using AlignProblem = RegionsWith<AlignSettings>;
 
+// The maps hold bytes, and all else is float32.
+struct ByteAlignSettings : AlignSettings {};
+using ByteAlignProblem = RegionsWith<ByteAlignSettings>;
+
 // A pixel on one axis and its weight.
 template <typename Real>
 struct Tap {

@@ -55,6 +55,29 @@ class AlignOperator : public RegionOperator {
   AlignSettings settings_;
 };
 
+class ByteAlignOperator : public RegionOperator {
+ public:
+  ByteAlignOperator() : RegionOperator(Pass::kForward) {}
+
+  Status Configure(const Attributes& attributes) override {
+    TF_ROI_RETURN_IF_ERROR(ReadSettings(attributes, &settings_));
+    bool gives_float32;
+    TF_ROI_RETURN_IF_ERROR(attributes.IsType("T", "float", &gives_float32));
+    if (settings_.mode != AlignMode::kAverage || !gives_float32) {
+      return BadSignature("bytes are read in mode avg only, and give float32");
+    }
+    return ConfigureRegions(attributes, {/*is_maximum=*/false, /*has_argmax=*/false});
+  }
+
+  Status Run(const Call& call, Backend backend) const override {
+    return RunWith(settings_, call, backend);
+  }
+
+ private:
+  ByteAlignSettings settings_;
+};
+
+TF_ROI_REGISTER_OPERATOR("TfRoi>RoiAlignBytes", ByteAlignOperator());
 TF_ROI_REGISTER_OPERATOR("TfRoi>RoiAlign", AlignOperator(Pass::kForward));
 TF_ROI_REGISTER_OPERATOR("TfRoi>RoiAlignWinners", AlignOperator(Pass::kWinners));
 TF_ROI_REGISTER_OPERATOR("TfRoi>RoiAlignGrad", AlignOperator(Pass::kBackward));

@@ -16,6 +16,12 @@ TF_ROI_REGISTER_OP("TfRoi>RoiAlign")
     .Input("features: num_levels * T")
     .TF_ROI_ALIGN_ARGUMENTS.Output("crops: T");
 
+// The mean alone, of maps that need no float copy. T must be float.
+TF_ROI_REGISTER_OP("TfRoi>RoiAlignBytes")
+    .Input("features: num_levels * Tbytes")
+    .TF_ROI_ALIGN_ARGUMENTS.Attr("Tbytes: {uint8, bool}")
+    .Output("crops: T");
+
 // What wins each maximum. It is an op of its own so that inference does not pay for it.
 TF_ROI_REGISTER_OP("TfRoi>RoiAlignWinners")
     .Input("features: num_levels * T")

@@ -20,6 +20,7 @@ struct RequestTensor {
   std::string data;      // Empty for an output.
 
   int element_bytes() const {
+    if (type == "bool" || type == "uint8") return 1;
     return type.empty() ? 0 : std::stoi(type.substr(type.size() - 2)) / 8;
   }
 };

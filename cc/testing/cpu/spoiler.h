@@ -124,7 +124,9 @@ class Spoiler {
 
   uint64_t MakeBits(const std::string& type) {
     const int64_t kind = Number(0, 7);
-    if (kind == 7 || type.back() == '6') return data_.ConsumeIntegral<uint64_t>();
+    if (type == "bool") return kind % 2;
+    if (kind == 7 || type == "uint8" || type.back() == '6')
+      return data_.ConsumeIntegral<uint64_t>();
     if (type[0] == 'i') return kind == 6 ? Size() : Number(-2, kind < 3 ? 3 : 400);
     const double value =
         kind > 3 ? data_.PickValueInArray<double>({NAN, INFINITY, -INFINITY, 3e38, -3e38, 1e9, -1e9,

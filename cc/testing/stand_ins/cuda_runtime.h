@@ -58,7 +58,8 @@ inline void atomicMin(int* at, int value) {
   if (value < __atomic_load_n(at, __ATOMIC_RELAXED)) __atomic_store_n(at, value, __ATOMIC_RELAXED);
 }
 
-inline void atomicMax(int* at, int value) {
+template <typename T>
+void atomicMax(T* at, T value) {
   if (value > __atomic_load_n(at, __ATOMIC_RELAXED)) __atomic_store_n(at, value, __ATOMIC_RELAXED);
 }
 

@@ -98,8 +98,8 @@ TF_ROI_INLINE void ForEachLine(const Resampling<T>& resampling, Range used, Real
   }
 }
 
-template <typename T, typename Real>
-void StoreCrop(const Resampling<T>& resampling, Range used, Plane<T> result, Real* scratch,
+template <typename T, typename Real, typename Result = T>
+void StoreCrop(const Resampling<T>& resampling, Range used, Plane<Result> result, Real* scratch,
                bool stream) {
   const Plane<const T> source = resampling.source.From(0, used.begin);
   ForEachLine(
@@ -139,5 +139,12 @@ SeparableLoops<T> SeparableLoops<T>::For() {
 }
 
 TF_ROI_INSTANTIATE_LOOPS(SeparableLoops);
+
+template <Isa>
+ByteLoops ByteLoops::For() {
+  return {StoreCrop<uint8_t, float, float>};
+}
+
+template ByteLoops ByteLoops::For<kThisIsa>();
 
 }  // namespace tf_roi::cpu

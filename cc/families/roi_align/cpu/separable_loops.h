@@ -34,6 +34,15 @@ struct SeparableLoops {
   static SeparableLoops For();
 };
 
+// The same `store`, from uint8 or bool.
+struct ByteLoops {
+  void (*store)(const Resampling<uint8_t>& resampling, Range used, Plane<float> result,
+                float* scratch, bool stream);
+
+  template <Isa>
+  static ByteLoops For();
+};
+
 }  // namespace tf_roi::cpu
 
 #endif  // TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_SEPARABLE_LOOPS_H_

@@ -1,0 +1,42 @@
+"""Suppression's raw op, for the GPU's benchmark and the tests of the backends."""
+
+from typing import Any
+
+from benchmarks.gpu import settings
+from benchmarks.gpu.device import Array, Device, Op, as_variant, types_of
+from benchmarks.operators.suppression import NmsTask
+from benchmarks.tasks import Variant
+
+
+def raw_op(
+    boxes: Array,
+    scores: Array,
+    iou_threshold: float = 0.5,
+    score_threshold: float | None = None,
+    labels: Array | None = None,
+    boxes_per_image: Array | None = None,
+    **arguments: Any,
+) -> Op:
+    """`arguments` are the public function's."""
+    device, real = boxes.device, boxes.dtype
+    thresholds = [device.upload(x, real) for x in (iou_threshold, score_threshold) if x is not None]
+    attributes = settings.suppression.suppression_attributes(**arguments)
+    attributes |= {"T": real, "num_thresholds": len(thresholds) - 1}
+    attributes |= types_of(Tlabels=labels, Tcounts=boxes_per_image)
+    images, index = boxes.shape[: len(boxes.shape) > 2], attributes["Tindex"]
+    slots = (*images, attributes["max_detections"])
+    kinds = [((*slots, 4), real), (slots, real), (slots, index), (slots, index), (images, index)]
+    inputs = [boxes, scores, *thresholds, *filter(None, [labels, boxes_per_image])]
+    return Op("NonMaxSuppression", attributes, inputs, [Array(device, *kind) for kind in kinds])
+
+
+def variant(device: Device, task: NmsTask, dtype: str) -> Variant:
+    op = raw_op(
+        device.upload(task.boxes, dtype),
+        device.upload(task.scores, dtype),
+        task.work.iou_threshold,
+        task.work.score_threshold,
+        max_detections=task.work.max_detections,
+        box_format="xyxy",
+    )
+    return as_variant([op], 5, lambda found: task.summary_of_padded(*found[:2], found[4]))

@@ -1,0 +1,21 @@
+"""OpenVINO."""
+
+import numpy as np
+from openvino import opset9 as ops
+
+from benchmarks.operators.suppression import NmsTask
+from benchmarks.peers.open_vino import Graph
+from benchmarks.tasks import Variant
+
+
+def variants(task: NmsTask) -> dict[str, Variant]:
+    graph, work = Graph(last=False), task.work
+    node = ops.non_max_suppression(
+        *map(graph.input, task.onnx_inputs()),
+        np.int64(work.max_detections),
+        np.float32(work.iou_threshold),
+        np.float32(work.score_threshold),
+        sort_result_descending=False,
+    )
+    run = graph.runner([node.output(0)], task.threads)
+    return {"classes_first": Variant(run, lambda found: task.summary_of_onnx(found[0]))}

@@ -1,0 +1,74 @@
+// The intersection over union, for box_iou, suppression and matching on every device. `Value` is a
+// number, a vector of them, or either with its derivatives.
+//
+// A box lies on one side of a threshold everywhere only if every step here is rounded on its own.
+// So a family that uses this is built without fused multiply-add.
+#ifndef TF_ROI_CC_CORE_OVERLAP_H_
+#define TF_ROI_CC_CORE_OVERLAP_H_
+
+#include "cc/core/box_format.h"
+
+namespace tf_roi {
+
+template <typename Value>
+struct Box {
+  Value x1, y1, x2, y2;
+  Value area;  // 0 if it is inverted, and NaN if an edge is not finite.
+};
+
+// NaN stays.
+template <typename Value>
+TF_ROI_INLINE Value AtLeastZero(Value value) {
+  return Max(value, Value{});
+}
+
+// 0 where the divisor is.
+template <typename Value>
+TF_ROI_INLINE Value Ratio(Value dividend, Value divisor) {
+  return divisor == 0 ? Value{} : dividend / divisor;
+}
+
+template <typename Value>
+TF_ROI_INLINE Box<Value> BoxFromCorners(Value x1, Value y1, Value x2, Value y2) {
+  const Value nan_unless_finite = ((x1 - x1) + (y1 - y1)) + ((x2 - x2) + (y2 - y2));
+  return {x1, y1, x2, y2, AtLeastZero(x2 - x1) * AtLeastZero(y2 - y1) + nan_unless_finite};
+}
+
+template <typename Value>
+TF_ROI_INLINE Box<Value> ReadBox(BoxFormat format, const Value* numbers) {
+  const Interval<Value> first = ToInterval(format.encoding, numbers[0], numbers[2]);
+  const Interval<Value> second = ToInterval(format.encoding, numbers[1], numbers[3]);
+  return format.y_first ? BoxFromCorners(second.low, first.low, second.high, first.high)
+                        : BoxFromCorners(first.low, second.low, first.high, second.high);
+}
+
+template <typename Real>
+TF_ROI_INLINE bool IsUsable(const Box<Real>& box) {
+  return box.area == box.area;
+}
+
+template <typename Value>
+TF_ROI_INLINE Value Intersection(const Box<Value>& a, const Box<Value>& b) {
+  return AtLeastZero(Min(a.x2, b.x2) - Max(a.x1, b.x1)) *
+         AtLeastZero(Min(a.y2, b.y2) - Max(a.y1, b.y1));
+}
+
+template <typename Value>
+TF_ROI_INLINE Value Union(const Box<Value>& a, const Box<Value>& b) {
+  return a.area + b.area - Intersection(a, b);
+}
+
+template <typename Value>
+TF_ROI_INLINE Value Iou(const Box<Value>& a, const Box<Value>& b) {
+  return Ratio(Intersection(a, b), Union(a, b));
+}
+
+// A cheaper test that rules pairs out: without it, the IoU is not above 0.
+template <typename Value>
+TF_ROI_INLINE auto Meet(const Box<Value>& a, const Box<Value>& b) {
+  return (a.x1 < b.x2) & (b.x1 < a.x2) & (a.y1 < b.y2) & (b.y1 < a.y2);
+}
+
+}  // namespace tf_roi
+
+#endif  // TF_ROI_CC_CORE_OVERLAP_H_

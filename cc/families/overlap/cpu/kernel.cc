@@ -1,0 +1,97 @@
+#include "cc/operator/kernel.h"
+
+#include "cc/cpu/runtime/memory.h"
+#include "cc/cpu/runtime/thread_pool.h"
+#include "cc/families/overlap/cpu/overlap_loops.h"
+
+namespace tf_roi::cpu {
+namespace {
+
+constexpr double kCostOfPair = 4;
+
+template <typename Real>
+void MeasureAll(const OverlapProblem& problem, const ThreadPool& pool) {
+  constexpr int64_t kPairsOfTask = 1 << 16;
+  const BoxBroadcast& pairs = problem.pairs;
+  if (pairs.count == 0) return;
+  const BoxBroadcast::Dim across = pairs.dims[0];
+  const BoxBroadcast::Dim down = pairs.rank > 1 ? pairs.dims[1] : BoxBroadcast::Dim{1, {}};
+  const int64_t width = Min<int64_t>(across.size, Panel<Real>::kMaxColumns);
+  const int64_t height = Min(down.size, kPairsOfTask / width);
+  const int64_t strips = CeilDiv(across.size, width), bands = CeilDiv(down.size, height);
+  const int64_t matrices = pairs.count / (across.size * down.size);
+  const auto measure = ActiveLoops<OverlapLoops<Real>>().measure;
+  AdviseHugePages(problem.result, pairs.count * sizeof(Real));
+  const auto run_panel = [&](int64_t task) {
+    const int64_t left = task % strips * width, top = task / strips % bands * height;
+    const int64_t first = (task / strips / bands * down.size + top) * across.size + left;
+    int64_t offsets[BoxBroadcast::kInputs];
+    pairs.Locate(first, offsets);
+    const Panel<Real> panel{{static_cast<const Real*>(problem.inputs[0]) + offsets[0],
+                             static_cast<const Real*>(problem.inputs[1]) + offsets[1]},
+                            {across.strides[0] != 0, across.strides[1] != 0},
+                            {down.strides[0], down.strides[1]},
+                            Min(height, down.size - top),
+                            static_cast<int>(Min(width, across.size - left)),
+                            across.size};
+    measure(problem, panel, static_cast<Real*>(problem.result) + first);
+  };
+  ParallelRuns(pool, matrices * bands * strips, kCostOfPair * width * height,
+               [&](int64_t task, int64_t end) {
+                 while (task < end) run_panel(task++);
+               });
+}
+
+// A task owns some boxes of one list, and sums over the whole of the other in a fixed order.
+template <typename Real>
+void Differentiate(const OverlapGradientProblem& problem, int side, const ThreadPool& pool) {
+  constexpr int64_t kOwned = 64, kMaxColumns = Panel<Real>::kMaxColumns;
+  const int64_t rows = problem.lengths[0], columns = problem.lengths[1];
+  const int64_t parts = CeilDiv(problem.lengths[side], kOwned);
+  const auto add_slopes = ActiveLoops<OverlapLoops<Real>>().add_slopes;
+  const auto run_part = [&](int64_t task) {
+    const int64_t matrix = task / parts, first = task % parts * kOwned;
+    const int64_t count = Min(kOwned, problem.lengths[side] - first);
+    const int64_t top = side == 0 ? first : 0, end = side == 0 ? columns : first + count;
+    const Real* lists[2];
+    problem.FindLists(matrix, lists);
+    Real sums[kOwned][4] = {};
+    for (int64_t left = first - top; left < end; left += kMaxColumns) {
+      const Panel<Real> panel{{lists[0] + 4 * top, lists[1] + 4 * left},
+                              {false, true},
+                              {4, 0},
+                              side == 0 ? count : rows,
+                              static_cast<int>(Min(kMaxColumns, end - left)),
+                              columns};
+      if (panel.rows == 0) break;
+      add_slopes(problem, panel, side == 0, problem.UpstreamOf<Real>(matrix) + top * columns + left,
+                 sums);
+    }
+    for (int64_t i = 0; i < count; ++i) {
+      WriteInFormat(problem.format, sums[i],
+                    problem.GradientOf<Real>(side, matrix) + 4 * (first + i));
+    }
+  };
+  ParallelRuns(pool, problem.matrices.count * parts,
+               10 * kCostOfPair * kOwned * problem.lengths[1 - side],
+               [&](int64_t task, int64_t end) {
+                 while (task < end) run_part(task++);
+               });
+}
+
+Status Run(Pass, const OverlapProblem& problem, const ThreadPool& pool) {
+  problem.is_float64 ? MeasureAll<double>(problem, pool) : MeasureAll<float>(problem, pool);
+  return {};
+}
+
+Status RunGradient(Pass, const OverlapGradientProblem& problem, const ThreadPool& pool) {
+  for (const int side : {0, 1}) {
+    (problem.is_float64 ? Differentiate<double> : Differentiate<float>)(problem, side, pool);
+  }
+  return {};
+}
+
+const bool registered = RegisterKernel(Run) && RegisterKernel(RunGradient);
+
+}  // namespace
+}  // namespace tf_roi::cpu

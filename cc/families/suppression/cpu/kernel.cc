@@ -1,0 +1,138 @@
+#include "cc/operator/kernel.h"
+
+#include <queue>
+#include <unordered_map>
+
+#include "cc/families/suppression/cpu/kept_boxes.h"
+#include "cc/families/suppression/cpu/ranking.h"
+
+namespace tf_roi::cpu {
+namespace {
+
+// What one image has kept of each label.
+template <typename Boxes>
+class ByLabel {
+ public:
+  struct Kept {
+    int count = 0;
+    Boxes boxes;
+  };
+
+  // A reference lasts until the next call.
+  Kept& operator[](int64_t label) {
+    constexpr int64_t kSmall = 2048;
+    if (label >= kSmall) return large_[label];
+    if (label >= static_cast<int64_t>(small_.size())) small_.resize(Min(2 * label + 1, kSmall));
+    return small_[label];
+  }
+
+ private:
+  std::vector<Kept> small_;
+  std::unordered_map<int64_t, Kept> large_;
+};
+
+// Both return the number of detections that they wrote.
+template <typename Real>
+int SuppressHard(const SuppressionProblem& problem, const SuppressionImage<Real>& image,
+                 Ranking<Real>& ranking) {
+  const SuppressionLoops<Real> loops = ActiveLoops<SuppressionLoops<Real>>();
+  const Real threshold = image.iou_threshold();
+  ByLabel<KeptBoxes<Real>> by_label;
+  KeptBoxes<Real> of_all;
+  Candidate<Real> candidate;
+  Box<Real> box;
+  int64_t label;
+  int count = 0;
+  while (count < problem.max_detections && ranking.Next(&candidate, &box, &label)) {
+    auto& own = by_label[label];
+    KeptBoxes<Real>& rivals = problem.across_classes ? of_all : own.boxes;
+    if (own.count >= problem.max_per_class || rivals.Suppress(loops, box, threshold)) continue;
+    if (threshold < 1) rivals.Add(loops, box);
+    ++own.count;
+    image.WriteDetection(count++, candidate.index, image.scores()[candidate.index]);
+  }
+  return count;
+}
+
+// A score can only fall. So a candidate meets the newly kept boxes only when it would be next.
+template <typename Real>
+int SuppressSoft(const SuppressionProblem& problem, const SuppressionImage<Real>& image,
+                 Ranking<Real>& ranking) {
+  struct Waiting {
+    Candidate<Real> rank;
+    Box<Real> box;
+    int64_t label;
+    Real score;
+    size_t met;  // Of the kept boxes of its group.
+
+    bool operator<(const Waiting& other) const { return other.rank < rank; }
+  };
+  std::priority_queue<Waiting> waiting;
+  const auto admit_next = [&] {
+    Waiting next{};
+    if (!ranking.Next(&next.rank, &next.box, &next.label)) return;
+    next.score = image.scores()[next.rank.index];
+    next.met = -1;
+    waiting.push(next);
+  };
+  ByLabel<std::vector<Box<Real>>> by_label;
+  std::vector<Box<Real>> of_all;
+  int count = 0;
+  for (admit_next(); count < problem.max_detections && !waiting.empty();) {
+    Waiting best = waiting.top();
+    waiting.pop();
+    if (best.met == size_t(-1)) best.met = 0, admit_next();
+    auto& own = by_label[best.label];
+    if (own.count >= problem.max_per_class) continue;
+    std::vector<Box<Real>>& group = problem.across_classes ? of_all : own.boxes;
+    for (; best.met < group.size(); ++best.met) {
+      if (!Meet(best.box, group[best.met])) continue;
+      best.score = Decay(best.score, Iou(best.box, group[best.met]), problem.soft_sigma);
+    }
+    if (KeyOf(best.score) == best.rank.key) {
+      ++own.count;
+      group.push_back(best.box);
+      image.WriteDetection(count++, best.rank.index, best.score);
+    } else if (Passes(best.score, image.score_threshold())) {
+      best.rank.key = KeyOf(best.score);
+      waiting.push(best);
+    }
+  }
+  return count;
+}
+
+template <typename Real>
+Status SuppressAll(const SuppressionProblem& problem, const ThreadPool& pool) {
+  if (const SuppressionImage<Real> any(problem, 0); !any.HasGoodThresholds()) {
+    const Real iou = any.iou_threshold();
+    return iou >= 0 && iou <= 1
+               ? Error(Status::kBadData, "score_threshold is nan, but must be a number")
+               : Error(Status::kBadData, "iou_threshold is ", iou, ", but must be from 0 to 1");
+  }
+  TF_ROI_RETURN_IF_ERROR(problem.boxes.CheckCounts("boxes_per_image"));
+  constexpr double kCostOfCandidate = 300;
+  const int64_t images = problem.boxes.images;
+  const double scores = static_cast<double>(problem.boxes.rows) * problem.classes;
+  const double visits = Min(scores, 4.0 * problem.max_detections);
+  const int workers = pool.WorkersFor(images * (scores + kCostOfCandidate * visits));
+  ParallelFor(pool, workers, images, [&](int64_t number) {
+    const SuppressionImage<Real> image(problem, number);
+    Ranking<Real> ranking(problem, image, pool,
+                          static_cast<int>(CeilDiv<int64_t>(workers, images)));
+    const int count =
+        (problem.soft_sigma > 0 ? SuppressSoft<Real> : SuppressHard<Real>)(problem, image, ranking);
+    for (int slot = count; slot < problem.max_detections; ++slot) image.WritePadding(slot);
+    image.WriteCount(count);
+  });
+  return {};
+}
+
+Status Run(Pass, const SuppressionProblem& problem, const ThreadPool& pool) {
+  return problem.is_float64 ? SuppressAll<double>(problem, pool)
+                            : SuppressAll<float>(problem, pool);
+}
+
+const bool registered = RegisterKernel(Run);
+
+}  // namespace
+}  // namespace tf_roi::cpu

@@ -1,0 +1,171 @@
+// Non-maximum suppression's inputs and rules, for every device.
+//
+// A candidate is one score. Its index counts through the rows of its image, and within a row
+// through the classes, so that the lower index wins a tie.
+#ifndef TF_ROI_CC_FAMILIES_SUPPRESSION_PROBLEM_H_
+#define TF_ROI_CC_FAMILIES_SUPPRESSION_PROBLEM_H_
+
+#include <math.h>
+#include <string.h>
+
+#include "cc/core/overlap.h"
+#include "cc/core/padded_boxes.h"
+
+namespace tf_roi {
+
+// An integer that rises as the score falls. Both zeros have one key, and so have the subnormal
+// numbers, which a CPU under TensorFlow reads as zero and a GPU does not.
+template <typename Real>
+using ScoreKey = std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>;
+
+template <typename Real>
+TF_ROI_INLINE ScoreKey<Real> KeyOf(Real score) {
+  constexpr ScoreKey<Real> kMagnitude = ScoreKey<Real>(-1) >> 1;
+  constexpr int kFractionBits = sizeof(Real) == 4 ? 23 : 52;
+  ScoreKey<Real> bits;
+  memcpy(&bits, &score, sizeof(bits));
+  if ((bits & kMagnitude) >> kFractionBits == 0) return kMagnitude;
+  return bits > kMagnitude ? bits : kMagnitude - bits;
+}
+
+// Sorting these puts the best first. No two of an image are equal.
+template <typename Real>
+struct alignas(2 * sizeof(Real)) Candidate {
+  uint32_t index;
+  ScoreKey<Real> key;
+
+  TF_ROI_INLINE bool operator<(const Candidate& other) const {
+    if constexpr (sizeof(Real) == 4) {
+      return (uint64_t{key} << 32 | index) < (uint64_t{other.key} << 32 | other.index);
+    } else {
+      return key != other.key ? key < other.key : index < other.index;
+    }
+  }
+};
+
+// `threshold` is NaN if there is none.
+template <typename Real>
+TF_ROI_INLINE bool Passes(Real score, Real threshold) {
+  return score == score && (threshold != threshold || KeyOf(score) < KeyOf(threshold));
+}
+
+// Gaussian soft suppression, as in TensorFlow. A negative score stays, since it would rise. The
+// exponential is taken in double so that devices round it alike.
+template <typename Real>
+TF_ROI_INLINE Real Decay(Real score, Real iou, double sigma) {
+  if (!(iou > 0 && score > 0 && IsFinite(score))) return score;
+  return score * static_cast<Real>(exp(static_cast<double>(iou) * iou * -0.5 / sigma));
+}
+
+struct SuppressionSettings {
+  bool is_float64;
+  BoxFormat format;
+  bool sorts_corners;  // Whether an inverted box covers what its corners span, as in TensorFlow.
+  bool best_class_only;
+  bool across_classes;
+  int max_detections;
+  int max_candidates;
+  int max_per_class;
+  double soft_sigma;
+};
+
+struct SuppressionProblem : SuppressionSettings {
+  PaddedBoxes boxes;  // With a box for each class, a row has that many.
+  bool has_box_for_each_class;
+  int classes;
+  const void* scores;
+  IndexArray labels;  // Optional, and only with one class.
+  int64_t labels_stride;
+  const void* iou_threshold;
+  const void* score_threshold;  // Optional.
+
+  void* found_boxes;
+  void* found_scores;
+  IndexBuffer found_labels;
+  IndexBuffer found_rows;
+  IndexBuffer found_counts;
+};
+
+// One image of a problem.
+template <typename Real>
+class SuppressionImage {
+ public:
+  TF_ROI_INLINE SuppressionImage(const SuppressionProblem& problem, int64_t image)
+      : problem_(problem), image_(image) {}
+
+  TF_ROI_INLINE Real iou_threshold() const {
+    return *static_cast<const Real*>(problem_.iou_threshold);
+  }
+
+  TF_ROI_INLINE Real score_threshold() const {
+    const Real* given = static_cast<const Real*>(problem_.score_threshold);
+    return given ? *given : static_cast<Real>(NAN);
+  }
+
+  TF_ROI_INLINE bool HasGoodThresholds() const {
+    return iou_threshold() >= 0 && iou_threshold() <= 1 &&
+           (!problem_.score_threshold || score_threshold() == score_threshold());
+  }
+
+  // -1 if a count or a threshold is bad.
+  TF_ROI_INLINE int rows() const {
+    return HasGoodThresholds() ? static_cast<int>(problem_.boxes.RealRows(image_)) : -1;
+  }
+
+  TF_ROI_INLINE const Real* scores() const {
+    return static_cast<const Real*>(problem_.scores) +
+           image_ * problem_.boxes.rows * problem_.classes;
+  }
+
+  TF_ROI_INLINE uint32_t RowOf(uint32_t index) const {
+    return index / static_cast<uint32_t>(problem_.classes);
+  }
+
+  TF_ROI_INLINE const Real* NumbersOf(uint32_t index) const {
+    const PaddedBoxes& boxes = problem_.boxes;
+    return problem_.has_box_for_each_class ? boxes.Row<Real>(image_ * problem_.classes, index)
+                                           : boxes.Row<Real>(image_, RowOf(index));
+  }
+
+  TF_ROI_INLINE Box<Real> BoxOf(uint32_t index) const {
+    const Box<Real> box = ReadBox(problem_.format, NumbersOf(index));
+    if (!problem_.sorts_corners || !IsUsable(box)) return box;
+    return BoxFromCorners(Min(box.x1, box.x2), Min(box.y1, box.y2), Max(box.x1, box.x2),
+                          Max(box.y1, box.y2));
+  }
+
+  TF_ROI_INLINE int64_t LabelOf(uint32_t index) const {
+    if (problem_.labels.data) return problem_.labels[image_ * problem_.labels_stride + index];
+    return index - RowOf(index) * static_cast<uint32_t>(problem_.classes);
+  }
+
+  TF_ROI_INLINE void WriteDetection(int slot, uint32_t index, Real score) const {
+    Write(slot, NumbersOf(index), score, LabelOf(index), RowOf(index));
+  }
+
+  // The scores are NaN if a count or a threshold is bad, which a GPU cannot raise.
+  TF_ROI_INLINE void WritePadding(int slot) const {
+    const Real zeros[4] = {};
+    Write(slot, zeros, rows() < 0 ? static_cast<Real>(NAN) : 0, -1, -1);
+  }
+
+  TF_ROI_INLINE void WriteCount(int count) const { problem_.found_counts.Set(image_, count); }
+
+ private:
+  TF_ROI_INLINE void Write(int slot, const Real* box, Real score, int64_t label,
+                           int64_t row) const {
+    const int64_t at = image_ * problem_.max_detections + slot;
+    TF_ROI_UNROLL
+    for (int i = 0; i < 4; ++i) static_cast<Real*>(problem_.found_boxes)[4 * at + i] = box[i];
+    static_cast<Real*>(problem_.found_scores)[at] = score;
+    problem_.found_labels.Set(at, label);
+    problem_.found_rows.Set(at, row);
+  }
+
+  const SuppressionProblem& problem_;
+  const int64_t image_;
+};
+
+}  // namespace tf_roi
+
+#endif  // TF_ROI_CC_FAMILIES_SUPPRESSION_PROBLEM_H_

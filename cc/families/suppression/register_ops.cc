@@ -1,0 +1,33 @@
+#include "cc/tensorflow/shape_function.h"
+
+namespace tf_roi {
+namespace {
+
+TF_ROI_REGISTER_OP("TfRoi>NonMaxSuppression")
+    .Input("boxes: T")
+    .Input("scores: T")
+    .Input("iou_threshold: T")
+    .Input("score_threshold: num_thresholds * T")
+    .Input("labels: Tlabels")
+    .Input("boxes_per_image: Tcounts")
+    .Attr("T: {float, double}")
+    .Attr("num_thresholds: int >= 0")
+    .Attr("Tlabels: list({int32, int64}) >= 0")
+    .Attr("Tcounts: list({int32, int64}) >= 0")
+    .Attr("Tindex: {int32, int64}")
+    .Attr("box_format: string")
+    .Attr("sorts_corners: bool")
+    .Attr("best_class_only: bool")
+    .Attr("across_classes: bool")
+    .Attr("max_detections: int")
+    .Attr("max_candidates: int")
+    .Attr("max_per_class: int")
+    .Attr("soft_sigma: string")
+    .Output("found_boxes: T")
+    .Output("found_scores: T")
+    .Output("found_labels: Tindex")
+    .Output("indices: Tindex")
+    .Output("counts: Tindex");
+
+}  // namespace
+}  // namespace tf_roi

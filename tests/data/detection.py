@@ -1,0 +1,89 @@
+"""What torchvision computes between a detector's convolutions. `regenerate` stores it."""
+
+from pathlib import Path
+
+import numpy as np
+
+from tests.cases.suppression import grid_boxes
+
+PATH = Path(__file__).parent / "torchvision_detection.npz"
+IOU_THRESHOLDS = (0.25, 0.5, 0.7)
+MAP_SIZES, STRIDES, SIZES = [(8, 10), (4, 5)], [8, 16], [(20, 32), (45, 64)]
+IMAGE_SIZES = [(64, 80), (50, 61)]
+
+
+def _inputs():
+    """Whole numbers, so that IoUs often tie or equal a threshold."""
+    rng = np.random.default_rng(0)
+    given = {
+        "boxes": grid_boxes(rng, (600,), 12, 9) + np.array([0, 0, 1, 1]),
+        "others": grid_boxes(rng, (20,), 12, 9) + np.array([0, 0, 1, 1]),
+        "scores": rng.permutation(600) / 600,
+        "masks": rng.random((20, 7, 9)),
+    }
+    for level, size in enumerate(MAP_SIZES):
+        given[f"deltas{level}"] = rng.normal(0, 0.4, (2, *size, 24))
+        given[f"logits{level}"] = rng.normal(0, 1, (2, *size, 6))
+    return {name: np.float32(x) for name, x in given.items()} | {
+        "labels": rng.integers(3, size=600)
+    }
+
+
+def _overlaps(ops, boxes, others):
+    found = {}
+    for mode, prefix in [
+        ("iou", ""),
+        ("giou", "generalized_"),
+        ("diou", "distance_"),
+        ("ciou", "complete_"),
+    ]:
+        moving = boxes[:40].clone().requires_grad_()
+        overlaps = getattr(ops, f"{prefix}box_iou")(moving, others)
+        overlaps.sum().backward()
+        found |= {mode: overlaps.detach(), f"{mode}_gradient": moving.grad}
+    return found
+
+
+def _proposals(torch, given):
+    from torchvision.models.detection import image_list, rpn
+
+    generator = rpn.AnchorGenerator(SIZES, [(0.5, 1, 2)] * 2)
+    images = image_list.ImageList(torch.zeros(2, 1, *IMAGE_SIZES[0]), IMAGE_SIZES)
+
+    def head(_):
+        return [
+            [given[f"{name}{level}"].permute(0, 3, 1, 2) for level in (0, 1)]
+            for name in ("logits", "deltas")
+        ]
+
+    network = rpn.RegionProposalNetwork(
+        generator, head, 0.7, 0.3, 256, 0.5, {"testing": 150}, {"testing": 100}, 0.7, 0.6
+    ).eval()
+    network.min_size = 9
+    maps = {str(level): torch.zeros(2, 1, *size) for level, size in enumerate(MAP_SIZES)}
+    found = {f"proposals{image}": x for image, x in enumerate(network(images, maps)[0])}
+    return found | {"anchors": generator(images, list(maps.values()))[0]}
+
+
+def store():
+    import torch
+    from torchvision import __version__, ops
+    from torchvision.models.detection._utils import Matcher
+
+    from benchmarks.operators.paste.pytorch import sample
+
+    given = {name: torch.from_numpy(array) for name, array in _inputs().items()}
+    boxes, others, scores = given["boxes"], given["others"], given["scores"]
+    found = _overlaps(ops, boxes, others) | _proposals(torch, given)
+    for threshold in IOU_THRESHOLDS:
+        found[f"nms_{threshold}"] = ops.nms(boxes, scores, threshold)
+        # Its shift of each label's boxes is too short for negative coordinates.
+        found[f"batched_{threshold}"] = ops.batched_nms(
+            boxes + 3, scores, given["labels"], threshold
+        )
+    for keep_best in (False, True):
+        found[f"matches_{keep_best}"] = Matcher(0.5, 0.25, keep_best)(ops.box_iou(others, boxes))
+    found["planes"] = sample(given["masks"], others * 1.3, slice(0, 21), slice(0, 25))
+    np.savez_compressed(
+        PATH, version=__version__, **{k: x.numpy() for k, x in (given | found).items()}
+    )

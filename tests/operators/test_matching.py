@@ -1,0 +1,117 @@
+"""Matching beyond its conformance cases, and the functions around it: anchors and sampling."""
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tf_roi
+from benchmarks.operators.matching import pyramid_anchors
+from tests.cases import matching
+from tests.records.matching import spoilt_case
+from tests.reference import boxes as formats
+from tests.support import helpers
+from tests.support.programs import XYXY, assert_all_close
+
+pytestmark = pytest.mark.usefixtures("device")
+
+
+@pytest.mark.vector_loops
+def test_many_runs_of_anchors_and_many_images():
+    helpers.conforms(matching.crowd(11, 20_000, 9, 100))
+
+
+def test_ragged_rows_and_keras_s_dict():
+    case, counts = matching.crowd(2, 50, 6, 9), [4, 0]
+
+    def match(anchors, boxes, **more):
+        return tf_roi.match_boxes(anchors, boxes, thresholds=0.3, **more, **XYXY)
+
+    expected = match(case.anchors, case.boxes, boxes_per_image=counts)
+    rows = tf.RaggedTensor.from_tensor(case.boxes, counts)
+    labels = tf.ones_like(rows[..., 0], tf.int32)
+    padded = {"boxes": case.boxes, "labels": labels.to_tensor(-1, shape=[2, 6])}
+    for boxes in (rows, padded, {"boxes": rows, "labels": labels}):
+        assert_all_close(match(case.anchors, boxes), expected, 0)
+    assert match(rows, rows).states.numpy()[1].tolist() == [-1] * 4
+
+
+def test_bad_input_in_stock_ops_gives_nan():
+    case, is_bad = spoilt_case()
+    with tf_roi.portable():
+        _, states, ious = helpers.run_case(case)
+    assert np.isnan(ious).tolist() == is_bad
+    assert set(states.numpy()[np.isnan(ious)]) == {-1}
+
+
+@pytest.mark.parametrize("box_format", formats.ALL_FORMATS)
+def test_anchors_are_detectron2_s(box_format):
+    strides = {f"p{level}": 2**level for level in range(2, 7)}
+    anchors = tf_roi.make_anchors(
+        {key: (128 // stride, 192 // stride) for key, stride in strides.items()},
+        box_format=box_format,
+        strides=strides,
+        sizes={key: 8 * stride for key, stride in strides.items()},
+        offset=0,
+    )
+    expected = formats.from_xyxy(pyramid_anchors((128, 192)), box_format, 128, 192)
+    np.testing.assert_allclose(np.concatenate(list(anchors.values())), expected, 1e-6, 1e-5)
+
+
+@pytest.mark.parametrize("box_format", formats.ALL_FORMATS)
+def test_proposals_are_the_same_in_every_format(box_format):
+    rng = np.random.default_rng(0)
+    deltas, scores = rng.normal(0, 0.3, (2, 60, 4)), rng.random((2, 60))
+
+    def propose(box_format):
+        anchors = tf_roi.make_anchors([(4, 5)], box_format=box_format, strides=[8], sizes=[16])
+        own = deltas[..., [1, 0, 3, 2]] if box_format.endswith(("yxyx", "yxhw")) else deltas
+        return tf_roi.propose_boxes(
+            anchors, [own], [scores], (32, 40), 50, box_format=box_format, min_size=9
+        )
+
+    expected = propose("xyxy")
+    assert 5 < expected.counts[0] < 50
+    boxes = formats.from_xyxy(expected.boxes.numpy(), box_format, 32, 40)
+    assert_all_close(propose(box_format), expected._replace(boxes=boxes))
+
+
+STATES = np.array([[1] * 10 + [-1] * 5 + [0] * 25, [0, 1] + [-1] * 38, [1] * 40])
+
+
+def test_samples_keep_to_their_shares():
+    indices, states, counts = tf_roi.sample_matches(STATES, 16, seed=[3, 4], max_object_share=0.25)
+    assert counts.numpy().tolist() == [16, 2, 4]
+    assert states.numpy().tolist() == [[1] * 4 + [0] * 12, [1, 0] + [-1] * 14, [1] * 4 + [-1] * 12]
+    for own, rows, marks, count in zip(
+        STATES, indices.numpy(), states.numpy(), counts, strict=True
+    ):
+        assert len(set(rows[:count])) == count
+        assert own[rows[:count]].tolist() == marks[:count].tolist()
+        assert not rows[count:].any()
+
+
+@pytest.mark.parametrize("varies", ["first", "second", "image"])
+def test_samples_are_uniform_in_pairs(varies):
+    """Pearson's statistic over the 380 ordered pairs of 20 anchors: 379, give or take 28."""
+    draw = tf.function(
+        lambda x, seed: tf_roi.sample_matches(x, 2, seed=seed).indices, autograph=False
+    )
+    if varies == "image":
+        pairs = draw(tf.zeros([3000, 20], tf.int64), [0, 0]).numpy()
+    else:
+        seeds = tf.constant([[i, 7][:: 1 if varies == "first" else -1] for i in range(3000)])
+        pairs = np.concatenate([draw(tf.zeros([1, 20], tf.int64), x) for x in tf.unstack(seeds)])
+    seen = np.bincount(pairs @ [20, 1], minlength=400)[~np.eye(20, dtype=bool).ravel()]
+    assert 270 < np.sum((seen - seen.mean()) ** 2 / seen.mean()) < 490
+
+
+def test_a_seed_gives_one_draw_and_the_layer_a_new_one_each_time():
+    def draw(seed):
+        return tf_roi.sample_matches(STATES, 16, seed=seed)
+
+    assert_all_close(helpers.compiled(draw)(tf.constant([-5, 9])), draw([-5, 9]), 0)
+    states = keras.Input((40,), dtype="int64")
+    model = keras.Model(states, tf_roi.layers.MatchSampler(16, seed=0)(states).indices)
+    model.compile(jit_compile=True)
+    assert np.any(model.predict_on_batch(STATES) != model.predict_on_batch(STATES))

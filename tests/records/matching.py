@@ -1,0 +1,106 @@
+"""Matching, and sampling the matches."""
+
+import numpy as np
+
+from benchmarks.operators.matching import cuda
+from tests.cases import matching
+from tests.records._record import DATA, SHAPE, XYXY, Record, checks_of, refusals
+from tests.support.lazy import keras, tf_roi
+
+
+def _run(case, device):
+    anchors, boxes, counts = case.arguments(device.upload)
+    op = cuda.raw_op(anchors, boxes, **counts, **case.settings)
+    op()
+    return [array.download() for array in op.outputs]
+
+
+def spoilt_case():
+    """Also returns which of its results are bad."""
+    case = matching.crowd(3, 4, 2)
+    case.anchors[1, 0], case.boxes[1, 1, 2] = np.nan, np.inf
+    case.counts["boxes_per_image"] = np.array([2, 2, 3])
+    return case, [[False, True, False, False], [True] * 4, [True] * 4]
+
+
+def _bad_input_gives_nan(device):
+    case, is_bad = spoilt_case()
+    _, states, ious = _run(case, device)
+    assert np.isnan(ious).tolist() == is_bad
+    assert set(states[np.isnan(ious)]) == {-1}
+
+
+def _backend_checks():
+    found = checks_of(lambda case, device: case.check(*_run(case, device)), matching.cases())
+    return found | {"bad_input": _bad_input_gives_nan}
+
+
+def _probes():
+    box, odd = [0.0, 0, 2, 2], [0, 0, np.inf, 1]
+    good = {"anchors": [box] * 3, "boxes": [[box]] * 2, "thresholds": 0.5} | XYXY
+    rows = [
+        ("shape", {"anchors": np.ones((3, 5))}, SHAPE, r"anchors has shape \[3, 5\]"),
+        ("shape", {"boxes": [box]}, SHAPE, r"pass boxes\[None\]"),
+        ("shape", {"anchors": [[box]] * 3}, SHAPE, "batch sizes"),
+        ("shape", {"anchors_per_image": [1]}, SHAPE, "anchors_per_image has shape"),
+        ("setting", {"thresholds": (0.7, 0.3)}, SHAPE, r"thresholds.*order \(low, high\)"),
+        ("setting", {"thresholds": (0.3, 70)}, SHAPE, "thresholds is 70.*0 to 1"),
+        ("setting", {"thresholds": [0.1] * 3}, SHAPE, "thresholds.*a number or"),
+        ("index", {"boxes_per_image": [1, 2]}, DATA, r"boxes_per_image\[1\] is 2"),
+        ("index", {"anchors_per_image": [-1, 2]}, DATA, r"anchors_per_image\[0\] is -1"),
+        ("coordinate", {"boxes": [[box], [odd]]}, DATA, r"boxes\[1, 0\].*finite"),
+        ("coordinate", {"anchors": [box, odd]}, DATA, r"anchors\[1\].*finite"),
+    ]
+    yield from refusals("match_boxes", tf_roi.match_boxes, good, rows)
+    good = {"states": [[0, 1]], "count": 2, "seed": [0, 1]}
+    rows = [
+        ("shape", {"states": [0, 1]}, SHAPE, "states has shape"),
+        ("shape", {"seed": 1}, SHAPE, "seed.*two integers"),
+        ("setting", {"max_object_share": 25}, SHAPE, "max_object_share is 25"),
+        ("limit", {"count": 2**20 + 1}, SHAPE, "count.*1048576"),
+    ]
+    yield from refusals("sample_matches", tf_roi.sample_matches, good, rows)
+
+
+def _program(maps, boxes):
+    matches = tf_roi.match_boxes(boxes, boxes[:, :2] + 0.5, thresholds=0.5, **XYXY)
+    return matches.ious[:, :, None, None, None] * maps[:, None, :2, :2]
+
+
+def _matches(maps, boxes):
+    return tf_roi.layers.BoxMatcher(thresholds=(0.1, 0.4), **XYXY)(boxes, boxes[:, :2] + 0.5)
+
+
+def _model(maps, boxes):
+    matches = _matches(maps, boxes)
+    counts = tf_roi.layers.MatchSampler(2)(matches.states).counts  # The same for every draw.
+    return (matches.ious * keras.ops.cast(counts, "float32")[:, None] / 4)[:, :, None, None, None]
+
+
+def _samples(maps, boxes):
+    seed = keras.ops.cast(keras.ops.sum(keras.ops.floor(maps[:, :2, 0, 0] * 99), 0), "int64")
+    return tuple(tf_roi.layers.MatchSampler(2)(_matches(maps, boxes).states, seed))
+
+
+def _exports():
+    return {
+        "matches": (lambda maps, boxes: tuple(_matches(maps, boxes)), set()),
+        "samples": (_samples, set()),
+    }
+
+
+RECORDS = [
+    Record(
+        name="matching",
+        ops=["MatchBoxes"],
+        cases=matching.cases,
+        kernel_edges=["no_images", "no_anchors", "no_boxes"],
+        stock_edges=["no_images", "no_anchors", "no_boxes", "crowd"],
+        large_cases=lambda: [matching.crowd(2, 200_000, 90, 400)],
+        backend_checks=_backend_checks,
+        probes=_probes,
+        program=_program,
+        model=_model,
+        exports=_exports,
+    )
+]

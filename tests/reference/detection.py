@@ -1,0 +1,115 @@
+"""Overlap, suppression, matching and pasting, on xyxy boxes.
+
+Choices depend on how an IoU is rounded, so these work in the type of their input.
+"""
+
+import numpy as np
+
+
+def _area(low, high):
+    return np.prod(np.clip(high - low, 0, None), axis=-1)
+
+
+def _share(part, whole):
+    return np.divide(part, whole, out=np.zeros_like(part + whole), where=whole != 0)
+
+
+def overlap(a, b, mode="iou", weight=None):
+    """Returns the measure. `weight` replaces ciou's, which a gradient holds constant."""
+    with np.errstate(all="ignore"):
+        values = _finite_overlap(*np.broadcast_arrays(a, b), mode, weight)
+    return np.where(np.isfinite(a).all(-1) & np.isfinite(b).all(-1), values, np.nan)
+
+
+def _finite_overlap(a, b, mode, weight):
+    own, other = _area(a[..., :2], a[..., 2:]), _area(b[..., :2], b[..., 2:])
+    common = _area(np.maximum(a, b)[..., :2], np.minimum(a, b)[..., 2:])
+    iou = _share(common, own + other - common)
+    if mode in ("iou", "ioa"):
+        return iou if mode == "iou" else _share(common, own)
+    hull = np.clip(np.maximum(a, b)[..., 2:] - np.minimum(a, b)[..., :2], 0, None)
+    if mode == "giou":
+        return iou - _share(hull.prod(-1) - (own + other - common), hull.prod(-1))
+    offset = (a[..., :2] + a[..., 2:]) / 2 - (b[..., :2] + b[..., 2:]) / 2
+    diou = iou - (offset**2).sum(-1) / ((hull**2).sum(-1) + 1e-7)
+    if mode == "diou":
+        return diou
+    return diou - (ciou_weight(a, b) if weight is None else weight) * _mismatch(a, b)
+
+
+def _mismatch(a, b):
+    sides = (np.clip(x[..., 2:] - x[..., :2], 0, None) for x in (a, b))
+    return (np.subtract(*(np.arctan2(x[..., 0], x[..., 1]) for x in sides)) * 2 / np.pi) ** 2
+
+
+def ciou_weight(a, b):
+    return _mismatch(a, b) / (1 - overlap(a, b) + _mismatch(a, b) + 1e-7)
+
+
+def _candidates(boxes, scores, labels, threshold, best_class_only):
+    for row, own in enumerate(scores):
+        classes = np.flatnonzero(~np.isnan(own))
+        if best_class_only and len(classes):
+            classes = classes[[np.argmax(own[classes])]]
+        for number in classes:
+            label = number if labels is None else labels[row]
+            box = boxes[row, number % boxes.shape[1]]
+            passes = threshold is None or own[number] > threshold
+            if passes and label >= 0 and np.isfinite(box).all():
+                yield row, number, label, box, own[number]
+
+
+def suppress(
+    boxes,
+    scores,
+    labels,
+    max_detections,
+    iou_threshold=0.5,
+    score_threshold=None,
+    best_class_only=False,
+    across_classes=False,
+    max_candidates=None,
+    max_per_class=None,
+    soft_sigma=0,
+):
+    """One image's (row, class, label, score), from boxes [N, 1 or C, 4] and scores [N, C]."""
+    real = scores.dtype.type
+    threshold = None if score_threshold is None else real(score_threshold)
+    found = _candidates(boxes, scores, labels, threshold, best_class_only)
+    found = sorted(sorted(found, key=lambda x: -x[4])[:max_candidates], key=lambda x: x[:2])
+    if not found:
+        return []
+    rows, classes, labels, boxes, scores = map(np.array, zip(*found, strict=True))
+    left, kept = np.ones(len(rows), bool), []
+    while left.any() and len(kept) < max_detections:
+        best = np.flatnonzero(left)[np.argmax(scores[left])]
+        left[best] = False
+        if sum(x[2] == labels[best] for x in kept) == max_per_class:
+            continue
+        kept.append((rows[best], classes[best], labels[best], scores[best]))
+        ious = overlap(boxes, boxes[best]) * (across_classes | (labels == labels[best]))
+        if soft_sigma:
+            decay = np.exp(-(np.float64(ious) ** 2) / (2 * soft_sigma)).astype(real)
+            scores = np.where(scores > 0, scores * decay, scores)
+            left &= threshold is None or scores > threshold
+        else:
+            left &= ious <= real(iou_threshold)
+    return kept
+
+
+def match(anchors, boxes, thresholds, keep_best):
+    """One image's indices, states and IoUs."""
+    matrix = overlap(anchors[:, None], boxes[None]).astype(anchors.dtype)
+    if not _area(boxes[:, :2], boxes[:, 2:]).any():
+        return np.zeros((3, len(anchors)))
+    ious, (low, high) = matrix.max(1), np.asarray(thresholds, anchors.dtype)
+    states = np.select([ious >= high, ious < low], [1, 0], -1)
+    if keep_best:
+        states[((matrix == matrix.max(0, initial=0)) & (matrix > 0)).any(1)] = 1
+    return matrix.argmax(1), states, ious
+
+
+def paste_weights(low, high, cells, pixels):
+    """[pixels, cells]: what each pixel takes of each cell, along one axis."""
+    position = (np.arange(pixels) + 0.5 - low) * cells / (high - low) - 0.5
+    return np.clip(1 - np.abs(position[:, None] - np.arange(cells)), 0, None)

@@ -1,0 +1,106 @@
+"""The anchors of a pyramid, in stock ops."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tf_roi.ops import sizes as size_inputs
+from tf_roi.settings import pyramid
+from tf_roi.settings.paste import MAX_IMAGE_SIDE
+from tf_roi.settings.proposals import Sizes, anchor_settings
+from tf_roi.stock.box_format import from_interval, is_y_first
+
+
+def make_anchors(
+    map_sizes: pyramid.Features,
+    *,
+    box_format: str,
+    strides: pyramid.Strides,
+    sizes: Sizes,
+    aspect_ratios: Sequence[float] = (0.5, 1, 2),
+    offset: float = 0.5,
+    rounded: bool = False,
+    ratios_first: bool = False,
+    name: str | None = None,
+) -> list[tf.Tensor] | dict[Any, tf.Tensor]:
+    """Puts an anchor of each size and shape on every pixel of every level.
+
+    Detectron2's are those of `offset=0`. torchvision's also need `rounded` and `ratios_first`.
+
+    Args:
+        map_sizes: A list or dict with each level's `(H, W)`, at most 65,536. They may be tensors.
+        box_format: Any that `roi_align` takes. Relative anchors are fractions of the finest map
+            times its stride.
+        strides: Image pixels per map pixel; a list, or a dict with the keys of `map_sizes`.
+        sizes: Likewise for each level, one or several square roots of an anchor's area.
+        aspect_ratios: Heights over widths.
+        offset: Where in its pixel an anchor's centre lies, from 0 to 1.
+        rounded: Whether half of each side is rounded to a whole number.
+        ratios_first: Whether a pixel's anchors run through all sizes of one ratio before the next
+            ratio. Otherwise they run through all ratios of one size.
+        name: A name for the ops.
+
+    Returns:
+        A list or dict of float32 `[H * W * K, 4]`, in the order of a map `[H, W, K]`.
+
+    Example:
+
+    >>> [anchors] = tf_roi.make_anchors(
+    ...     [(1, 2)], box_format="xyxy", strides=[8], sizes=[16], aspect_ratios=[1]
+    ... )
+    >>> anchors.numpy().tolist()
+    [[-4.0, -4.0, 12.0, 12.0], [4.0, -4.0, 20.0, 12.0]]
+    """
+    own = anchor_settings(box_format, strides, sizes, aspect_ratios, offset, rounded, ratios_first)
+    checked, box_format = own["strides"], own["box_format"]
+    steps = pyramid.list_levels(checked, checked)
+    with tf.name_scope(name or "make_anchors"):
+        shapes = [_sides(size) for size in pyramid.list_levels(map_sizes, checked, "map_sizes")]
+        finest = int(np.argmin(steps))
+        units = [tf.cast(side, tf.float32) * steps[finest] for side in shapes[finest]]
+        levels = []
+        for shape, step, sides in zip(
+            shapes, steps, pyramid.list_levels(own["sizes"], checked), strict=True
+        ):
+            halves = _half_sides(sides, own["aspect_ratios"], own["ratios_first"])
+            halves = np.round(halves) if own["rounded"] else halves
+            axes = []
+            for length, half, unit in zip(shape, halves.T, units, strict=True):
+                centers = (tf.cast(tf.range(length), tf.float32)[:, None] + own["offset"]) * step
+                numbers = from_interval(centers - half, centers + half, box_format)
+                axes.append(
+                    [x / unit for x in numbers] if box_format.startswith("rel_") else numbers
+                )
+            levels.append(_on_grid(*axes, is_y_first(box_format)))
+    return dict(zip(checked, levels, strict=True)) if isinstance(checked, dict) else levels
+
+
+def _sides(size: Any) -> list[Any]:
+    given = size_inputs.as_size("map_sizes", size, MAX_IMAGE_SIDE)
+    known = tf.get_static_value(given)
+    return tf.unstack(given, 2) if known is None else known.tolist()
+
+
+def _half_sides(sizes: list[float], ratios: list[float], ratios_first: bool) -> np.ndarray:
+    """[K, 2]: half of each anchor's height and width."""
+    pairs = (
+        [pair[::-1] for pair in itertools.product(ratios, sizes)]
+        if ratios_first
+        else itertools.product(sizes, ratios)
+    )
+    return np.float32([[size * math.sqrt(x) / 2, size / math.sqrt(x) / 2] for size, x in pairs])
+
+
+def _on_grid(rows: list[tf.Tensor], columns: list[tf.Tensor], y_first: bool) -> tf.Tensor:
+    """From each axis's two numbers, as [H, K] and [W, K]."""
+
+    def with_gaps(numbers: list[tf.Tensor], is_first: bool) -> tf.Tensor:
+        gap = tf.zeros_like(numbers[0])
+        return tf.stack([x for n in numbers for x in ((n, gap) if is_first else (gap, n))], 2)
+
+    grid = with_gaps(rows, y_first)[:, None] + with_gaps(columns, not y_first)[None]
+    return tf.reshape(grid, [-1, 4])

@@ -1,0 +1,91 @@
+"""The overlap of boxes, and its gradients."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from tf_roi import _tf_private, forms
+from tf_roi._library import raw_ops
+from tf_roi.ops import arguments, gradients, padded
+from tf_roi.ops.arguments import TensorLike
+from tf_roi.settings.overlap import overlap_attributes
+from tf_roi.stock import overlap as stock
+
+_BOX_IOU = forms.Op(raw_ops.tf_roi_box_iou, stock.box_iou)
+
+
+def box_iou(
+    boxes: TensorLike,
+    others: TensorLike,
+    *,
+    box_format: str,
+    pairwise: bool = True,
+    mode: str = "iou",
+    name: str | None = None,
+) -> tf.Tensor:
+    """Measures how much boxes overlap.
+
+    It is differentiable in both arguments, so `1 - box_iou(..., pairwise=False)` is a loss.
+
+    Args:
+        boxes: `[..., N, 4]`. An inverted one has no area. One that is not finite gives NaN.
+        others: `[..., M, 4]`. The leading dimensions broadcast against those of `boxes`.
+        box_format: Of both; any that `roi_align` takes.
+        pairwise: Whether to pair every box with every other. If not, all the dimensions before the
+            last broadcast, and the rows pair up.
+        mode: `"iou"`, the intersection over the union; `"ioa"`, over the area of `boxes`; or
+            `"giou"`, `"diou"` or `"ciou"`, as in torchvision.
+        name: A name for the op.
+
+    Returns:
+        `[..., N, M]`, or without `pairwise` one number for each row. float32, or float64 if an
+        argument is.
+
+    Example:
+
+    >>> others = [[0, 0, 2, 2], [5, 5, 6, 6]]
+    >>> tf_roi.box_iou([[0, 0, 4, 2]], others, box_format="xyxy").numpy().tolist()
+    [[0.5, 0.0]]
+    """
+    attributes = overlap_attributes(box_format, pairwise, mode)
+    real = arguments.real_type(boxes, others)
+    return _BOX_IOU(
+        arguments.as_coordinates("boxes", padded.without_labels("boxes", boxes, real), real),
+        arguments.as_coordinates("others", padded.without_labels("others", others, real), real),
+        name=name or "box_iou",
+        **attributes,
+    )
+
+
+def _settings(op: tf.Operation) -> dict[str, Any]:
+    get_attr = _tf_private.attribute_reader(op)
+    return {name: tf.compat.as_str(get_attr(name)) for name in ("box_format", "mode")}
+
+
+@tf.RegisterGradient("TfRoi>BoxIou")
+def _box_iou_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor]:
+    gradient = tf.convert_to_tensor(gradient)
+    if op.get_attr("pairwise"):
+        found = raw_ops.tf_roi_box_iou_grad(*op.inputs, gradient, **_settings(op))
+        return list(map(gradients.sum_to, found, op.inputs))
+    pairs = tf.stack([gradient] * 4, -1)  # For its shape.
+
+    def measure(*inputs: tf.Tensor) -> tf.Tensor:
+        return stock.measure(*(gradients.spread(x, pairs) for x in inputs), **_settings(op))
+
+    return gradients.pull_back(measure, op.inputs, gradient)
+
+
+@tf.RegisterGradient("TfRoi>BoxIouGrad")
+def _box_iou_grad_gradient(op: tf.Operation, *upstream: tf.Tensor) -> list[tf.Tensor]:
+    """Second derivatives are rare, so they come from the stock form."""
+
+    def measure(*lists: tf.Tensor) -> tf.Tensor:
+        return stock.box_iou(*lists, pairwise=True, **_settings(op))
+
+    def first_order(*inputs: tf.Tensor) -> list[tf.Tensor]:
+        shapes = map(tf.shape, op.outputs)
+        lists = [tf.broadcast_to(x, shape) for x, shape in zip(inputs[:2], shapes, strict=True)]
+        return gradients.pull_back(measure, lists, inputs[2])
+
+    return gradients.pull_back(first_order, op.inputs, list(map(tf.convert_to_tensor, upstream)))

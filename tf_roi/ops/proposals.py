@@ -1,0 +1,162 @@
+"""From a proposal network's outputs to its boxes."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from tf_roi.ops import arguments
+from tf_roi.ops.arguments import TensorLike
+from tf_roi.ops.box_coder import decode_boxes
+from tf_roi.ops.suppression import Detections, non_max_suppression
+from tf_roi.settings import pyramid
+from tf_roi.settings.proposals import proposal_settings
+from tf_roi.stock import tensors
+from tf_roi.stock.box_format import from_interval, is_y_first, to_interval
+
+
+def propose_boxes(
+    anchors: pyramid.Features,
+    deltas: pyramid.Features,
+    scores: pyramid.Features,
+    image_size: TensorLike,
+    max_proposals: int,
+    *,
+    box_format: str,
+    max_per_level: int = 1000,
+    iou_threshold: float = 0.7,
+    score_threshold: float | None = None,
+    min_size: float = 1e-3,
+    from_logits: bool = False,
+    variance: Sequence[float] | None = None,
+    name: str | None = None,
+) -> Detections:
+    """Turns the outputs of a region proposal network into each image's best boxes.
+
+    It takes the best anchors of each level, decodes them, clips them to their image, drops the
+    small ones, and suppresses within each level. No gradient passes.
+
+    Args:
+        anchors: A list or dict with each level's `[A, 4]`, as `make_anchors` gives.
+        deltas: Likewise `[B, A, 4]`, or a convolution's `[B, H, W, K * 4]`.
+        scores: Likewise `[B, A]`, or a convolution's `[B, H, W, K]`.
+        image_size: `(H, W)`, or `[B, 2]` with each image's own. May be a tensor.
+        max_proposals: M, the rows of each image's result.
+        box_format: Of the anchors and the results.
+        max_per_level: How many of a level's anchors are decoded.
+        iou_threshold: As in `non_max_suppression`, and so are `score_threshold` and `from_logits`.
+        min_size: The least height and width of a box, in pixels.
+        variance: As in `decode_boxes`: four numbers.
+        name: A name for the ops.
+
+    Returns:
+        `Detections`, as from `non_max_suppression`. A label is the place of a box's level in the
+        list, or among the dict's sorted keys. An index is the row of its anchor in that level.
+
+    Example:
+
+    >>> anchors = tf_roi.make_anchors([(2, 2)], box_format="xyxy", strides=[8], sizes=[8])
+    >>> deltas, scores = [tf.zeros([1, 2, 2, 12])], [tf.reshape(tf.range(12.0), [1, 2, 2, 3])]
+    >>> found = tf_roi.propose_boxes(anchors, deltas, scores, (16, 15), 2, box_format="xyxy")
+    >>> found.indices.numpy().tolist(), found.boxes[0, 1].numpy().tolist()
+    ([[11, 10]], [8.0, 8.0, 15.0, 16.0])
+    """
+    own = proposal_settings(
+        max_proposals,
+        box_format,
+        max_per_level,
+        iou_threshold,
+        score_threshold,
+        min_size,
+        from_logits,
+        variance,
+    )
+    keys = _level_keys(anchors, deltas, scores)
+    real = arguments.real_type(*(x[key] for x in (anchors, deltas, scores) for key in keys))
+    with tf.name_scope(name or "propose_boxes"):
+        levels = [
+            _best_of_level(number, key, anchors[key], deltas[key], scores[key], real, max_per_level)
+            for number, key in enumerate(keys)
+        ]
+        rows, labels, *best = (tf.concat(parts, 1) for parts in zip(*levels, strict=True))
+        boxes = decode_boxes(best[1], best[0], box_format=box_format, variance=variance)
+        boxes, is_large = _clip(boxes, image_size, own["box_format"], own["min_size"])
+        found = non_max_suppression(
+            boxes,
+            best[2],
+            max_proposals,
+            box_format=box_format,
+            iou_threshold=iou_threshold,
+            score_threshold=score_threshold,
+            labels=tensors.choose(is_large, labels, -1),
+            from_logits=from_logits,
+        )
+        rows = tf.pad(rows, [[0, 0], [1, 0]], constant_values=-1)
+        return found._replace(indices=tf.gather(rows, found.indices + 1, batch_dims=1))
+
+
+def _level_keys(anchors: Any, deltas: Any, scores: Any) -> list[Any]:
+    def keys_of(name: str, levels: Any) -> list[Any]:
+        if not isinstance(levels, (Mapping, Sequence)) or not levels:
+            raise TypeError(f"{name} must be a list or a dict, with a tensor for each level")
+        return sorted(levels) if isinstance(levels, Mapping) else list(range(len(levels)))
+
+    keys = keys_of("anchors", anchors)
+    for name, levels in (("deltas", deltas), ("scores", scores)):
+        if keys_of(name, levels) != keys:
+            raise ValueError(f"{name} has levels {keys_of(name, levels)}, but anchors has {keys}")
+    return keys
+
+
+def _by_anchor(name: str, values: TensorLike, anchors: tf.Tensor, *inner: int) -> tf.Tensor:
+    values = tf.stop_gradient(arguments.as_real(name, values, anchors.dtype))
+    given, count = values.shape[1:].num_elements(), anchors.shape[0]
+    if values.shape.rank in (0, 1) or (
+        None not in (given, count) and given != count * math.prod(inner)
+    ):
+        raise ValueError(
+            f"{name} has shape {values.shape}, but must have a batch axis and then "
+            f"{math.prod(inner)} for each of the level's {count} anchors"
+        )
+    images = values.shape[0] or tf.shape(values)[0]
+    return tf.reshape(values, [images, tensors.sizes(anchors, 2)[0], *inner])
+
+
+def _best_of_level(
+    number: int, key: Any, anchors: Any, deltas: Any, scores: Any, real: tf.DType, most: int
+) -> list[tf.Tensor]:
+    """Returns the rows of the best anchors, their level, the anchors, the deltas and the scores."""
+    anchors = tf.stop_gradient(arguments.as_coordinates(f"anchors[{key!r}]", anchors, real))
+    if not anchors.shape.is_compatible_with([None, 4]):
+        raise ValueError(f"anchors[{key!r}] has shape {anchors.shape}, but must be [A, 4]")
+    deltas = _by_anchor(f"deltas[{key!r}]", deltas, anchors, 4)
+    scores = _by_anchor(f"scores[{key!r}]", scores, anchors)
+    count = tensors.sizes(anchors, 2)[0]
+    count = min(count, most) if isinstance(count, int) else tf.minimum(count, most)
+    ordered = tensors.choose(tf.equal(scores, scores), scores, -math.inf)
+    rows = tf.cast(tf.math.top_k(ordered, count).indices, tf.int64)
+    best = [tf.gather(values, rows, batch_dims=1) for values in (deltas, scores)]
+    return [rows, tf.zeros_like(rows) + number, tf.gather(anchors, rows), *best]
+
+
+def _clip(
+    boxes: tf.Tensor, image_size: TensorLike, box_format: str, min_size: float
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Also returns whether each box is large enough."""
+    if isinstance(image_size, Sequence) and any(map(arguments.is_tensor, image_size)):
+        image_size = tf.stack([tf.cast(side, boxes.dtype) for side in image_size])
+    size = arguments.as_real("image_size", image_size, boxes.dtype)
+    if not any(size.shape.is_compatible_with(x) for x in ([2], [boxes.shape[0], 2], [1, 2])):
+        raise ValueError(
+            f"image_size has shape {size.shape}, but must be (height, width) or [B, 2]"
+        )
+    size = tf.reshape(size, [-1, 1, 2])
+    size = size if is_y_first(box_format) else tf.reverse(size, [2])
+    is_relative = box_format.startswith("rel_")
+    low, high = (
+        tf.minimum(tf.maximum(edge, 0), 1 if is_relative else size)
+        for edge in to_interval(*tf.split(boxes, 2, axis=-1), box_format)[:2]
+    )
+    is_large = tf.unstack((high - low) * (size if is_relative else 1) >= min_size, 2, axis=-1)
+    return tf.concat(from_interval(low, high, box_format), -1), is_large[0] & is_large[1]

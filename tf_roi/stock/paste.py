@@ -1,0 +1,69 @@
+"""Pasting in stock ops: each mask is stretched along x, and then along y."""
+
+import math
+from collections.abc import Sequence
+
+import tensorflow as tf
+
+from tf_roi.stock import tensors
+from tf_roi.stock.box_format import is_y_first, to_interval
+
+
+def _stretch(
+    planes: tf.Tensor, low: tf.Tensor, size: tf.Tensor, is_pasted: tf.Tensor, pixels: tensors.Size
+) -> tf.Tensor:
+    """[K, pixels, n] from [K, cells, n]. The box's side and `is_pasted` are [K, 1]."""
+    count, cells, across = tensors.sizes(planes, 3)
+    length = tf.cast(cells, planes.dtype)
+    centers = tf.cast(tf.range(pixels), planes.dtype)[None] + 0.5
+    position = (centers - low) * length / tensors.choose(is_pasted, size, 1) - 0.5
+    # What misses the mask reads two rows of zeros before it.
+    position = tensors.choose(is_pasted & (position > -1) & (position < length), position, -2)
+    fraction = (position - tf.floor(position))[:, :, None]
+    table = tf.reshape(tf.pad(planes, [[0, 0], [2, 1], [0, 0]]), [count * (cells + 3), across])
+    rows = tf.cast(tf.floor(position), tf.int32) + 2 + tf.range(count)[:, None] * (cells + 3)
+    return tf.gather(table, rows) * (1 - fraction) + tf.gather(table, rows + 1) * fraction
+
+
+def paste_masks(
+    image_size: tf.Tensor,
+    masks: tf.Tensor,
+    boxes: tf.Tensor,
+    boxes_per_image: Sequence[tf.Tensor],
+    *,
+    box_format: str,
+    threshold: Sequence[str],
+    Tplanes: tf.DType,
+) -> tf.Tensor:
+    *leading, mask_height, mask_width = tensors.all_sizes("masks", masks)
+    count = math.prod(leading)
+    known = tf.get_static_value(image_size)
+    height, width = (
+        tf.unstack(tf.cast(image_size, tf.int32), 2) if known is None else known.tolist()
+    )
+    columns = tf.split(tf.reshape(tf.stop_gradient(boxes), [count, 4]), 4, axis=1)
+    sides = []
+    for axis, pixels in zip(
+        (0, 1) if is_y_first(box_format) else (1, 0), (height, width), strict=True
+    ):
+        first, second = columns[axis::2]
+        if box_format.startswith("rel_"):
+            first, second = (x * tf.cast(pixels, boxes.dtype) for x in (first, second))
+        sides.append(to_interval(first, second, box_format)[::2])
+    (top, box_height), (left, box_width) = sides
+    is_finite = tensors.is_finite(top) & tensors.is_finite(box_height)
+    is_finite &= tensors.is_finite(left) & tensors.is_finite(box_width)
+    is_pasted, is_bad = is_finite & (box_height > 0) & (box_width > 0), ~is_finite
+    if boxes_per_image:
+        is_real, has_bad_count = tensors.real_rows(boxes_per_image, *leading)
+        is_bad = tf.reshape((tf.reshape(is_bad, leading) & is_real) | has_bad_count, [count, 1])
+        is_pasted &= tf.reshape(is_real, [count, 1])
+
+    by_column = tf.transpose(tf.reshape(masks, [count, mask_height, mask_width]), [0, 2, 1])
+    wide = tf.transpose(_stretch(by_column, left, box_width, is_pasted, width), [0, 2, 1])
+    planes = _stretch(wide, top, box_height, is_pasted, height)
+    if threshold:
+        planes = (planes >= float(threshold[0])) & is_pasted[:, :, None]
+    else:
+        planes = tensors.choose(~is_bad[:, :, None], planes, math.nan)
+    return tf.reshape(planes, [*leading, height, width])

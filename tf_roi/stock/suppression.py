@@ -1,0 +1,200 @@
+"""Suppression in stock ops. Each turn of a loop keeps the best candidate that every image has left.
+
+TensorFlow's own ops for it know no labels, and XLA's form of them stores a matrix of all pairs.
+"""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from tf_roi import _tf_private
+from tf_roi.settings.suppression import NO_LIMIT
+from tf_roi.stock import overlap, tensors
+
+
+@dataclasses.dataclass
+class _Candidates:
+    """Each is [B, K], best first. The last of an image is no candidate, and stands for padding."""
+
+    is_real: tf.Tensor
+    index: tf.Tensor  # Counts through an image's rows, and in a row through the classes.
+    numbers: tf.Tensor  # [B, K, 4]
+    scores: tf.Tensor
+    labels: tf.Tensor
+
+
+def _take(table: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+    """[B, K, ...] from [B, N, ...]. A flat gather, which is what every runtime has."""
+    images, rows, *rest = tensors.all_sizes("table", table)
+    flat = tf.reshape(table, [images * rows, *rest])
+    return tf.gather(flat, places + tf.range(images)[:, None] * rows)
+
+
+def _with_one_more(table: tf.Tensor, value: float = 0) -> tf.Tensor:
+    images, _, *rest = tensors.all_sizes("table", table)
+    return tf.concat([table, tf.fill([images, 1, *rest], tf.constant(value, table.dtype))], 1)
+
+
+def _first(is_marked: tf.Tensor, numbers: tf.Tensor, none: Any) -> tf.Tensor:
+    return tf.reduce_min(tf.where(is_marked, numbers, none), -1, keepdims=True)
+
+
+def _is_top(is_alive: tf.Tensor, scores: tf.Tensor, numbers: tf.Tensor) -> tf.Tensor:
+    """Marks the highest score along the last axis. Of equal ones, the lowest number wins."""
+    highest = tf.reduce_max(tensors.choose(is_alive, scores, -math.inf), -1, keepdims=True)
+    is_highest = is_alive & (scores >= highest)
+    return is_highest & tf.equal(numbers, _first(is_highest, numbers, NO_LIMIT))
+
+
+def _rank(
+    boxes: tf.Tensor,
+    scores: tf.Tensor,
+    labels: tf.Tensor | None,
+    is_real: tf.Tensor,
+    max_candidates: int,
+) -> _Candidates:
+    """From boxes [B, N, 1 or C, 4], and scores and `is_real` of [B, N, C]."""
+    images, rows, classes = tensors.sizes(scores, 3)
+    size, boxes_in_row = rows * classes, tensors.sizes(boxes, 4)[2]
+    scores, is_real = (tf.reshape(x, [images, size]) for x in (scores, is_real))
+    limits = np.finfo(scores.dtype.as_numpy_dtype)
+    # Sorting would put -0 after 0, and could not tell a real -inf from what is dropped.
+    keys = tensors.choose(tf.abs(scores) > 0, tf.maximum(scores, limits.min), 0)
+    keys = _with_one_more(tensors.choose(is_real, tf.stop_gradient(keys), -math.inf), -math.inf)
+    counts = tf.reduce_sum(tf.cast(is_real, tf.int32), 1, keepdims=True)
+    counts = tf.minimum(counts, max_candidates)
+    # XLA needs a constant. Elsewhere the loop can be spared what no image has.
+    most = (
+        tf.minimum(size, max_candidates) if _tf_private.is_compiling() else tensors.largest(counts)
+    )
+    most = tf.minimum(most, size) + 1
+    is_real = tf.range(most)[None] < counts
+    index = tf.where(is_real, tf.math.top_k(keys, most).indices, size)
+    row = tf.where(is_real, index // tf.maximum(classes, 1), rows)
+    flat_boxes = _with_one_more(tf.reshape(boxes, [images, rows * boxes_in_row, 4]))
+    return _Candidates(
+        is_real,
+        index,
+        _take(flat_boxes, tf.where(tf.equal(boxes_in_row, 1), row, index)),
+        _take(_with_one_more(scores), index),
+        tensors.choose(is_real, index - row * classes, -1)
+        if labels is None
+        else _take(_with_one_more(labels, -1), row),
+    )
+
+
+def _choose(
+    given: _Candidates,
+    box: overlap.Box,
+    iou_threshold: tf.Tensor,
+    score_threshold: Sequence[tf.Tensor],
+    *,
+    across_classes: bool,
+    max_detections: int,
+    max_per_class: int,
+    sigma: float,
+) -> list[tf.Tensor]:
+    """Returns the places of the kept candidates, [B, M]; and the last score of each, [B, K]."""
+    images, count = tensors.sizes(given.index, 2)
+    places, padding = tf.range(count)[None], count - 1
+    table = tf.stack(box, 2)
+
+    def keep_next(slot: tf.Tensor, *state: tf.Tensor) -> list[tf.Tensor]:
+        is_alive, kept, scores, of_label = state
+        is_next = _is_top(is_alive, scores, given.index) if sigma else is_alive
+        place = _first(is_next, places, padding)
+        iou = overlap.iou(box, overlap.Box(*tf.unstack(_take(table, place), 5, axis=2)))
+        shares_label = tf.equal(given.labels, _take(given.labels, place))
+        is_alive &= tf.not_equal(places, place)
+        is_rival = is_alive if across_classes else is_alive & shares_label
+        if sigma:
+            decayed = scores * tf.exp(iou * iou * (-0.5 / sigma))
+            fades = is_rival & (iou > 0) & (scores > 0) & tensors.is_finite(scores)
+            scores = tf.where(fades, decayed, scores)
+            for threshold in score_threshold:
+                is_alive &= scores > threshold
+        else:
+            is_alive &= ~(is_rival & (iou > iou_threshold))
+        if max_per_class < max_detections:
+            of_label += tf.cast(shares_label, tf.int32)
+            is_alive &= of_label < max_per_class
+        kept = tf.where(tf.equal(tf.range(max_detections)[None], slot), place, kept)
+        return [is_alive, kept, scores, of_label]
+
+    def goes_on(slot: tf.Tensor, is_alive: tf.Tensor, *_: tf.Tensor) -> tf.Tensor:
+        return (slot < max_detections) & (tf.reduce_sum(tf.cast(is_alive, tf.int32)) > 0)
+
+    start = [
+        given.is_real & (max_per_class > 0),
+        tf.fill([images, max_detections], padding),
+        tf.stop_gradient(given.scores),
+        tf.zeros_like(given.index),
+    ]
+    return tensors.repeat(keep_next, start, goes_on)[1:3]
+
+
+def _decayed(scores: tf.Tensor, decayed: tf.Tensor) -> tf.Tensor:
+    """The values of `decayed`, with the slope of a score that is multiplied by a constant."""
+    has_changed = tf.not_equal(scores, decayed)
+    changed = tensors.choose(has_changed, scores, 1)
+    return tf.where(has_changed, changed * tf.stop_gradient(decayed / changed), scores)
+
+
+def non_max_suppression(
+    boxes: tf.Tensor,
+    scores: tf.Tensor,
+    iou_threshold: tf.Tensor,
+    score_threshold: Sequence[tf.Tensor],
+    labels: Sequence[tf.Tensor],
+    boxes_per_image: Sequence[tf.Tensor],
+    *,
+    box_format: str,
+    sorts_corners: bool,
+    best_class_only: bool,
+    max_candidates: int,
+    soft_sigma: str,
+    Tindex: tf.DType,
+    **limits: Any,
+) -> list[tf.Tensor]:
+    is_batch = len(tensors.all_sizes("boxes", boxes)) > 2
+    if not is_batch:
+        boxes, scores = boxes[None], scores[None]
+    boxes = boxes if boxes.shape.rank == 4 else boxes[:, :, None]
+    scores = scores if len(tensors.all_sizes("scores", scores)) == 3 else scores[:, :, None]
+    images, rows, classes = tensors.sizes(scores, 3)
+
+    is_real_row, is_bad = tensors.real_rows(boxes_per_image, images, rows)
+    is_bad |= ~((iou_threshold >= 0) & (iou_threshold <= 1))
+    is_real = tf.equal(scores, scores)
+    if best_class_only:
+        is_real = _is_top(is_real, scores, tf.range(classes))
+    for threshold in score_threshold:
+        is_bad |= tf.not_equal(threshold, threshold)
+        is_real &= scores > threshold
+    row_labels = None
+    if labels:
+        row_labels = labels[0] + tf.zeros([images, rows], labels[0].dtype)
+        is_real_row &= row_labels >= 0
+    is_real &= (is_real_row & ~is_bad)[:, :, None]
+    is_real &= overlap.read_boxes(boxes, box_format, sorts_corners).is_usable()
+
+    given = _rank(boxes, scores, row_labels, is_real, max_candidates)
+    box = overlap.read_boxes(tf.stop_gradient(given.numbers), box_format, sorts_corners)
+    thresholds = tf.nest.map_structure(tf.stop_gradient, (iou_threshold, score_threshold))
+    kept, last_scores = _choose(given, box, *thresholds, sigma=float(soft_sigma), **limits)
+    found_labels, found_scores = _take(given.labels, kept), _take(given.scores, kept)
+    if float(soft_sigma):
+        found_scores = _decayed(found_scores, tf.stop_gradient(_take(last_scores, kept)))
+    is_found = found_labels >= 0
+    results = [
+        _take(given.numbers, kept),
+        tensors.choose(~is_bad, found_scores, math.nan),
+        tf.cast(found_labels, Tindex),
+        tf.cast(tf.where(is_found, _take(given.index, kept) // tf.maximum(classes, 1), -1), Tindex),
+        tf.reduce_sum(tf.cast(is_found, Tindex), 1),
+    ]
+    return results if is_batch else [tf.squeeze(result, 0) for result in results]
