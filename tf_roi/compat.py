@@ -86,7 +86,7 @@ def combined_non_max_suppression(
     if pad_per_class:
         rows = min(per_class, total) * (scores.shape[2] or tf.shape(scores)[2])
         padded = [result[:, :rows] for result in padded]
-    return CombinedNonMaxSuppression(*padded, tf.cast(found.counts, tf.int32))
+    return CombinedNonMaxSuppression._make([*padded, tf.cast(found.counts, tf.int32)])
 
 
 def multilevel_crop_and_resize(

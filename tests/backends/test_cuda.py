@@ -29,7 +29,7 @@ needs_nvcc = pytest.mark.skipif(
     not tf_roi.build_info()["cuda_architectures"], reason="built without CUDA"
 )
 BARRIERS = [
-    f"{path.name}:{number}"
+    (path.relative_to(processes.ROOT), number)
     for path in sorted(processes.ROOT.glob("cc/**/cuda/**/*.*"))
     for number, line in enumerate(path.read_text().splitlines(), 1)
     if "__syncthreads()" in line
@@ -66,17 +66,22 @@ def test_checks_pass_under_sanitizer(built, name, runtime, patterns):
     assert "checks passed" in done.stdout
 
 
+# By a part of a file's path, the checks that need its barriers.
+_CHECKS_OF_FILES = {
+    "box_gradient": ["align_box_gradient_many_channels_avg"],
+    "matching": ["matching_crowd"],
+    "overlap": ["overlap_long_*"],
+    "suppression": ["suppression_crowd*"],
+    "": ["align_crowd*_avg", "align_many_channels_first_avg", "align_many_small_boxes_avg"],
+}
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("barrier", BARRIERS)
-def test_removing_a_barrier_is_caught(built, barrier):
+@pytest.mark.parametrize(("path", "line"), BARRIERS, ids=str)
+def test_removing_a_barrier_is_caught(built, path, line):
     library = built / "testing" / "libemulated_thread.so"
-    patterns = [
-        "align_crowd*_avg",
-        "align_many_channels_first_avg",
-        "align_many_small_boxes_avg",
-        "align_box_gradient_many_channels_avg",
-    ]
-    patterns = patterns[-1:] if barrier.startswith("box_gradient") else patterns[:-1]
+    patterns = next(checks for part, checks in _CHECKS_OF_FILES.items() if part in str(path))
+    barrier = f"{path.name}:{line}"
     done = run_sanitized(library, "tsan", *patterns, TF_ROI_SKIP_BARRIER=barrier)
     assert done.returncode != 0
     assert re.search("ThreadSanitizer|AssertionError|CUDA emulator", done.stderr), done.stderr

@@ -49,6 +49,7 @@ def test_on_the_driver_double(built, tmp_path):
         code,
         tmp_path,
         fresh=True,
+        XLA_FLAGS="--xla_gpu_enable_command_buffer=",  # The double has no CUDA graphs.
         LD_LIBRARY_PATH=os.pathsep.join([str(tmp_path), os.environ.get("LD_LIBRARY_PATH", "")]),
     )
     print(output)

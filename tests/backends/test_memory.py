@@ -27,6 +27,13 @@ def test_without_the_cache_scratch_is_small_and_nothing_is_kept():
     assert all(own["kept"] < 4 * MEGABYTE for own in found), found
 
 
+def test_suppression_matching_pasting_and_overlap_take_linear_memory():
+    found = measure("detection_peaks", TF_ROI_CACHE_MB="0")
+    print(found)
+    assert len(found) == 4
+    assert all(0.1 < share < 1.5 for share in found), found
+
+
 def test_result_cache():
     found = measure("cache", TF_ROI_CACHE_MB="100")
     assert found["values_are_right"]

@@ -184,7 +184,7 @@ def test_static_shapes(rows, anchors, pairwise, expected):
         ({"deltas": np.ones((2, 3))}, ValueError, r"deltas has shape \[2, 3\]"),
         ({"anchors": 1.0}, ValueError, r"anchors has shape \[\]"),
         ({"anchors": np.ones((3, 4))}, ValueError, "must broadcast.*pairwise=True"),
-        ({"anchors": np.ones(4), "pairwise": True}, ValueError, "for pairwise coding"),
+        ({"anchors": np.ones(4), "pairwise": True}, ValueError, "with pairwise=True"),
         ({"variance": [1, 1]}, ValueError, "four numbers"),
         ({"variance": []}, ValueError, "four numbers"),
         ({"variance": [1, 0, 1, 1]}, ValueError, r"variance\[1\] is 0"),

@@ -71,7 +71,7 @@ def upload(case, device, attributes, misaligned=False, **changes):
         [device.upload(case.in_layout(level), case.dtype, misaligned) for level in case.maps],
         device.upload(indices.pop("boxes", boxes)),
         {name: device.upload(value) for name, value in indices.items()},
-        device.upload(case.upstream, case.dtype, misaligned),
+        device.upload(case.as_crops(case.crops_gradient), case.dtype, misaligned),
         attributes | level_attributes(case.strides, case.box_format, case.canonical_size),
     )
 

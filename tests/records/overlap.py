@@ -4,7 +4,7 @@ from benchmarks.operators.overlap import cuda
 from tests.cases import overlap
 from tests.cases.box_coder import random_boxes
 from tests.records._record import MEMORY, SHAPE, XYXY, Record, checks_of, refusals
-from tests.support.lazy import keras, tf, tf_roi
+from tests.support.lazy import keras, tf_roi
 
 
 def _large_cases():
@@ -40,8 +40,8 @@ def _probes():
 
 
 def _program(maps, boxes):
-    overlaps = tf_roi.box_iou(boxes, boxes[:, :2] * 0.9 + 0.4, mode="giou", **XYXY)
-    return tf.reduce_sum(overlaps, 2)[:, :, None, None, None] * maps[:, None, :2, :2]
+    overlaps = tf_roi.box_iou(boxes, [[1, 2, 5, 6]], mode="giou", **XYXY)
+    return overlaps[..., None, None] * maps[:, None, :2, :2]
 
 
 def _model(maps, boxes):

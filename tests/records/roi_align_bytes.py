@@ -10,13 +10,14 @@ from tests.cases import numbers, regions
 from tests.cases.roi_align import AlignCase
 from tests.records import _regions
 from tests.records._record import XYXY, Record, checks_of, refusals
-from tests.support.lazy import keras, tf_roi
+from tests.support.lazy import keras, tf, tf_roi
 
 
 @dataclasses.dataclass
 class BytesCase(AlignCase):
     byte_type: str = "uint8"
     upstream = None
+    stock_gradient_compiles = True
 
     def arguments(self, tensor):
         _, *others = super().arguments(tensor)
@@ -64,6 +65,12 @@ def _probes():
     return refusals("roi_align of bytes", tf_roi.roi_align, good, _regions.BOX_REFUSALS)
 
 
+def _program(maps, boxes):
+    """Whole boxes make the float32 crops exact, so that they can be part of a float64 program."""
+    crops = tf_roi.roi_align(maps > 0, tf.floor(boxes), 2, sampling_ratio=2, **XYXY)
+    return tf.cast(crops, maps.dtype) * maps[:, None, :2, :2]
+
+
 def _model(maps, boxes):
     bitmaps = keras.ops.greater(maps, 0)
     return tf_roi.layers.RoIAlign(2, sampling_ratio=2, **XYXY)(bitmaps, boxes) / 8
@@ -79,9 +86,7 @@ RECORDS = [
         large_cases=_large_cases,
         backend_checks=lambda: checks_of(_conforms, _cases()),
         probes=_probes,
-        program=lambda maps, boxes: (
-            tf_roi.roi_align(maps > 0, boxes, 2, sampling_ratio=2, **XYXY) * maps[:, None, :2, :2]
-        ),
+        program=_program,
         model=_model,
         exports=lambda: {"bitmaps": (_model, {"RoiAlign"})},
     )

@@ -7,8 +7,13 @@ import numpy as np
 import tensorflow as tf
 
 import tf_roi
+from benchmarks import operators
 from benchmarks.growth import memory_bytes, peak_bytes
+from benchmarks.operators.matching import MatchTask
+from benchmarks.operators.overlap import OverlapTask
+from benchmarks.operators.paste import PasteTask
 from benchmarks.operators.roi_align import TASKS, ours
+from benchmarks.operators.suppression import NmsTask, NmsWorkload
 from tests.support import programs
 
 
@@ -24,6 +29,20 @@ def scratch():
         del variant
         gc.collect()
     return found
+
+
+def detection_peaks():
+    """At ten times the benchmark's sizes, as multiples of the size of the tensors."""
+    survivors = NmsWorkload(1, 1_000_000, 1, False, 0.5, 0.0, 20_000, "apart")
+    tasks = [
+        NmsTask(survivors, False, 2),
+        MatchTask((10_000,), 10_000, False, 2, image_size=(800, 13_440)),
+        PasteTask(100, 28, (2400, 4480), False, 2),
+        OverlapTask(6400, False, 2),
+    ]
+    runs = [operators.contestant(task, "ours").variants(task)["eager"].run for task in tasks]
+    sizes = [sum(task.traffic()[0]) + task.boxes.nbytes for task in tasks]
+    return [peak_bytes(run)[0] / size for run, size in zip(runs, sizes, strict=True)]
 
 
 def cache():

@@ -47,8 +47,13 @@ class BoxMatcher(OpLayer):
         boxes_per_image: TensorLike | None = None,
         anchors_per_image: TensorLike | None = None,
     ) -> Matches:
-        counts = {"boxes_per_image": boxes_per_image, "anchors_per_image": anchors_per_image}
-        return match_boxes(anchors, boxes, **counts, **self.settings)
+        return match_boxes(
+            anchors,
+            boxes,
+            boxes_per_image=boxes_per_image,
+            anchors_per_image=anchors_per_image,
+            **self.settings,
+        )
 
     def compute_output_shape(self, anchors_shape: Any, boxes_shape: Any) -> Any:
         return self.output_shape_for(anchors_shape, boxes_shape)

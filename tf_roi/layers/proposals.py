@@ -106,5 +106,5 @@ class BoxProposer(OpLayer):
             raise ValueError("BoxProposer needs exactly one of image_size= and like= in its call")
         if like is not None:
             image_size = size_inputs.spatial_size(like, channels_first=False)
-        levels = map(with_text_keys, (anchors, deltas, scores))
-        return propose_boxes(*levels, image_size, **self.settings)
+        anchors, deltas, scores = map(with_text_keys, (anchors, deltas, scores))
+        return propose_boxes(anchors, deltas, scores, image_size, **self.settings)

@@ -1,13 +1,13 @@
 """The anchors of a pyramid, in stock ops."""
 
 import itertools
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
+from tf_roi.ops import gradients
 from tf_roi.ops import sizes as size_inputs
 from tf_roi.settings import pyramid
 from tf_roi.settings.paste import MAX_IMAGE_SIDE
@@ -75,14 +75,15 @@ def make_anchors(
                 axes.append(
                     [x / unit for x in numbers] if box_format.startswith("rel_") else numbers
                 )
-            levels.append(_on_grid(*axes, is_y_first(box_format)))
+            levels.append(_on_grid(axes[0], axes[1], is_y_first(box_format)))
     return dict(zip(checked, levels, strict=True)) if isinstance(checked, dict) else levels
 
 
 def _sides(size: Any) -> list[Any]:
     given = size_inputs.as_size("map_sizes", size, MAX_IMAGE_SIDE)
     known = tf.get_static_value(given)
-    return tf.unstack(given, 2) if known is None else known.tolist()
+    with gradients.on_host():
+        return tf.unstack(tf.cast(given, tf.int32), 2) if known is None else known.tolist()
 
 
 def _half_sides(sizes: list[float], ratios: list[float], ratios_first: bool) -> np.ndarray:
@@ -92,7 +93,7 @@ def _half_sides(sizes: list[float], ratios: list[float], ratios_first: bool) -> 
         if ratios_first
         else itertools.product(sizes, ratios)
     )
-    return np.float32([[size * math.sqrt(x) / 2, size / math.sqrt(x) / 2] for size, x in pairs])
+    return np.array([[size * x**0.5, size / x**0.5] for size, x in pairs], np.float32) / 2
 
 
 def _on_grid(rows: list[tf.Tensor], columns: list[tf.Tensor], y_first: bool) -> tf.Tensor:

@@ -92,7 +92,7 @@ def propose_boxes(
             labels=tensors.choose(is_large, labels, -1),
             from_logits=from_logits,
         )
-        rows = tf.pad(rows, [[0, 0], [1, 0]], constant_values=-1)
+        rows = tf.concat([tf.zeros_like(found.counts)[:, None] - 1, rows], 1)
         return found._replace(indices=tf.gather(rows, found.indices + 1, batch_dims=1))
 
 
@@ -154,9 +154,10 @@ def _clip(
     size = tf.reshape(size, [-1, 1, 2])
     size = size if is_y_first(box_format) else tf.reverse(size, [2])
     is_relative = box_format.startswith("rel_")
+    first, second = tf.split(boxes, 2, axis=-1)
     low, high = (
         tf.minimum(tf.maximum(edge, 0), 1 if is_relative else size)
-        for edge in to_interval(*tf.split(boxes, 2, axis=-1), box_format)[:2]
+        for edge in to_interval(first, second, box_format)[:2]
     )
     is_large = tf.unstack((high - low) * (size if is_relative else 1) >= min_size, 2, axis=-1)
     return tf.concat(from_interval(low, high, box_format), -1), is_large[0] & is_large[1]

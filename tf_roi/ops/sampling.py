@@ -58,9 +58,9 @@ def sample_matches(
     if not seed.shape.is_compatible_with([2]):
         raise ValueError(f"seed has shape {seed.shape}, but must be two integers")
     with tf.name_scope(name or "sample_matches"):
-        # Enough ignored rows that every image has `count`.
-        states = tf.cast(tf.ensure_shape(states, [None, None]), tf.int64)
-        states = tf.pad(states, [[0, 0], [0, count]], constant_values=-1)
+        # Enough ignored rows that every image has `count`. A GPU has no tf.pad for int64.
+        ignored = tf.fill([tf.shape(states)[0], count], tf.constant(-1, tf.int64))
+        states = tf.concat([tf.cast(states, tf.int64), ignored], 1)
         lots = _draw_lots(tf.shape(states), tf.cast(seed, tf.int64))
 
         def draw(state: int, most: int) -> tuple[tf.Tensor, tf.Tensor]:
@@ -70,7 +70,7 @@ def sample_matches(
 
         objects, object_count = draw(1, most_objects)
         background, background_count = draw(0, count)
-        slots = tf.range(count, dtype=tf.int64)[None]
+        slots = tf.cast(tf.range(count), tf.int64)[None]
         counts = tf.minimum(object_count + background_count, count)
         is_object, is_real = (
             tf.cast(slots < object_count, tf.int64),
@@ -89,10 +89,11 @@ def _scramble(values: tf.Tensor, keys: list[tf.Tensor]) -> tf.Tensor:
 
 def _draw_lots(shape: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
     """Uniform in [0, 1], from a keyed polynomial. ONNX and LiteRT lack TensorFlow's generators."""
-    first, second = tf.unstack((seed % _PRIME + _PRIME) % _PRIME, 2)
-    images = tf.range(tf.cast(shape[0], tf.int64))[:, None]
+    # Twice, since runtimes differ on the remainder of a negative number.
+    first, second = ((seed[i] % _PRIME + _PRIME) % _PRIME for i in (0, 1))
+    images = tf.cast(tf.range(shape[0]), tf.int64)[:, None]
     keys = [(first * 48_271 + images * 69_621 + second * 16_807) % _PRIME]
     for constant in _ROUND_CONSTANTS:
         keys.append(_scramble(keys[-1], [first + constant, second + images, constant]))
-    values = (tf.range(tf.cast(shape[1], tf.int64))[None] + keys[1]) % _PRIME
+    values = (tf.cast(tf.range(shape[1]), tf.int64)[None] + keys[1]) % _PRIME
     return tf.cast(_scramble(values, keys[2:]), tf.float32) * (1 / _PRIME)

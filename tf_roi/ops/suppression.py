@@ -199,12 +199,12 @@ def _suppression_gradient(
     first_rows = tf.cast(tf.range(images) * row_count, tf.int64)[:, None]
     step = tf.cast(classes, tf.int64)
     places = (first_rows + rows) * step + tf.minimum(labels, step - 1)
-    places = tf.where(rows >= 0, places, tf.constant(-1, tf.int64))
+    # Padding goes to a place before the others. XLA could not scatter into an empty tensor anyway.
+    places = (places + 1) * tf.cast(rows >= 0, tf.int64)
 
     def scatter(values: tf.Tensor, *inner: int) -> tf.Tensor:
-        return tf.math.unsorted_segment_sum(
-            tf.reshape(values, [*slots, *inner]), places, candidates
-        )
+        values = tf.reshape(values, [*slots, *inner])
+        return tf.math.unsorted_segment_sum(values, places, candidates + 1)[1:]
 
     result: list[tf.Tensor | None] = [None] * len(op.inputs)
     if _tf_private.wants_gradient(op, 0):

@@ -49,7 +49,7 @@ def _evenly(pick: Pick) -> Pick:
 
 def read_boxes(numbers: tf.Tensor, box_format: str, sorts_corners: bool = False) -> Box:
     columns = tf.unstack(numbers, 4, axis=-1)
-    axes = [to_interval(*columns[axis::2], box_format)[:2] for axis in (0, 1)]
+    axes = [to_interval(columns[axis], columns[axis + 2], box_format)[:2] for axis in (0, 1)]
     (x1, x2), (y1, y2) = reversed(axes) if is_y_first(box_format) else axes
     is_finite = tensors.is_finite(x1) & tensors.is_finite(y1)
     is_finite &= tensors.is_finite(x2) & tensors.is_finite(y2)

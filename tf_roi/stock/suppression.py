@@ -45,7 +45,8 @@ def _first(is_marked: tf.Tensor, numbers: tf.Tensor, none: Any) -> tf.Tensor:
 
 def _is_top(is_alive: tf.Tensor, scores: tf.Tensor, numbers: tf.Tensor) -> tf.Tensor:
     """Marks the highest score along the last axis. Of equal ones, the lowest number wins."""
-    highest = tf.reduce_max(tensors.choose(is_alive, scores, -math.inf), -1, keepdims=True)
+    # tf2onnx would make a pool of reduce_max, and a pool refuses an empty tensor.
+    highest = -tf.reduce_min(tensors.choose(is_alive, -scores, math.inf), -1, keepdims=True)
     is_highest = is_alive & (scores >= highest)
     return is_highest & tf.equal(numbers, _first(is_highest, numbers, NO_LIMIT))
 

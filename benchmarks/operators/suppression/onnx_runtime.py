@@ -14,5 +14,7 @@ def variants(task: NmsTask) -> dict[str, Variant]:
         "iou": np.array([task.work.iou_threshold], np.float32),
         "score": np.array([task.work.score_threshold], np.float32),
     }
-    run = runner([helper.make_node("NonMaxSuppression", inputs, ["kept"])], inputs, task.threads)
+    run = runner(
+        [helper.make_node("NonMaxSuppression", list(inputs), ["kept"])], inputs, task.threads
+    )
     return {"classes_first": Variant(run, lambda found: task.summary_of_onnx(found[0]))}

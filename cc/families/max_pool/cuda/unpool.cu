@@ -41,18 +41,13 @@ __global__ void __launch_bounds__(kItemThreads)
   }
 }
 
-Status Zero(void* data, int64_t bytes, const Context& context) {
-  if (bytes == 0) return {};
-  return Check(cudaMemsetAsync(data, 0, bytes, static_cast<cudaStream_t>(context.stream)));
-}
-
 Status LaunchUnpool(bool backward, const IndexedMaps& tensors, const Context& context) {
   const int bytes = DtypeBytes(tensors.dtype);
-  if (!backward) TF_ROI_RETURN_IF_ERROR(Zero(tensors.maps, tensors.map_count() * bytes, context));
+  if (!backward) TF_ROI_RETURN_IF_ERROR(Clear(context, tensors.maps, tensors.map_count() * bytes));
   if (tensors.value_count() == 0) return {};
   int* owners;
   TF_ROI_RETURN_IF_ERROR(Allocate(context, tensors.map_count(), &owners));
-  TF_ROI_RETURN_IF_ERROR(Zero(owners, tensors.map_count() * sizeof(int), context));
+  TF_ROI_RETURN_IF_ERROR(Clear(context, owners, tensors.map_count() * sizeof(int)));
   TF_ROI_RETURN_IF_ERROR(LaunchItems(context, BidKernel, tensors.value_count(), tensors, owners));
   return DispatchBits(bytes, [&](auto bits) {
     return LaunchItems(context, MoveKernel<decltype(bits)>, tensors.value_count(), tensors, owners,

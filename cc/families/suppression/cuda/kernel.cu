@@ -47,7 +47,7 @@ TF_ROI_DEVICE void Finish(const SuppressionProblem& problem, const SuppressionIm
 // Each thread takes a candidate, and all face the boxes kept so far at once. Then the warps take
 // turns: one settles its own candidates in order, and the later ones face what it has kept.
 template <typename Real>
-__global__ void __launch_bounds__(kThreads)
+__global__ void __launch_bounds__(kThreads, 1)
     HardKernel(const __grid_constant__ SuppressionProblem problem, Ranking<Real> ranking,
                Labelled<Real>* all_kept, int most_kept) {
   __shared__ Labelled<Real> entered[kThreads];

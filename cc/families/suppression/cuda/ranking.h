@@ -18,7 +18,7 @@ struct Ranking {
   Candidate<Real>* lists;  // Two for each image. Each round merges one into the other.
   int* counts;
   int capacity;
-  int blocks;  // Of each image, for sorting.
+  int blocks;  // Of each image, for merging.
 
   TF_ROI_DEVICE Candidate<Real>* List(int64_t image, int round) const {
     return lists + (2 * image + round % 2) * capacity;
@@ -55,24 +55,20 @@ __global__ void __launch_bounds__(kItemThreads)
 
 // A candidate's place in its run is the number of better ones.
 template <typename Real>
-__global__ void __launch_bounds__(kFirstRun) SortRunsKernel(Ranking<Real> ranking) {
+__global__ void __launch_bounds__(kFirstRun) SortRunsKernel(Ranking<Real> ranking, int runs) {
   __shared__ Candidate<Real> run[kFirstRun];
-  const int64_t image = blockIdx.x / ranking.blocks, count = ranking.counts[image];
-  const int own = threadIdx.x;
-  for (int64_t first = blockIdx.x % ranking.blocks * kFirstRun; first < count;
-       first += ranking.blocks * kFirstRun) {
-    Candidate<Real>* list = ranking.List(image, 0) + first;
-    const int size = static_cast<int>(Min<int64_t>(kFirstRun, count - first));
-    if (own < size) run[own] = list[own];
-    __syncthreads();
-    if (own < size) {
-      const Candidate<Real> candidate = run[own];
-      int place = 0;
-      for (int other = 0; other < size; ++other) place += run[other] < candidate;
-      list[place] = candidate;
-    }
-    __syncthreads();
-  }
+  const int64_t image = blockIdx.x / runs;
+  const int own = threadIdx.x, first = blockIdx.x % runs * kFirstRun;
+  const int size = Min(kFirstRun, ranking.counts[image] - first);
+  if (size <= 0) return;
+  Candidate<Real>* list = ranking.List(image, 0) + first;
+  if (own < size) run[own] = list[own];
+  __syncthreads();
+  if (own >= size) return;
+  const Candidate<Real> candidate = run[own];
+  int place = 0;
+  for (int other = 0; other < size; ++other) place += run[other] < candidate;
+  list[place] = candidate;
 }
 
 // Likewise in a pair of runs, where a search finds the better ones of the other run.
@@ -106,18 +102,19 @@ Status Rank(const SuppressionProblem& problem, const Context& context, Ranking<R
   const int64_t capacity =
       problem.boxes.rows * (problem.best_class_only ? Min(problem.classes, 1) : problem.classes);
   ranking->capacity = static_cast<int>(capacity);
-  ranking->blocks = static_cast<int>(
-      Min(CeilDiv<int64_t>(capacity, kFirstRun), CeilDiv<int64_t>(kMostBlocks, images)));
+  const int runs = static_cast<int>(CeilDiv<int64_t>(capacity, kFirstRun));
+  ranking->blocks = static_cast<int>(Min<int64_t>(runs, CeilDiv<int64_t>(kMostBlocks, images)));
   TF_ROI_RETURN_IF_ERROR(Allocate(context, 2 * images * capacity, &ranking->lists));
   TF_ROI_RETURN_IF_ERROR(Allocate(context, images, &ranking->counts));
   TF_ROI_RETURN_IF_ERROR(Clear(context, ranking->counts, images * sizeof(int)));
   const int collectors = static_cast<int>(CeilDiv<int64_t>(capacity, kItemThreads));
   TF_ROI_RETURN_IF_ERROR(Launch(context, CollectKernel<Real>, images * collectors, kItemThreads,
                                 problem, *ranking, collectors));
-  const int64_t sorters = images * ranking->blocks;
-  TF_ROI_RETURN_IF_ERROR(Launch(context, SortRunsKernel<Real>, sorters, kFirstRun, *ranking));
+  TF_ROI_RETURN_IF_ERROR(
+      Launch(context, SortRunsKernel<Real>, images * runs, kFirstRun, *ranking, runs));
   for (int round = 0; int64_t{kFirstRun} << round < capacity; ++round) {
-    TF_ROI_RETURN_IF_ERROR(Launch(context, MergeKernel<Real>, sorters, kFirstRun, *ranking, round));
+    TF_ROI_RETURN_IF_ERROR(
+        Launch(context, MergeKernel<Real>, images * ranking->blocks, kFirstRun, *ranking, round));
   }
   return {};
 }
