@@ -1,6 +1,6 @@
 """Detection operators for TensorFlow and Keras 3."""
 
-from tf_roi import compat, layers, onnx
+from tf_roi import compat, layers, litert, onnx
 from tf_roi._library import build_info, library_path
 from tf_roi.forms import portable
 from tf_roi.ops.anchors import make_anchors
@@ -26,6 +26,7 @@ __all__ = [
     "encode_boxes",
     "layers",
     "library_path",
+    "litert",
     "make_anchors",
     "match_boxes",
     "max_pool_with_mask",

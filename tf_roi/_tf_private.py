@@ -3,10 +3,14 @@
 They may change in any TensorFlow release. tests/integration/test_tf_private.py has a test for each.
 """
 
+import contextvars
+import functools
 from collections.abc import Callable, Hashable
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.compiler.tf2xla.ops import gen_xla_ops
+from tensorflow.python.distribute import mirrored_run
 from tensorflow.python.eager import record
 from tensorflow.python.eager.polymorphic_function import function_context
 from tensorflow.python.ops import control_flow_util, gradients_util
@@ -48,6 +52,21 @@ def is_compiling() -> bool:
     return graph is not None and control_flow_util.GraphOrParentsInXlaContext(graph)
 
 
+def with_rows_at_bound(tensor: tf.Tensor) -> tf.Tensor:
+    """Under XLA, pads rows whose number depends on data to a fixed one, with any values.
+
+    Through a long chain of ops on such rows, XLA compiles for exponentially long, or wrongly.
+    """
+
+    @tf.custom_gradient
+    def pad(rows: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+        padded = gen_xla_ops.xla_remove_dynamic_dimension_size(rows, 0)
+        padded.set_shape(rows.shape)
+        return padded, lambda gradient: gradient[: tf.shape(rows)[0]]
+
+    return pad(tensor)
+
+
 def record_values_only(
     op: Callable[[], Any], source: tf.Tensor, backward: Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
 ) -> tuple[tf.Tensor, tf.Tensor]:
@@ -74,6 +93,21 @@ def add_to_trace_key(read_state: Callable[[], Hashable | None]) -> None:
         return key if state is None else key._replace(context=(key.context, state))
 
     function_context.make_function_context = with_state
+
+
+def pass_context_to_replicas() -> None:
+    """Gives each replica of a mirrored strategy the context variables of the thread that runs it.
+
+    Each has a thread of its own, which would otherwise trace native ops during an export.
+    """
+    thread = mirrored_run._MirroredReplicaThread
+    start = thread.start
+
+    def start_in_context(self: Any) -> None:
+        self.run = functools.partial(contextvars.copy_context().run, self.run)
+        start(self)
+
+    thread.start = start_in_context
 
 
 def vectorize_by_looping(op_type: str) -> None:

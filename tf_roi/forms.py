@@ -1,18 +1,18 @@
 """The forms of an op: native, in stock ops and for ONNX; and the one switch between them."""
 
 import contextlib
-import contextvars
 import functools
+import sys
+import traceback
 from collections.abc import Callable, Iterator
-from typing import Any, Literal
+from typing import Any
 
 import tensorflow as tf
 
-from tf_roi import _library, _tf_private
+from tf_roi import _library, _tf_private, target
 from tf_roi.onnx_forms import OnnxForm
+from tf_roi.stock import exact
 
-Target = Literal["stock", "onnx"]
-_target: contextvars.ContextVar[Target | None] = contextvars.ContextVar("target", default=None)
 ALL_OPS: list["Op"] = []
 
 
@@ -37,8 +37,9 @@ class Op:
 
     def _call_for_export(self, *inputs: Any, name: str, **attributes: Any) -> Any:
         shapes = _native_shapes(self.native, inputs, attributes)
-        onnx = self.onnx if _target.get() == "onnx" else None
-        with tf.name_scope(name):
+        onnx = self.onnx if target.current.get() == "onnx" else None
+        with tf.name_scope(name), exact_constants(inputs):
+            inputs = tf.nest.map_structure(exact.hide, inputs)
             results = onnx.trace(*inputs, **attributes) if onnx else None
             if results is None:
                 results = self.stock(*inputs, **attributes)
@@ -49,6 +50,8 @@ class Op:
 
 def call_native(op: Callable[..., Any], *inputs: Any, **attributes: Any) -> Any:
     _library.warn_if_gpu_is_unused()
+    if "tf2onnx" in sys.modules and not tf.executing_eagerly():
+        _refuse_foreign_onnx_export()
     try:
         return op(*inputs, **attributes)
     except tf.errors.InvalidArgumentError as error:
@@ -58,9 +61,27 @@ def call_native(op: Callable[..., Any], *inputs: Any, **attributes: Any) -> Any:
         raise ValueError(message.decode()) from None
 
 
-def portable() -> contextlib.AbstractContextManager[None]:
-    """Makes every function and layer use stock TensorFlow ops, in this thread, while it is active.
+def _refuse_foreign_onnx_export() -> None:
+    """tf2onnx, which Keras's exporter calls, would report success and write an invalid file."""
+    callers = {frame.f_globals.get("__name__") for frame, _ in traceback.walk_stack(None)}
+    if callers & {"tf2onnx.convert", "keras.src.export.onnx"}:
+        raise ValueError(
+            "this exporter does not know tf_roi's ops. Use tf_roi.onnx.export(model, path)"
+        )
 
+
+def exact_constants(inputs: Any) -> contextlib.AbstractContextManager[None]:
+    """For a graph that may go to TensorFlow's own LiteRT converter."""
+    at_risk = target.current.get() == "stock" and not (
+        tf.executing_eagerly() or _tf_private.is_compiling()
+    )
+    return exact.hidden_behind(inputs) if at_risk else contextlib.nullcontext()
+
+
+def portable() -> contextlib.AbstractContextManager[None]:
+    """Makes every function and layer use stock TensorFlow ops while it is active.
+
+    It holds in this thread, and in the replicas of a distribution strategy that it runs.
     What is exported inside runs without tf_roi: in TensorFlow Serving, in LiteRT or on a TPU. A
     `tf.function` that was traced outside is traced again. The stock forms are slower, and
     give a crop of NaN for a bad box instead of an error.
@@ -77,23 +98,24 @@ def portable() -> contextlib.AbstractContextManager[None]:
 
 
 @contextlib.contextmanager
-def exporting_to(target: Target) -> Iterator[None]:
-    _keep_traces_apart()
-    token = _target.set(target)
+def exporting_to(chosen: target.Target) -> Iterator[None]:
+    _follow_the_switch()
+    token = target.current.set(chosen)
     try:
         yield
     finally:
-        _target.reset(token)
+        target.current.reset(token)
 
 
 def is_exporting() -> bool:
-    return _target.get() is not None
+    return target.current.get() is not None
 
 
 @functools.cache
-def _keep_traces_apart() -> None:
-    """At first use, so that a program that exports nothing leaves tf.function as it is."""
-    _tf_private.add_to_trace_key(_target.get)
+def _follow_the_switch() -> None:
+    """At first use, so that a program that exports nothing leaves TensorFlow as it is."""
+    _tf_private.pass_context_to_replicas()
+    _tf_private.add_to_trace_key(target.current.get)
 
 
 def _native_shapes(op: Callable[..., Any], inputs: Any, attributes: dict[str, Any]) -> list[Any]:

@@ -21,6 +21,10 @@ struct Level {
   TF_ROI_INLINE int64_t pixels() const { return int64_t{height} * width; }
 };
 
+constexpr char kFiveColumns[] =
+    ". Five columns are an image index and then a box. If yours end in a score or an angle, pass "
+    "boxes[..., :4]";
+
 enum class Batching {
   kPadded,       // [B, N, 4]; `batch`, if given, counts the real rows of each image.
   kIndices,      // [K, 4]; `batch` has each row's image.

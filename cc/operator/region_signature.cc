@@ -41,13 +41,14 @@ Status FindBatching(const RegionShapes& shapes, Batching* batching) {
   const bool rank_fits = padded || boxes.MayHaveRank(2);
   const bool five_columns = rank_fits && !padded && boxes[-1] == 5;
   if (!rank_fits || !(five_columns || boxes[-1] == 4 || boxes[-1] == kUnknown)) {
-    return BadSignature("boxes has shape ", boxes, ", but must be [B, N, 4], [K, 4] or [K, 5]");
+    return BadSignature("boxes has shape ", boxes, ", but must be [B, N, 4], [K, 4] or [K, 5]",
+                        boxes[-1] == 5 ? kFiveColumns : "");
   }
   if ((shapes.box_indices && (padded || five_columns)) ||
       (shapes.boxes_per_image && five_columns)) {
     return BadSignature("boxes of shape ", boxes, " already name their images, so ",
                         shapes.box_indices ? "box_indices" : "boxes_per_image",
-                        " must not be given");
+                        " must not be given", five_columns ? kFiveColumns : "");
   }
   *batching = padded                   ? Batching::kPadded
               : five_columns           ? Batching::kIndexColumn

@@ -25,6 +25,7 @@ roi_included_library(
 roi_library(
     name = "lowering",
     srcs = [
+        "dynamic_dims.h",
         "lean_headers.h",
         "lowering.cc",
     ],

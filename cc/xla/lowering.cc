@@ -3,9 +3,12 @@
 // A dimension that depends on data, such as the number of boxes after non-max suppression, is
 // padded by XLA to a bound. The padding is set to zeros here, or to NaN for scores, which every
 // operator takes as input that adds nothing to a result. The results get their true sizes back.
+#include <map>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cc/xla/lean_headers.h"
@@ -20,6 +23,7 @@
 #include "cc/operator/operator.h"
 #include "cc/tensorflow/attributes.h"
 #include "cc/tensorflow/status.h"
+#include "cc/xla/dynamic_dims.h"
 #include "cc/xla/protocol.h"
 
 // Its header needs more of XLA than TensorFlow's wheel ships.
@@ -36,12 +40,6 @@ namespace {
 
 using tensorflow::XlaOpKernelContext;
 
-struct DynamicDim {
-  int input;
-  int axis;
-  xla::XlaOp size;
-};
-
 // One node on its way to a custom call.
 class Lowering {
  public:
@@ -56,12 +54,15 @@ class Lowering {
       TF_RETURN_IF_ERROR(input < op_.shape_inputs() ? AddShape(input) : AddOperand(input));
     }
     TF_RETURN_IF_ERROR(CheckMapsAreStatic());
+    const DynamicDims dynamic(op_, shapes_, dynamic_);
     std::vector<Shape> shapes;
-    TF_RETURN_IF_ERROR(ToTensorFlow(op_.Infer(shapes_, &shapes)));
+    TF_RETURN_IF_ERROR(ToTensorFlow(op_.Infer(dynamic.shapes(), &shapes)));
+    for (size_t dim = 0; dim < dynamic_.size(); ++dim) Pad(dynamic, dim);
     GivePaddingToLastCount();
+    AddTrueSizes();
     std::vector<xla::XlaOp> results;
     TF_RETURN_IF_ERROR(EmitCall(shapes, &results));
-    RestoreDynamicDims(&results);
+    RestoreDynamicDims(dynamic, &results);
     for (size_t i = 0; i < results.size(); ++i) context_->SetOutput(i, results[i]);
     return absl::OkStatus();
   }
@@ -73,19 +74,17 @@ class Lowering {
     TF_RETURN_IF_ERROR(
         context_->ConstantInputAsIntVector(input, &dims, xla::ValueInferenceMode::kUpperBound));
     TF_RETURN_IF_ERROR(context_->ResolveInputDynamismIntoPredVector(input, &is_dynamic));
-    std::vector<std::string> texts;
     for (int axis = 0; axis < static_cast<int>(dims.size()); ++axis) {
       if (dims[axis] < 0) {
         return absl::InvalidArgumentError(
             absl::StrCat("a size holds ", dims[axis], ", but must not be negative"));
       }
-      texts.push_back(std::to_string(dims[axis]));
       if (!is_dynamic[axis]) continue;
       const xla::XlaOp size =
           xla::Reshape(xla::Slice(context_->Input(input), {axis}, {axis + 1}, {1}), {});
-      dynamic_.push_back({input, axis, xla::ConvertElementType(size, xla::S32)});
+      dynamic_.push_back({input, axis});
+      sizes_.push_back(xla::ConvertElementType(size, xla::S32));
     }
-    attributes_.Set(ShapeInputKey(input), texts);
     shapes_.emplace_back(dims);
     return absl::OkStatus();
   }
@@ -93,25 +92,55 @@ class Lowering {
   absl::Status AddOperand(int input) {
     TF_ASSIGN_OR_RETURN(const xla::Shape shape, context_->InputXlaShape(input));
     const std::vector<int64_t> dims(shape.dimensions().begin(), shape.dimensions().end());
-    const size_t first = dynamic_.size();
     xla::XlaOp operand = context_->Input(input);
     for (int axis = 0; axis < static_cast<int>(dims.size()); ++axis) {
       if (!shape.is_dynamic_dimension(axis)) continue;
-      dynamic_.push_back({input, axis, xla::GetDimensionSize(operand, axis)});
+      dynamic_.push_back({input, axis});
+      sizes_.push_back(xla::GetDimensionSize(operand, axis));
       operand = xla::RemoveDynamicDimension(operand, axis);
-    }
-    for (size_t i = first; i < dynamic_.size(); ++i) {
-      const xla::XlaOp place =
-          xla::Iota(context_->builder(), RowMajor(xla::S32, dims), dynamic_[i].axis);
-      const auto make_padding = op_.PadsWithNan(input) ? xla::NanValue : xla::Zero;
-      const xla::XlaOp padding = make_padding(context_->builder(), shape.element_type());
-      operand =
-          xla::Select(xla::Lt(place, dynamic_[i].size), operand, xla::Broadcast(padding, dims));
     }
     operands_.push_back(operand);
     operand_shapes_.push_back(RowMajor(shape.element_type(), dims));
     shapes_.emplace_back(dims);
     return absl::OkStatus();
+  }
+
+  // Brings a dimension to the length that it has in the call, and fills what is past its true size.
+  void Pad(const DynamicDims& dynamic, size_t dim) {
+    const auto [input, axis] = dynamic_[dim];
+    std::vector<int64_t> dims = shapes_[input].dims();
+    const int64_t bound = std::exchange(dims[axis], dynamic.Length(dim));
+    shapes_[input] = Shape(dims);
+    if (input < op_.shape_inputs()) return;
+    xla::XlaOp& operand = operands_[input - op_.shape_inputs()];
+    xla::Shape& shape = operand_shapes_[input - op_.shape_inputs()];
+    shape = RowMajor(shape.element_type(), dims);
+    const auto make_padding = op_.PadsWithNan(input) ? xla::NanValue : xla::Zero;
+    const xla::XlaOp value = make_padding(context_->builder(), shape.element_type());
+    if (dims[axis] != bound) operand = xla::PadInDim(operand, value, axis, 0, dims[axis] - bound);
+    xla::XlaOp padding = xla::Broadcast(value, dims);
+    if (dynamic.Broadcasts(dim)) {
+      std::vector<int64_t> axes(dims.size());
+      std::iota(axes.begin(), axes.end(), 0);
+      const xla::XlaOp copies =
+          xla::BroadcastInDim(xla::SliceInDim(operand, 0, 1, 1, axis), dims, axes);
+      padding = xla::Select(IsOne(sizes_[dim]), copies, padding);
+    }
+    const xla::XlaOp place = xla::Iota(context_->builder(), RowMajor(xla::S32, dims), axis);
+    operand = xla::Select(xla::Lt(place, sizes_[dim]), operand, padding);
+  }
+
+  void AddTrueSizes() {
+    if (dynamic_.empty()) return;
+    std::vector<int64_t> places;
+    std::vector<xla::XlaOp> sizes;
+    for (size_t dim = 0; dim < dynamic_.size(); ++dim) {
+      places.insert(places.end(), {dynamic_[dim].input, dynamic_[dim].axis});
+      sizes.push_back(xla::Reshape(sizes_[dim], {1}));
+    }
+    attributes_.Set(kDynamicDimsKey, AsTexts(places));
+    operands_.push_back(xla::ConcatInDim(context_->builder(), sizes, 0));
+    operand_shapes_.push_back(RowMajor(xla::S32, {static_cast<int64_t>(sizes.size())}));
   }
 
   absl::Status CheckMapsAreStatic() const {
@@ -141,6 +170,9 @@ class Lowering {
   }
 
   absl::Status EmitCall(const std::vector<Shape>& shapes, std::vector<xla::XlaOp>* results) {
+    for (int input = 0; input < op_.shape_inputs(); ++input) {
+      attributes_.Set(ShapeInputKey(input), AsTexts(shapes_[input].dims()));
+    }
     std::vector<xla::Shape> result_shapes;
     for (size_t i = 0; i < shapes.size(); ++i) {
       TF_RETURN_IF_ERROR(ToTensorFlow(CheckAddressable(shapes[i])));
@@ -159,25 +191,25 @@ class Lowering {
     return absl::OkStatus();
   }
 
-  // Shape inference says where each size goes: with the other dynamic ones unknown, it is given a
-  // length that nothing else has. If that fails, a static dimension has pinned it.
-  void RestoreDynamicDims(std::vector<xla::XlaOp>* results) const {
-    constexpr int64_t kMarker = 100'000'007;
-    for (const DynamicDim& traced : dynamic_) {
-      std::vector<Shape> inputs = shapes_, outputs;
-      for (const DynamicDim& dim : dynamic_) {
-        std::vector<int64_t> dims = inputs[dim.input].dims();
-        dims[dim.axis] = &dim == &traced ? kMarker : kUnknown;
-        inputs[dim.input] = Shape(dims);
-      }
-      if (!op_.Infer(inputs, &outputs).ok()) continue;
-      for (size_t i = 0; i < outputs.size(); ++i) {
-        for (int axis = 0; axis < outputs[i].rank(); ++axis) {
-          if (outputs[i][axis] != kMarker) continue;
-          (*results)[i] = xla::SetDimensionSize((*results)[i], traced.size, axis);
-        }
+  void RestoreDynamicDims(const DynamicDims& dynamic, std::vector<xla::XlaOp>* results) const {
+    std::map<std::pair<int, int>, xla::XlaOp> sizes;
+    for (size_t dim = 0; dim < dynamic_.size(); ++dim) {
+      for (const auto [output, axis] : dynamic.Heirs(dim)) {
+        const auto [size, is_first] = sizes.insert({{output, axis}, sizes_[dim]});
+        if (!is_first) size->second = xla::Select(IsOne(size->second), sizes_[dim], size->second);
       }
     }
+    for (const auto& [place, size] : sizes) {
+      (*results)[place.first] = xla::SetDimensionSize((*results)[place.first], size, place.second);
+    }
+  }
+
+  static xla::XlaOp IsOne(xla::XlaOp size) { return xla::Eq(size, xla::ScalarLike(size, 1)); }
+
+  static std::vector<std::string> AsTexts(const std::vector<int64_t>& numbers) {
+    std::vector<std::string> texts;
+    for (const int64_t number : numbers) texts.push_back(std::to_string(number));
+    return texts;
   }
 
   static xla::Shape RowMajor(xla::PrimitiveType type, const std::vector<int64_t>& dims) {
@@ -192,6 +224,7 @@ class Lowering {
   std::vector<xla::XlaOp> operands_;
   std::vector<xla::Shape> operand_shapes_;
   std::vector<DynamicDim> dynamic_;
+  std::vector<xla::XlaOp> sizes_;  // The true one of each.
 };
 
 class XlaKernel : public tensorflow::XlaOpKernel {

@@ -10,6 +10,10 @@ namespace tf_roi {
 
 constexpr char kCustomCallTarget[] = "tf_roi";
 
+// Lists the input and the axis of each dimension that depends on data. If it is there, a last
+// operand has their true sizes.
+constexpr char kDynamicDimsKey[] = "dynamic_dims";
+
 inline std::string ShapeInputKey(int input) { return "input_" + std::to_string(input); }
 
 }  // namespace tf_roi

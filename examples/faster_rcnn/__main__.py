@@ -53,6 +53,8 @@ def _read(folder: Path, split: str) -> list[voc.Example]:
         raise SystemExit(str(error)) from None
     boxes, skipped = sum(len(e.boxes) for e in examples), sum(e.skipped for e in examples)
     print(f"{split}: {len(examples)} images, {boxes} boxes, {skipped} skipped for having no area.")
+    if mended := sum(e.mended for e in examples):
+        print(f"{split}: {mended} boxes mended, whose corners were swapped.")
     if all(difficult for example in examples for difficult in example.difficult):
         raise SystemExit(f"the split {split} of {folder} has no objects to learn or to score")
     return examples

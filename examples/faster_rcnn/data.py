@@ -1,15 +1,26 @@
 """Makes batches. Each depends only on the seed and the step, so that a run can resume."""
 
+import os
 from collections.abc import Sequence
 
 import numpy as np
 import tensorflow as tf
+from PIL import Image, ImageOps
 
 from examples.faster_rcnn.voc import Example
 
 
 def load_image(path: str | tf.Tensor) -> tf.Tensor:
-    return tf.io.decode_image(tf.io.read_file(path), channels=3, expand_animations=False)
+    """Upright, as labelling tools show it. TensorFlow's decoder ignores a photo's orientation."""
+
+    def read(name: bytes | np.ndarray) -> np.ndarray:
+        with Image.open(os.fsdecode(np.asarray(name).item())) as image:
+            upright = ImageOps.exif_transpose(image)
+        if upright.mode.startswith("I"):  # Converting would clip its 16 bits, and not scale them.
+            upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+        return np.asarray(upright.convert("RGB"))
+
+    return tf.ensure_shape(tf.numpy_function(read, [path], tf.uint8, False), [None, None, 3])
 
 
 def resize(image: tf.Tensor, long_side: int) -> tuple[tf.Tensor, tf.Tensor]:

@@ -22,6 +22,7 @@ class Example:
     names: list[str] = field(default_factory=list)
     difficult: list[bool] = field(default_factory=list)
     skipped: int = 0  # Boxes without area.
+    mended: int = 0  # Boxes whose corners were swapped.
 
 
 def read_split(folder: Path, split: str) -> list[Example]:
@@ -63,10 +64,13 @@ def read_annotation(path: Path, image: Path) -> Example:
         name = " ".join(item.findtext("name", "").split())
         if not name:
             raise DataError(f"{where} has no <name>")
-        box = [_coordinate(item, edge, where) for edge in ("ymin", "xmin", "ymax", "xmax")]
-        if box[2] <= box[0] or box[3] <= box[1]:
+        given = [_coordinate(item, edge, where) for edge in ("ymin", "xmin", "ymax", "xmax")]
+        (top, bottom), (left, right) = sorted(given[::2]), sorted(given[1::2])
+        box = [top, left, bottom, right]
+        if top == bottom or left == right:
             example.skipped += 1
             continue
+        example.mended += box != given
         example.boxes.append(box)
         example.names.append(name)
         example.difficult.append(item.findtext("difficult", "").strip().lower() in ("1", "true"))

@@ -9,6 +9,7 @@ from tests.cases.suppression import grid_boxes
 PATH = Path(__file__).parent / "torchvision_detection.npz"
 IOU_THRESHOLDS = (0.25, 0.5, 0.7)
 MAP_SIZES, STRIDES, SIZES = [(8, 10), (4, 5)], [8, 16], [(20, 32), (45, 64)]
+HEAD_STRIDES, HEAD_COUNTS, HEAD_IMAGE_SIZES = {"0": 16, "1": 32}, [25, 15], [(640, 640), (500, 610)]
 IMAGE_SIZES = [(64, 80), (50, 61)]
 
 
@@ -24,6 +25,15 @@ def _inputs():
     for level, size in enumerate(MAP_SIZES):
         given[f"deltas{level}"] = rng.normal(0, 0.4, (2, *size, 24))
         given[f"logits{level}"] = rng.normal(0, 1, (2, *size, 6))
+    given |= {
+        f"maps{key}": rng.integers(-4, 5, (2, 1, 640 // x, 640 // x))
+        for key, x in HEAD_STRIDES.items()
+    }
+    low = rng.uniform(0, 90, (40, 2))
+    given |= {
+        "rois": np.c_[low, low + rng.uniform(250, 540, (40, 2))],
+        "head": rng.normal(0, 0.2, (49, 15)),
+    }
     return {name: np.float32(x) for name, x in given.items()} | {
         "labels": rng.integers(3, size=600)
     }
@@ -65,6 +75,21 @@ def _proposals(torch, given):
     return found | {"anchors": generator(images, list(maps.values()))[0]}
 
 
+def _roi_heads(torch, given):
+    from torchvision.models.detection.roi_heads import RoIHeads
+    from torchvision.ops import MultiScaleRoIAlign
+
+    def predict(flat):
+        return (flat @ given["head"]).split([3, 12], 1)
+
+    pooler = MultiScaleRoIAlign(list(HEAD_STRIDES), 7, 2)
+    training = 0.5, 0.5, 512, 0.25, None
+    heads = RoIHeads(pooler, torch.nn.Flatten(), predict, *training, 0.05, 0.5, 100).eval()
+    features = {key: given[f"maps{key}"] for key in HEAD_STRIDES}
+    results, _ = heads(features, list(given["rois"].split(HEAD_COUNTS)), HEAD_IMAGE_SIZES)
+    return {f"head_{key}{i}": x for i, own in enumerate(results) for key, x in own.items()}
+
+
 def store():
     import torch
     from torchvision import __version__, ops
@@ -74,7 +99,7 @@ def store():
 
     given = {name: torch.from_numpy(array) for name, array in _inputs().items()}
     boxes, others, scores = given["boxes"], given["others"], given["scores"]
-    found = _overlaps(ops, boxes, others) | _proposals(torch, given)
+    found = _overlaps(ops, boxes, others) | _proposals(torch, given) | _roi_heads(torch, given)
     for threshold in IOU_THRESHOLDS:
         found[f"nms_{threshold}"] = ops.nms(boxes, scores, threshold)
         # Its shift of each label's boxes is too short for negative coordinates.

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from examples.faster_rcnn import evaluation, voc
+from examples.faster_rcnn import data, evaluation, voc
 from tests.support import processes
 
 
@@ -102,6 +102,21 @@ def test_files_as_labelling_tools_write_them(folder):
     first, empty = voc.read_split(folder, "test")
     assert (first.names, first.boxes, first.skipped) == (["red cell"], [[2, 1.5, 40, 30]], 1)
     assert empty.boxes == []
+
+
+def test_swapped_corners_are_mended(folder):
+    (folder / "Annotations" / "0.xml").write_text(annotation(("cell", (30, 15, 10, 5))))
+    found = voc.read_annotation(folder / "Annotations" / "0.xml", folder)
+    assert (found.boxes, found.mended, found.skipped) == ([[5, 10, 15, 30]], 1, 0)
+
+
+def test_images_are_read_upright_and_in_eight_bits(tmp_path):
+    upright, exif = np.zeros((40, 20, 3), np.uint8), Image.Exif()
+    upright[:16, :8], exif[0x0112] = 200, 6
+    Image.fromarray(np.rot90(upright)).save(tmp_path / "turned.jpg", exif=exif, quality=100)
+    Image.fromarray(np.uint16(upright[..., 0]) * 257).save(tmp_path / "deep.png")
+    for name in ("turned.jpg", "deep.png"):
+        np.testing.assert_allclose(data.load_image(str(tmp_path / name)), upright, atol=2)
 
 
 @pytest.mark.parametrize(

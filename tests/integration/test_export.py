@@ -6,7 +6,6 @@ import sys
 import keras
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
@@ -15,6 +14,7 @@ import tf_roi
 from tests import records
 from tests.support import helpers, processes, programs
 from tests.support.programs import assert_all_close
+from tests.support.routes import run_onnx
 
 USES = records.gather(lambda record: record.exports())
 ONNX_OPS = set().union(*(own for _, own in USES.values()))
@@ -63,14 +63,6 @@ def test_litert(use, tmp_path):
     converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
     run = Interpreter(model_content=converter.convert()).get_signature_runner()
     assert_all_close(run(maps=FIRST[0], boxes=FIRST[1]), model(FIRST))
-
-
-def run_onnx(path, inputs):
-    runtime = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    return runtime.run(
-        None,
-        {x.name: np.asarray(given) for x, given in zip(runtime.get_inputs(), inputs, strict=True)},
-    )
 
 
 @pytest.mark.parametrize("use", USES)

@@ -1,5 +1,6 @@
 """Each use of TensorFlow's internals still does what the package needs, and there is no other."""
 
+import contextvars
 import re
 
 import numpy as np
@@ -78,6 +79,20 @@ def test_add_to_trace_key():
     for state[0] in (None, "a", "b", "a", None):
         function()
     assert traces == [None, "a", "b"]
+
+
+def test_with_rows_at_bound():
+    def length(keep):
+        return tf.size(_tf_private.with_rows_at_bound(tf.boolean_mask(tf.ones(3), keep)))
+
+    assert helpers.compiled(length)(tf.constant([True, False, False])) == 3
+
+
+def test_pass_context_to_replicas():
+    _tf_private.pass_context_to_replicas()
+    variable = contextvars.ContextVar("variable", default="unset")
+    variable.set("set")
+    assert tf.distribute.MirroredStrategy(["CPU:0"]).run(variable.get) == "set"
 
 
 def test_vectorize_by_looping():

@@ -125,6 +125,35 @@ def test_coding_and_pooling_of_rows_that_depend_on_data():
         )
 
 
+@pytest.mark.parametrize("function", [tf_roi.encode_boxes, tf_roi.box_iou])
+@pytest.mark.parametrize("bound", [2, 3, 5])
+def test_a_size_that_depends_on_data_broadcasts_by_its_true_value(function, bound):
+    boxes, anchors = (tf.constant(programs.inputs(1, count)[1][0]) for count in (3, bound))
+
+    def run(keep, keep_boxes):
+        others = _kept(anchors + 0.5, keep)
+        return [
+            function(x, others, pairwise=False, **XYXY) for x in (boxes, _kept(boxes, keep_boxes))
+        ]
+
+    program = compiled(run)
+    for count, boxes_kept in [(1, 2), (1, 1), (3, 1), (3, 3)][: 4 if bound > 2 else 2]:
+        keeps = tf.range(bound) >= bound - count, tf.range(3) < boxes_kept
+        assert_all_close(program(*keeps), run(*keeps))
+
+
+@pytest.mark.usefixtures("cpu")
+def test_a_size_that_depends_on_data_is_checked_by_its_true_value():
+    maps, boxes = programs.inputs(boxes=5)
+    crop = compiled(
+        lambda keep: tf_roi.roi_align(maps, _kept(boxes[0], keep), 2, box_indices=[1, 0, 1], **XYXY)
+    )
+    expected = tf_roi.roi_align(maps, boxes[0, 2:], 2, box_indices=[1, 0, 1], **XYXY)
+    assert_all_close(crop(tf.range(5) >= 2), expected)
+    with pytest.raises(tf.errors.OpError, match=r"box_indices has shape \[3\].*each box: \[2\]"):
+        crop(tf.range(5) >= 3)
+
+
 @pytest.mark.parametrize("axis", [1, 2])
 def test_map_size_that_depends_on_data_is_refused(axis):
     pool = compiled(

@@ -7,7 +7,7 @@ import tensorflow as tf
 import tf_roi
 from tests.cases.suppression import grid_boxes
 from tests.data import detection as stored
-from tests.support import helpers, onnx_cases
+from tests.support import helpers, onnx_cases, processes
 from tests.support.programs import XYXY
 
 pytestmark = pytest.mark.usefixtures("device")
@@ -74,6 +74,24 @@ def test_torchvision_s_anchors_and_proposals(wrap):
             if x >= 0
         ]
         np.testing.assert_allclose(scores[:count], tf.sigmoid(logits), 1e-6)
+
+
+def test_the_port_of_torchvision_s_roi_heads_in_the_docs():
+    page, port = (processes.ROOT / "docs" / "migration.md").read_text(), {"tf": tf}
+    exec(page.partition("## A whole head")[2].split("```")[1].removeprefix("python"), port)
+    found = port["roi_heads"](
+        {key: GIVEN[f"maps{key}"] for key in stored.HEAD_STRIDES},
+        tf.split(GIVEN["rois"], stored.HEAD_COUNTS),
+        stored.HEAD_IMAGE_SIZES,
+        stored.HEAD_STRIDES,
+        lambda crops: tf.reshape(crops, [-1, 49]),
+        lambda flat: tf.split(flat @ GIVEN["head"], [3, 12], 1),
+    )
+    for image, count in enumerate(found.counts):
+        assert count > 3
+        for name, noise in [("labels", 0), ("scores", 1e-5), ("boxes", 5e-3)]:
+            ours = getattr(found, name)[image, :count]
+            np.testing.assert_allclose(ours, GIVEN[f"head_{name}{image}"], 0, noise)
 
 
 @pytest.mark.parametrize("threshold", [0.0, 0.2, 0.25, 1 / 3, 0.5, 0.6, 1.0])

@@ -7,7 +7,7 @@ import pytest
 import tensorflow as tf
 
 import tf_roi
-from tests.cases.roi_align import MODES, box_gradient_cases
+from tests.cases.roi_align import MODES, AlignCase, box_gradient_cases
 from tests.support import derivatives, helpers
 
 pytestmark = pytest.mark.usefixtures("device")
@@ -106,3 +106,36 @@ def test_stopped_boxes_are_fine():
     for_features, for_boxes = tape.gradient(crops, [features, boxes])
     assert for_features.numpy().any()
     assert for_boxes is None
+
+
+@pytest.mark.vector_loops
+@pytest.mark.parametrize("mode", ["avg", "max"])
+@pytest.mark.parametrize("is_tall", [False, True])
+def test_a_long_bin_across_many_tiles(mode, is_tall):
+    """Each tile then visits only its own part of the samples. One of the boxes is mirrored."""
+    maps = np.random.default_rng(0).permutation(1500).reshape(1, 1, -1, 1) / 1500
+    boxes = np.array([[3.3, 0, 1490.6, 1], [1400.2, 0, 20.9, 1]])
+    if is_tall:
+        maps, boxes = maps.swapaxes(1, 2), boxes[:, [1, 0, 3, 2]]
+    for ratio, rows in [(0, boxes[:1]), (70, boxes[1:])]:
+        settings = {"mode": mode, "sampling_ratio": ratio, "dtype": "float64"}
+        helpers.conforms(AlignCase([maps], rows, [0], (2, 2), **settings))
+
+
+def test_forward_mode_in_the_features_alone_skips_the_stock_form(monkeypatch):
+    from tf_roi.stock import roi_align as stock
+
+    runs, in_stock_ops = [], stock.roi_align
+
+    def counted(*inputs, **attributes):
+        tf.numpy_function(lambda: runs.append(1), [], [])
+        return in_stock_ops(*inputs, **attributes)
+
+    monkeypatch.setattr(stock, "roi_align", counted)
+    maps, boxes = tf.constant(helpers.ramp(5, 13)), tf.constant([[0.2, 0.4, 11.3, 4.1]])
+    for watched, takes_stock_form in [(maps, False), (boxes, True)]:
+        with tf.autodiff.ForwardAccumulator(watched, watched) as accumulator:
+            crops = tf_roi.roi_align(maps, boxes, (1, 5), box_format="xyxy")
+        assert bool(runs) == takes_stock_form
+        if not takes_stock_form:
+            np.testing.assert_allclose(accumulator.jvp(crops), crops, 1e-6)

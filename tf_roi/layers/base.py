@@ -1,5 +1,6 @@
 """What all the layers share."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +10,31 @@ import tensorflow as tf
 from tf_roi import _library
 from tf_roi.ops import sizes
 from tf_roi.ops.arguments import TensorLike
+
+
+class _Default(str):
+    """Tells an argument that was left out from one that was given the same value."""
+
+
+CHANNELS_LAST: str = _Default("channels_last")
+
+
+def resolve_layout(data_format: str | None) -> str:
+    """None follows Keras. The default does not, since it never has, but warns if they differ."""
+    of_keras = keras.config.image_data_format()
+    if data_format is CHANNELS_LAST and of_keras != data_format:
+        warnings.warn(
+            f"Keras is set to {of_keras}, but this tf_roi layer defaults to channels_last. Pass "
+            "data_format=None to follow Keras, or name the layout.",
+            stacklevel=3,
+        )
+    return (
+        of_keras
+        if data_format is None
+        else "channels_last"
+        if data_format is CHANNELS_LAST
+        else data_format
+    )
 
 
 def with_text_keys(value: Any) -> Any:

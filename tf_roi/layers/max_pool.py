@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_roi.layers.base import OpLayer
+from tf_roi.layers.base import CHANNELS_LAST, OpLayer, resolve_layout
 from tf_roi.ops import max_pool
 from tf_roi.ops.arguments import TensorLike
 from tf_roi.settings import checks
@@ -35,9 +35,10 @@ class MaxPoolWithMask(OpLayer):
         padding: str | IntOrPair = "valid",
         ceil_mode: bool = False,
         index_dtype: Any = "int64",
-        data_format: str = "channels_last",
+        data_format: str | None = CHANNELS_LAST,
         **kwargs: Any,
     ) -> None:
+        data_format = resolve_layout(data_format)
         checked = pool_attributes(pool_size, strides, padding, ceil_mode, index_dtype, data_format)
         settings = {name: checked[name] for name in ("pool_size", "strides", "ceil_mode")} | {
             "padding": padding if isinstance(padding, str) else checked["padding_size"],
@@ -73,9 +74,10 @@ class MaxUnpool(OpLayer):
         self,
         output_size: IntOrPair | None = None,
         *,
-        data_format: str = "channels_last",
+        data_format: str | None = CHANNELS_LAST,
         **kwargs: Any,
     ) -> None:
+        data_format = resolve_layout(data_format)
         if output_size is not None:
             output_size = checks.check_pair("output_size", output_size, 1, MAX_SIDE)
         super().__init__({"output_size": output_size, "data_format": data_format}, **kwargs)

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_roi.layers.base import OpLayer
+from tf_roi.layers.base import CHANNELS_LAST, OpLayer, resolve_layout
 from tf_roi.ops.arguments import TensorLike
 from tf_roi.ops.paste import paste_masks
 from tf_roi.settings import checks, paste
@@ -34,9 +34,10 @@ class MaskPaster(OpLayer):
         *,
         box_format: str,
         threshold: float | None = 0.5,
-        data_format: str = "channels_last",
+        data_format: str | None = CHANNELS_LAST,
         **kwargs: Any,
     ) -> None:
+        data_format = resolve_layout(data_format)
         if image_size is not None:
             image_size = checks.check_pair("image_size", image_size, 1, paste.MAX_IMAGE_SIDE)
         settings = {

@@ -6,7 +6,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_roi.layers.base import OpLayer, with_text_keys
+from tf_roi import forms
+from tf_roi.layers.base import CHANNELS_LAST, OpLayer, resolve_layout, with_text_keys
 from tf_roi.ops import sizes as size_inputs
 from tf_roi.ops.anchors import make_anchors
 from tf_roi.ops.arguments import TensorLike
@@ -39,9 +40,10 @@ class AnchorGenerator(OpLayer):
         offset: float = 0.5,
         rounded: bool = False,
         ratios_first: bool = False,
-        data_format: str = "channels_last",
+        data_format: str | None = CHANNELS_LAST,
         **kwargs: Any,
     ) -> None:
+        data_format = resolve_layout(data_format)
         levels = with_text_keys(strides), with_text_keys(sizes)
         settings = proposals.anchor_settings(
             box_format, *levels, aspect_ratios, offset, rounded, ratios_first
@@ -54,7 +56,8 @@ class AnchorGenerator(OpLayer):
             lambda level: size_inputs.spatial_size(level, self._channels_first), features
         )
         settings = {name: value for name, value in self.settings.items() if name != "data_format"}
-        return make_anchors(with_text_keys(map_sizes), **settings)
+        with forms.exact_constants(features):
+            return make_anchors(with_text_keys(map_sizes), **settings)
 
 
 @keras.saving.register_keras_serializable(package="tf_roi")

@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_roi.layers.base import RegionLayer, with_text_keys
+from tf_roi.layers.base import CHANNELS_LAST, RegionLayer, resolve_layout, with_text_keys
 from tf_roi.ops.arguments import TensorLike
 from tf_roi.ops.roi_align import multilevel_roi_align, roi_align
 from tf_roi.settings import checks, pyramid
@@ -43,9 +43,10 @@ class RoIAlign(RegionLayer):
         sampling_ratio: int = 0,
         aligned: bool = True,
         mode: str = "avg",
-        data_format: str = "channels_last",
+        data_format: str | None = CHANNELS_LAST,
         **kwargs: Any,
     ) -> None:
+        data_format = resolve_layout(data_format)
         settings = _checked_settings(
             output_size=output_size,
             box_format=box_format,
@@ -100,9 +101,10 @@ class MultilevelRoIAlign(RegionLayer):
         sampling_ratio: int = 0,
         aligned: bool = True,
         mode: str = "avg",
-        data_format: str = "channels_last",
+        data_format: str | None = CHANNELS_LAST,
         **kwargs: Any,
     ) -> None:
+        data_format = resolve_layout(data_format)
         settings = _checked_settings(
             output_size=output_size,
             box_format=box_format,

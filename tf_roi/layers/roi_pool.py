@@ -4,7 +4,7 @@ from typing import Any
 
 import keras
 
-from tf_roi.layers.base import RegionLayer
+from tf_roi.layers.base import CHANNELS_LAST, RegionLayer, resolve_layout
 from tf_roi.ops.arguments import TensorLike
 from tf_roi.ops.roi_pool import roi_pool
 from tf_roi.settings import checks
@@ -34,9 +34,10 @@ class RoIPool(RegionLayer):
         box_format: str,
         spatial_scale: float = 1.0,
         return_argmax: bool = False,
-        data_format: str = "channels_last",
+        data_format: str | None = CHANNELS_LAST,
         **kwargs: Any,
     ) -> None:
+        data_format = resolve_layout(data_format)
         checked = region_attributes(output_size, box_format, data_format)
         settings = {
             "output_size": checked["output_size"],

@@ -1,5 +1,6 @@
 """Drives tf2onnx. This is the only module that imports the extra's packages."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ import tensorflow as tf
 import tf2onnx
 from tf2onnx import utils
 
-from tf_roi import forms, onnx_forms
+from tf_roi import forms, onnx_forms, tracing
 
 
 class Node:
@@ -74,23 +75,52 @@ def _allow_empty_tensors(graph: onnx.GraphProto) -> None:
             node.attribute.append(onnx.helper.make_attribute("allowzero", 1))
 
 
+def _copy_loop_constants(graph: onnx.GraphProto) -> None:
+    """OpenVINO refuses a loop whose body has one tensor as both an input and an output."""
+    for body in [node.attribute[0].g for node in _all_nodes(graph) if node.op_type == "Loop"]:
+        inputs = {tensor.name for tensor in body.input}
+        for number, output in enumerate(body.output):
+            if output.name in inputs:
+                copy = f"{output.name}/again_{number}"
+                body.node.append(onnx.helper.make_node("Identity", [output.name], [copy]))
+                output.name = copy
+
+
+class _Failures(logging.Handler):
+    """tf2onnx only logs what it could not convert, and why."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.ERROR)
+        self.reasons: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.exc_info:
+            self.reasons.append(f"{record.getMessage().split(' (fct=')[0]}: {record.exc_info[1]!r}")
+
+
 def write(function: Any, signature: Sequence[tf.TensorSpec], opset: int, path: str) -> None:
-    model, _ = tf2onnx.convert.from_function(function, signature, opset, custom_rewriter=[_rewrite])
-    # tf2onnx only logs what it could not convert.
+    logger, failures = logging.getLogger("tf2onnx"), _Failures()
+    logger.addHandler(failures)
+    try:
+        model, _ = tf2onnx.convert.from_function(
+            function, signature, opset, custom_rewriter=[_rewrite]
+        )
+    finally:
+        logger.removeHandler(failures)
     left = {
         node.op_type
         for node in _all_nodes(model.graph)
         if not onnx.defs.has(node.op_type, node.domain)
     }
     if any(name.startswith("TfRoi>") for name in left):
-        raise ValueError(
-            "the model has a native op in a graph that cannot be traced again, such as a loaded "
-            "SavedModel. Export the Keras model or Python function that it came from."
-        )
+        raise ValueError(tracing.FROZEN_NATIVE_OP)
+    if failures.reasons:
+        raise ValueError(f"tf2onnx could not convert the model. {'. '.join(failures.reasons)}")
     if left:
         raise ValueError(
             f"the model uses {', '.join(sorted(left))}, which ONNX has no operator for"
         )
     _allow_empty_tensors(model.graph)
+    _copy_loop_constants(model.graph)
     onnx.checker.check_model(model)
     onnx.save(model, path)

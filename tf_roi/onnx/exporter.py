@@ -4,10 +4,9 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import keras
 import tensorflow as tf
 
-from tf_roi import forms
+from tf_roi import forms, tracing
 from tf_roi.settings import checks
 
 
@@ -44,35 +43,8 @@ def export(
         from tf_roi.onnx import conversion
     except ModuleNotFoundError as error:
         raise ImportError(f"{error}. ONNX export needs: pip install 'tf_roi[onnx]'") from None
-    signature = _signature(model_or_function, input_signature)
-
-    def call(*flat: tf.Tensor) -> Any:
-        inputs = tf.nest.pack_sequence_as(signature, flat)
-        if isinstance(model_or_function, keras.Model):
-            return model_or_function(inputs[0] if len(inputs) == 1 else inputs, training=False)
-        return model_or_function(*inputs)
-
+    call, specs = tracing.flat_function(model_or_function, input_signature)
     with forms.exporting_to("onnx"):
-        conversion.write(tf.function(call), tf.nest.flatten(signature), opset, os.fspath(path))
-
-
-def _signature(source: Any, given: Sequence[Any] | None) -> list[Any]:
-    if given is None and isinstance(source, keras.Model) and getattr(source, "inputs", None):
-        inputs = source.inputs[0] if isinstance(source, keras.Sequential) else source.input
-        given = [keras.tree.map_structure(_spec_of, inputs)]
-    given = getattr(source, "input_signature", None) if given is None else given
-    if given is None:
-        raise ValueError("input_signature is needed: a tf.TensorSpec for each argument")
-    for spec in tf.nest.flatten(given):
-        if not isinstance(spec, tf.TensorSpec):
-            raise TypeError(
-                f"input_signature holds {spec!r}, but ONNX takes only dense tensors, each given as "
-                "a tf.TensorSpec. For ragged boxes, pass flat ones with boxes_per_image."
-            )
-    return list(given) if isinstance(given, Sequence) else [given]
-
-
-def _spec_of(tensor: keras.KerasTensor) -> Any:
-    if tensor.ragged:
-        return tf.RaggedTensorSpec(tensor.shape, tensor.dtype)
-    return tf.TensorSpec(tensor.shape, tensor.dtype, tensor.name)
+        function = tf.function(call)
+        tracing.refuse_bfloat16(function.get_concrete_function(*specs), "ONNX")
+        conversion.write(function, specs, opset, os.fspath(path))

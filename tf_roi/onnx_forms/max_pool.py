@@ -51,14 +51,23 @@ def _trace_unpool(
 ) -> tf.Tensor | None:
     """ONNX's indices count through the whole result, so all of it is one row here. That row has a
     spare place for skipped values, and must be no shorter than the input."""
-    if values.dtype == tf.float64:
-        return None
     targets, total, shape = max_pool.unpool_targets(output_size, indices, channels_first)
+    # One skipped value more, since MaxUnpool refuses an empty input.
+    targets = tf.reshape(tf.cast(tf.concat([targets, [total]], 0), tf.int64), [1, 1, 1, -1])
     size = tf.cast(tf.stack([1, tf.maximum(total + 1, tf.size(targets))]), tf.int64)
-    real = tf.cast(values, tf.float32)
-    as_row = [tf.reshape(x, [1, 1, 1, -1]) for x in (real, tf.cast(targets, tf.int64))]
-    row = raw_ops.tf_roi_max_unpool(size, *as_row, channels_first=True, name=MARK)
-    return tf.cast(tf.reshape(tf.reshape(row, [-1])[:total], shape), values.dtype)
+
+    def unpool(flat: tf.Tensor) -> tf.Tensor:
+        row = tf.reshape(tf.pad(tf.cast(flat, tf.float32), [[0, 1]]), [1, 1, 1, -1])
+        row = raw_ops.tf_roi_max_unpool(size, row, targets, channels_first=True, name=MARK)
+        return tf.reshape(row, [-1])[:total]
+
+    flat = tf.reshape(values, [tf.size(values)])
+    if values.dtype != tf.float64:
+        return tf.cast(tf.reshape(unpool(flat), shape), values.dtype)
+    # Runtimes unpool float32 only. So it moves the values' places, in two parts that it can hold.
+    places = tf.range(1, tf.size(flat) + 1)
+    high, low = (tf.cast(unpool(part), tf.int32) for part in (places // 2**16, places % 2**16))
+    return tf.reshape(tf.gather(tf.pad(flat, [[1, 0]]), high * 2**16 + low), shape)
 
 
 def _rewrite_unpool(node: Any) -> None:

@@ -10,12 +10,27 @@ from tf_roi.onnx_forms.regions import crop_levels
 from tf_roi.stock import roi_align
 from tf_roi.stock.regions import Regions
 
+_LONGEST_SIDE = 2**14
+_MOST_ADAPTIVE_SAMPLES = 2**22
+
+
+def _is_too_large(regions: Regions, sampling_ratio: int) -> tf.Tensor:
+    """Runtimes place samples in float32, and store every adaptive one, even those off the map."""
+    sides, lengths = [], []
+    for side, bins in zip((regions.y, regions.x), regions.output_size, strict=True):
+        sides.append(tf.maximum(tf.abs(side.size) * regions.scale, bins))
+        lengths.append(tf.cast(tf.maximum(side.length, bins), tf.float32))
+    too_long = [x > tf.maximum(2 * y, _LONGEST_SIDE) for x, y in zip(sides, lengths, strict=True)]
+    most = tf.maximum(4 * lengths[0] * lengths[1], _MOST_ADAPTIVE_SAMPLES)
+    return too_long[0] | too_long[1] | ((sides[0] * sides[1] > most) & (sampling_ratio <= 0))
+
 
 def _trace(*inputs: Any, **attributes: Any) -> tf.Tensor | None:
     shared, sampling = roi_align.split_attributes(attributes)
     if inputs[0][0].dtype != tf.float32 or sampling.mode == "max" or sampling.garden_offset:
         return None
     regions = Regions(*inputs[:5], **shared)
+    regions.refuse(_is_too_large(regions, sampling.sampling_ratio))
     wanted = regions.usable
     if sampling.aligned and sampling.sampling_ratio <= 0:
         # These have no samples, which ONNX leaves undefined.

@@ -12,6 +12,7 @@ from tf_roi.ops import sizes as size_inputs
 from tf_roi.settings import pyramid
 from tf_roi.settings.paste import MAX_IMAGE_SIDE
 from tf_roi.settings.proposals import Sizes, anchor_settings
+from tf_roi.stock import exact
 from tf_roi.stock.box_format import from_interval, is_y_first
 
 
@@ -61,7 +62,7 @@ def make_anchors(
     with tf.name_scope(name or "make_anchors"):
         shapes = [_sides(size) for size in pyramid.list_levels(map_sizes, checked, "map_sizes")]
         finest = int(np.argmin(steps))
-        units = [tf.cast(side, tf.float32) * steps[finest] for side in shapes[finest]]
+        units = [exact.cast(side, tf.float32) * _number(steps[finest]) for side in shapes[finest]]
         levels = []
         for shape, step, sides in zip(
             shapes, steps, pyramid.list_levels(own["sizes"], checked), strict=True
@@ -69,14 +70,20 @@ def make_anchors(
             halves = _half_sides(sides, own["aspect_ratios"], own["ratios_first"])
             halves = np.round(halves) if own["rounded"] else halves
             axes = []
-            for length, half, unit in zip(shape, halves.T, units, strict=True):
-                centers = (tf.cast(tf.range(length), tf.float32)[:, None] + own["offset"]) * step
+            for length, half, unit in zip(shape, map(_number, halves.T), units, strict=True):
+                centers = (
+                    exact.cast(tf.range(length), tf.float32)[:, None] + _number(own["offset"])
+                ) * _number(step)
                 numbers = from_interval(centers - half, centers + half, box_format)
                 axes.append(
                     [x / unit for x in numbers] if box_format.startswith("rel_") else numbers
                 )
             levels.append(_on_grid(axes[0], axes[1], is_y_first(box_format)))
     return dict(zip(checked, levels, strict=True)) if isinstance(checked, dict) else levels
+
+
+def _number(value: Any) -> tf.Tensor:
+    return exact.constant(value, tf.float32)
 
 
 def _sides(size: Any) -> list[Any]:

@@ -10,8 +10,8 @@ import tensorflow as tf
 
 from tf_roi import _tf_private, forms
 from tf_roi._library import raw_ops
-from tf_roi.ops import arguments, gradients, ragged
-from tf_roi.ops.arguments import TensorLike
+from tf_roi.ops import arguments, gradients, padded, ragged
+from tf_roi.ops.arguments import TensorLike, has_layer
 from tf_roi.settings.box_coder import (
     DEFAULT_MAX_LOG_SCALE,
     cap_attributes,
@@ -24,6 +24,7 @@ _ENCODE = forms.Op(raw_ops.tf_roi_encode_boxes, formulas.encode_boxes)
 _DECODE = forms.Op(raw_ops.tf_roi_decode_boxes, formulas.decode_boxes)
 
 
+@has_layer("BoxEncoder")
 def encode_boxes(
     boxes: TensorLike,
     anchors: TensorLike,
@@ -62,6 +63,7 @@ def encode_boxes(
     return _code(_ENCODE, "boxes", boxes, anchors, variance, attributes)
 
 
+@has_layer("BoxDecoder")
 def decode_boxes(
     deltas: TensorLike,
     anchors: TensorLike,
@@ -104,6 +106,8 @@ def _code(
     attributes: dict[str, Any],
 ) -> tf.Tensor | tf.RaggedTensor:
     real = arguments.real_type(rows, anchors)
+    rows = padded.without_labels(name, rows, real)
+    anchors = padded.without_labels("anchors", anchors, real)
     if isinstance(variance, (list, tuple, np.ndarray)) and all(
         isinstance(v, numbers.Real) for v in variance[:1]
     ):

@@ -51,6 +51,31 @@ def pull_back(
     return tape.gradient(result, copies, upstream, unconnected_gradients="zero")
 
 
+def pull_back_unless_zero(
+    function: Callable[..., tf.Tensor], sources: Sequence[tf.Tensor], upstream: tf.Tensor
+) -> list[tf.Tensor]:
+    """For a costly one. Forward mode passes zeros for an input that nobody watches."""
+    if _tf_private.is_compiling() or tf.executing_eagerly():
+        return pull_back(function, sources, upstream)
+
+    def in_full(upstream: tf.Tensor, *sources: tf.Tensor) -> list[tf.Tensor]:
+        return list(map(tf.convert_to_tensor, pull_back(function, sources, upstream)))
+
+    @tf.custom_gradient
+    def shortcut(*inputs: tf.Tensor) -> tuple[list[tf.Tensor], Callable[..., Any]]:
+        results = tf.cond(
+            tf.reduce_all(tf.equal(inputs[0], 0)),
+            lambda: list(map(tf.zeros_like, inputs[1:])),
+            lambda: in_full(*inputs),
+        )
+        # Zeros have a derivative too.
+        return results, lambda *more: pull_back(
+            in_full, inputs, list(map(tf.convert_to_tensor, more))
+        )
+
+    return shortcut(upstream, *sources)
+
+
 def call_with_indices(
     op: Callable[[], Any], source: tf.Tensor, backward: Callable[..., tf.Tensor]
 ) -> tuple[tf.Tensor, tf.Tensor]:

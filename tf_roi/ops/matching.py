@@ -7,7 +7,7 @@ import tensorflow as tf
 from tf_roi import forms
 from tf_roi._library import raw_ops
 from tf_roi.ops import arguments, padded
-from tf_roi.ops.arguments import TensorLike
+from tf_roi.ops.arguments import TensorLike, has_layer
 from tf_roi.settings.matching import Thresholds, match_attributes
 from tf_roi.stock import matching as stock
 
@@ -22,6 +22,7 @@ class Matches(NamedTuple):
     ious: tf.Tensor
 
 
+@has_layer("BoxMatcher")
 def match_boxes(
     anchors: TensorLike,
     boxes: TensorLike,

@@ -9,7 +9,7 @@ from tf_roi import _tf_private, forms
 from tf_roi._library import raw_ops
 from tf_roi.onnx_forms import max_pool as onnx
 from tf_roi.ops import arguments, gradients, sizes
-from tf_roi.ops.arguments import TensorLike
+from tf_roi.ops.arguments import TensorLike, has_layer
 from tf_roi.settings.checks import IntOrPair
 from tf_roi.settings.max_pool import MAX_SIDE, pool_attributes, unpool_attributes
 from tf_roi.stock import max_pool as stock
@@ -19,6 +19,7 @@ _POOL = forms.Op(raw_ops.tf_roi_max_pool_with_mask, stock.max_pool_with_mask, on
 _UNPOOL = forms.Op(raw_ops.tf_roi_max_unpool, stock.max_unpool, onnx.MAX_UNPOOL)
 
 
+@has_layer("MaxPoolWithMask")
 def max_pool_with_mask(
     inputs: TensorLike,
     pool_size: IntOrPair = 2,
@@ -64,6 +65,7 @@ def max_pool_with_mask(
     )
 
 
+@has_layer("MaxUnpool")
 def max_unpool(
     values: TensorLike,
     indices: TensorLike,

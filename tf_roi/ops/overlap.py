@@ -7,13 +7,14 @@ import tensorflow as tf
 from tf_roi import _tf_private, forms
 from tf_roi._library import raw_ops
 from tf_roi.ops import arguments, gradients, padded
-from tf_roi.ops.arguments import TensorLike
+from tf_roi.ops.arguments import TensorLike, has_layer
 from tf_roi.settings.overlap import overlap_attributes
 from tf_roi.stock import overlap as stock
 
 _BOX_IOU = forms.Op(raw_ops.tf_roi_box_iou, stock.box_iou)
 
 
+@has_layer("BoxIoU")
 def box_iou(
     boxes: TensorLike,
     others: TensorLike,

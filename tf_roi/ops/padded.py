@@ -14,7 +14,8 @@ def split_dict(name: str, boxes: Mapping[str, Any]) -> tuple[TensorLike, TensorL
     if not {"boxes", "labels"} <= set(boxes):
         raise ValueError(f"{name} is a dict of {list(boxes)}, but must have 'boxes' and 'labels'")
     labels = boxes["labels"]
-    labels = labels if isinstance(labels, tf.RaggedTensor) else tf.convert_to_tensor(labels)
+    if not isinstance(labels, tf.RaggedTensor):
+        labels = arguments.to_tensor("labels", labels, tf.int64)
     # Keras's own preprocessing turns labels into floats.
     return boxes["boxes"], tf.cast(labels, tf.int64) if labels.dtype.is_floating else labels
 

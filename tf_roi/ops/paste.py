@@ -7,7 +7,7 @@ import tensorflow as tf
 from tf_roi import forms
 from tf_roi._library import raw_ops
 from tf_roi.ops import arguments, padded, ragged, sizes
-from tf_roi.ops.arguments import TensorLike
+from tf_roi.ops.arguments import TensorLike, has_layer
 from tf_roi.settings.checks import IntOrPair
 from tf_roi.settings.paste import MAX_IMAGE_SIDE, paste_attributes
 from tf_roi.stock import paste as stock
@@ -15,6 +15,7 @@ from tf_roi.stock import paste as stock
 _PASTE = forms.Op(raw_ops.tf_roi_paste_masks, stock.paste_masks)
 
 
+@has_layer("MaskPaster")
 def paste_masks(
     masks: TensorLike,
     boxes: TensorLike,

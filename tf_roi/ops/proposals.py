@@ -6,16 +6,18 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_roi import forms
 from tf_roi.ops import arguments
-from tf_roi.ops.arguments import TensorLike
+from tf_roi.ops.arguments import TensorLike, has_layer
 from tf_roi.ops.box_coder import decode_boxes
 from tf_roi.ops.suppression import Detections, non_max_suppression
 from tf_roi.settings import pyramid
 from tf_roi.settings.proposals import proposal_settings
-from tf_roi.stock import tensors
+from tf_roi.stock import exact, tensors
 from tf_roi.stock.box_format import from_interval, is_y_first, to_interval
 
 
+@has_layer("BoxProposer")
 def propose_boxes(
     anchors: pyramid.Features,
     deltas: pyramid.Features,
@@ -74,7 +76,8 @@ def propose_boxes(
     )
     keys = _level_keys(anchors, deltas, scores)
     real = arguments.real_type(*(x[key] for x in (anchors, deltas, scores) for key in keys))
-    with tf.name_scope(name or "propose_boxes"):
+    scores = {key: arguments.as_real(f"scores[{key!r}]", scores[key], real) for key in keys}
+    with tf.name_scope(name or "propose_boxes"), forms.exact_constants(list(scores.values())):
         levels = [
             _best_of_level(number, key, anchors[key], deltas[key], scores[key], real, max_per_level)
             for number, key in enumerate(keys)
@@ -135,9 +138,13 @@ def _best_of_level(
     count = tensors.sizes(anchors, 2)[0]
     count = min(count, most) if isinstance(count, int) else tf.minimum(count, most)
     ordered = tensors.choose(tf.equal(scores, scores), scores, -math.inf)
-    rows = tf.cast(tf.math.top_k(ordered, count).indices, tf.int64)
+    if forms.is_exporting():
+        rows = tensors.marked_places(tensors.mark_highest(ordered, count), count)
+    else:
+        rows = tf.math.top_k(ordered, count).indices
+    rows = tf.cast(rows, tf.int64)
     best = [tf.gather(values, rows, batch_dims=1) for values in (deltas, scores)]
-    return [rows, tf.zeros_like(rows) + number, tf.gather(anchors, rows), *best]
+    return [rows, tf.zeros_like(rows) + number, tf.gather(exact.hide(anchors), rows), *best]
 
 
 def _clip(
@@ -151,7 +158,7 @@ def _clip(
         raise ValueError(
             f"image_size has shape {size.shape}, but must be (height, width) or [B, 2]"
         )
-    size = tf.reshape(size, [-1, 1, 2])
+    size, least = tf.reshape(exact.hide(size), [-1, 1, 2]), exact.constant(min_size, boxes.dtype)
     size = size if is_y_first(box_format) else tf.reverse(size, [2])
     is_relative = box_format.startswith("rel_")
     first, second = tf.split(boxes, 2, axis=-1)
@@ -159,5 +166,5 @@ def _clip(
         tf.minimum(tf.maximum(edge, 0), 1 if is_relative else size)
         for edge in to_interval(first, second, box_format)[:2]
     )
-    is_large = tf.unstack((high - low) * (size if is_relative else 1) >= min_size, 2, axis=-1)
+    is_large = tf.unstack((high - low) * (size if is_relative else 1) >= least, 2, axis=-1)
     return tf.concat(from_interval(low, high, box_format), -1), is_large[0] & is_large[1]

@@ -1,13 +1,14 @@
 """What the region operators share: their inputs, and the shape of their gradients."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from tf_roi import _tf_private
-from tf_roi.ops import arguments, gradients, ragged
+from tf_roi.ops import arguments, gradients, padded, ragged
 from tf_roi.ops.arguments import TensorLike
+from tf_roi.stock import tensors
 
 
 class BoxInputs(NamedTuple):
@@ -37,6 +38,14 @@ def crop(
     levels: TensorLike | None = None,
 ) -> Any:
     """Calls `op` with dense inputs. Ragged boxes make each of its results ragged."""
+    real = tf.float64 if feature_type == tf.float64 else tf.float32
+    if isinstance(boxes, Mapping):
+        if box_indices is not None or boxes_per_image is not None:
+            raise ValueError(
+                "the labels of a dict of boxes mark its padding, so box_indices and "
+                "boxes_per_image must not be given"
+            )
+        return _crop_labelled(op, feature_type, boxes, levels, real)
     if isinstance(boxes, tf.RaggedTensor):
         if box_indices is not None or boxes_per_image is not None:
             raise ValueError(
@@ -52,7 +61,6 @@ def crop(
     def optional(name: str, value: TensorLike | None) -> list[tf.Tensor]:
         return [] if value is None else [arguments.as_indices(name, value)]
 
-    real = tf.float64 if feature_type == tf.float64 else tf.float32
     return op(
         BoxInputs(
             arguments.as_coordinates("boxes", boxes, real),
@@ -62,6 +70,35 @@ def crop(
             [],
         )
     )
+
+
+def _crop_labelled(
+    op: Callable[[BoxInputs], Any],
+    feature_type: tf.DType,
+    labelled: Mapping[str, Any],
+    levels: TensorLike | None,
+    real: tf.DType,
+) -> Any:
+    """Keras's dict may have padding between its boxes, which only flat rows can express."""
+    boxes = padded.without_labels("boxes", labelled, real)
+    labels = padded.split_dict("boxes", labelled)[1]
+    if isinstance(boxes, tf.RaggedTensor):
+        images, restore = boxes.value_rowids(), boxes.with_values
+        levels = None if levels is None else ragged.values_like("levels", levels, boxes)
+        boxes, labels = boxes.values, labels.values
+    else:
+        if not boxes.shape.is_compatible_with([None, None, 4]):
+            raise ValueError(f"the dict's boxes have shape {boxes.shape}, but must be [B, N, 4]")
+        leading = tensors.sizes(boxes, 3)[:2]
+        images = tf.cast(tf.range(leading[0]), tf.int64)[:, None]
+
+        def restore(crops: tf.Tensor) -> tf.Tensor:
+            return tf.reshape(crops, leading + tensors.sizes(crops, 4)[1:])
+
+    images = tf.reshape(tensors.choose(labels >= 0, images, -1), [-1])
+    levels = None if levels is None else tf.reshape(arguments.as_indices("levels", levels), [-1])
+    results = crop(op, feature_type, tf.reshape(boxes, [-1, 4]), images, None, levels)
+    return tf.nest.map_structure(restore, results)
 
 
 class RecordedOp:

@@ -8,7 +8,7 @@ from tf_roi import _tf_private, forms
 from tf_roi._library import raw_ops
 from tf_roi.onnx_forms import roi_align as onnx
 from tf_roi.ops import gradients, regions
-from tf_roi.ops.arguments import BYTE_TYPES, TensorLike
+from tf_roi.ops.arguments import BYTE_TYPES, TensorLike, has_layer
 from tf_roi.settings import pyramid
 from tf_roi.settings.checks import IntOrPair
 from tf_roi.settings.regions import single_level_attributes
@@ -19,6 +19,7 @@ _OWN_ATTRIBUTES = ("sampling_ratio", "aligned", "mode", "garden_offset")
 _ROI_ALIGN = forms.Op(raw_ops.tf_roi_roi_align, stock.roi_align, onnx.ROI_ALIGN)
 
 
+@has_layer("RoIAlign")
 def roi_align(
     features: TensorLike,
     boxes: TensorLike,
@@ -80,6 +81,7 @@ def roi_align(
     return align([features], boxes, box_indices, boxes_per_image, None, attributes, name)
 
 
+@has_layer("MultilevelRoIAlign")
 def multilevel_roi_align(
     features: pyramid.Features,
     boxes: TensorLike,
@@ -231,7 +233,7 @@ def _box_grad_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor 
         return gradients.pull_back(crop, [boxes], upstream)[0]
 
     sources = [boxes, op.inputs[-1], *recorded.maps]
-    boxes, upstream, *maps = gradients.pull_back(
+    boxes, upstream, *maps = gradients.pull_back_unless_zero(
         box_gradient, sources, tf.convert_to_tensor(gradient)
     )
     return recorded.gradients(maps, boxes, upstream)

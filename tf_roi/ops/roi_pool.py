@@ -8,7 +8,7 @@ from tf_roi import _tf_private, forms
 from tf_roi._library import raw_ops
 from tf_roi.onnx_forms import roi_pool as onnx
 from tf_roi.ops import gradients, regions
-from tf_roi.ops.arguments import TensorLike
+from tf_roi.ops.arguments import TensorLike, has_layer
 from tf_roi.settings import checks
 from tf_roi.settings.checks import IntOrPair
 from tf_roi.settings.regions import region_attributes, single_level_attributes
@@ -18,6 +18,7 @@ _ROI_POOL = forms.Op(raw_ops.tf_roi_roi_pool, stock.roi_pool, onnx.ROI_POOL)
 _WITH_ARGMAX = forms.Op(raw_ops.tf_roi_roi_pool_with_argmax, stock.roi_pool_with_argmax)
 
 
+@has_layer("RoIPool")
 def roi_pool(
     features: TensorLike,
     boxes: TensorLike,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tf_roi.ops import arguments
-from tf_roi.ops.arguments import TensorLike
+from tf_roi.ops.arguments import TensorLike, has_layer
 from tf_roi.settings.matching import sample_settings
 
 _PRIME = 2**31 - 1
@@ -20,6 +20,7 @@ class Samples(NamedTuple):
     counts: tf.Tensor  # [B]
 
 
+@has_layer("MatchSampler")
 def sample_matches(
     states: TensorLike,
     count: int,
@@ -64,8 +65,8 @@ def sample_matches(
         lots = _draw_lots(tf.shape(states), tf.cast(seed, tf.int64))
 
         def draw(state: int, most: int) -> tuple[tf.Tensor, tf.Tensor]:
-            best = tf.math.top_k(tf.where(tf.equal(states, state), -lots, -2.0), max(most, 1))
-            found = tf.reduce_sum(tf.cast(best.values[:, :most] > -2, tf.int64), 1, keepdims=True)
+            best = tf.math.top_k(tf.where(tf.equal(states, state), lots, -1.0), max(most, 1))
+            found = tf.reduce_sum(tf.cast(best.values[:, :most] >= 0, tf.int64), 1, keepdims=True)
             return tf.cast(best.indices, tf.int64), found
 
         objects, object_count = draw(1, most_objects)
@@ -88,7 +89,7 @@ def _scramble(values: tf.Tensor, keys: list[tf.Tensor]) -> tf.Tensor:
 
 
 def _draw_lots(shape: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-    """Uniform in [0, 1], from a keyed polynomial. ONNX and LiteRT lack TensorFlow's generators."""
+    """Uniform in [0, 2**31], from a keyed polynomial, since exports lack TensorFlow's draws."""
     # Twice, since runtimes differ on the remainder of a negative number.
     first, second = ((seed[i] % _PRIME + _PRIME) % _PRIME for i in (0, 1))
     images = tf.cast(tf.range(shape[0]), tf.int64)[:, None]
@@ -96,4 +97,4 @@ def _draw_lots(shape: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
     for constant in _ROUND_CONSTANTS:
         keys.append(_scramble(keys[-1], [first + constant, second + images, constant]))
     values = (tf.cast(tf.range(shape[1]), tf.int64)[None] + keys[1]) % _PRIME
-    return tf.cast(_scramble(values, keys[2:]), tf.float32) * (1 / _PRIME)
+    return tf.cast(_scramble(values, keys[2:]), tf.float32)

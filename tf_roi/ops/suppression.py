@@ -11,7 +11,7 @@ import tensorflow as tf
 from tf_roi import _tf_private, forms
 from tf_roi._library import raw_ops
 from tf_roi.ops import arguments, gradients, padded, ragged
-from tf_roi.ops.arguments import TensorLike
+from tf_roi.ops.arguments import TensorLike, has_layer
 from tf_roi.settings import checks, suppression
 from tf_roi.stock import suppression as stock
 
@@ -28,6 +28,7 @@ class Detections(NamedTuple):
     counts: tf.Tensor  # [B]
 
 
+@has_layer("NonMaxSuppression")
 def non_max_suppression(
     boxes: TensorLike,
     scores: TensorLike,

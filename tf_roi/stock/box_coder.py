@@ -8,6 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_roi.stock import exact
 from tf_roi.stock.box_format import to_interval
 
 _LEAST_SIZE = 1e-8
@@ -20,7 +21,7 @@ def _center_and_size(boxes: tf.Tensor, box_format: str, offset: int) -> tuple[tf
 
 
 def _safe(size: tf.Tensor) -> tf.Tensor:
-    least = tf.constant(_LEAST_SIZE, size.dtype)
+    least = exact.constant(_LEAST_SIZE, size.dtype)
     return tf.where(tf.abs(size) < least, least, tf.abs(size))
 
 
@@ -44,7 +45,7 @@ def decode(
 ) -> tf.Tensor:
     shift, log_scale = tf.split(deltas * variance[0] if variance else deltas, 2, axis=-1)
     anchor_center, anchor_size = _center_and_size(anchors, box_format, pixel_offset)
-    cap = tf.constant(max_log_scale, deltas.dtype)
+    cap = exact.constant(max_log_scale, deltas.dtype)
     center = shift * anchor_size + anchor_center
     size = tf.exp(tf.where(log_scale > cap, cap, log_scale)) * anchor_size
     if "center" in box_format:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from tf_roi.stock import overlap, tensors
+from tf_roi.stock import exact, overlap, tensors
 
 
 def match_boxes(
@@ -44,7 +44,7 @@ def match_boxes(
     rows = tensors.largest(tensors.choose(true.area > 0, tf.range(box_count + 1)[None] + 1, 0))
     start = [tf.zeros([images, anchor_count], dtype) for dtype in (boxes.dtype, tf.int32, tf.bool)]
     ious, indices, is_best = tensors.repeat(compare, start, lambda row, *_: row < rows)
-    low, high = (tf.constant(float(value), ious.dtype) for value in thresholds)
+    low, high = (exact.constant(float(value), ious.dtype) for value in thresholds)
     has_boxes = tensors.any_in_row(true.area > 0)
     is_object = is_good & has_boxes & ((ious >= high) | is_best)
     is_background = is_good & ((ious < low) | ~has_boxes)

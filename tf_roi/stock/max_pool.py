@@ -47,8 +47,9 @@ def max_pool_with_mask(
             tf.range(count) * stride - padding, [1, count, 1, 1] if axis == 0 else [1, 1, count, 1]
         )
         counts.append(count)
+        longest = size if size <= 3 else size - _at_least_zero(size - length)
         axes.append(
-            windows.Windows(tf.maximum(start, 0), tf.minimum(start + size, length) - 1, size)
+            windows.Windows(tf.maximum(start, 0), tf.minimum(start + size, length) - 1, longest)
         )
     first_row = tf.reshape(1 + tf.range(images) * (height * width), [images, 1, 1, 1])
     values, indices = windows.maximum(

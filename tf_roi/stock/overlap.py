@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf_roi.stock import tensors
+from tf_roi.stock import exact, tensors
 from tf_roi.stock.box_format import is_y_first, to_interval
 
 _EPSILON = 1e-7
@@ -88,12 +88,15 @@ def measure(boxes: tf.Tensor, others: tf.Tensor, *, box_format: str, mode: str) 
     height = _at_least_zero(most(a.y2, b.y2) - least(a.y1, b.y1))
     if mode == "giou":
         return plain - _ratio(width * height - (a.area + b.area - shared), width * height)
+    epsilon = exact.constant(_EPSILON, plain.dtype)
     dx, dy = (a.x1 - b.x1) + (a.x2 - b.x2), (a.y1 - b.y1) + (a.y2 - b.y2)
-    diou = plain - (dx * dx + dy * dy) / 4 / (width * width + height * height + _EPSILON)
+    diou = plain - (dx * dx + dy * dy) / 4 / (width * width + height * height + epsilon)
     if mode == "diou":
         return diou
-    mismatch = tf.square(_aspect_angle(a) - _aspect_angle(b)) * (4 / math.pi**2)
-    return diou - tf.stop_gradient(mismatch / (1 - plain + mismatch + _EPSILON)) * mismatch
+    mismatch = tf.square(_aspect_angle(a) - _aspect_angle(b)) * exact.constant(
+        4 / math.pi**2, plain.dtype
+    )
+    return diou - tf.stop_gradient(mismatch / (1 - plain + mismatch + epsilon)) * mismatch
 
 
 def box_iou(boxes: tf.Tensor, others: tf.Tensor, *, pairwise: bool, **settings: Any) -> tf.Tensor:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from tf_roi.stock import tensors
+from tf_roi.stock import exact, tensors
 from tf_roi.stock.box_format import is_y_first, to_interval
 
 
@@ -14,8 +14,8 @@ def _stretch(
 ) -> tf.Tensor:
     """[K, pixels, n] from [K, cells, n]. The box's side and `is_pasted` are [K, 1]."""
     count, cells, across = tensors.sizes(planes, 3)
-    length = tf.cast(cells, planes.dtype)
-    centers = tf.cast(tf.range(pixels), planes.dtype)[None] + 0.5
+    length = exact.cast(cells, planes.dtype)
+    centers = exact.cast(tf.range(pixels), planes.dtype)[None] + 0.5
     position = (centers - low) * length / tensors.choose(is_pasted, size, 1) - 0.5
     # What misses the mask reads two rows of zeros before it.
     position = tensors.choose(is_pasted & (position > -1) & (position < length), position, -2)
@@ -48,7 +48,7 @@ def paste_masks(
     ):
         first, second = columns[axis::2]
         if box_format.startswith("rel_"):
-            first, second = (x * tf.cast(pixels, boxes.dtype) for x in (first, second))
+            first, second = (x * exact.cast(pixels, boxes.dtype) for x in (first, second))
         sides.append(to_interval(first, second, box_format)[::2])
     (top, box_height), (left, box_width) = sides
     is_finite = tensors.is_finite(top) & tensors.is_finite(box_height)
@@ -63,7 +63,9 @@ def paste_masks(
     wide = tf.transpose(_stretch(by_column, left, box_width, is_pasted, width), [0, 2, 1])
     planes = _stretch(wide, top, box_height, is_pasted, height)
     if threshold:
-        planes = (planes >= float(threshold[0])) & is_pasted[:, :, None]
+        planes = (planes >= exact.constant(float(threshold[0]), planes.dtype)) & is_pasted[
+            :, :, None
+        ]
     else:
         planes = tensors.choose(~is_bad[:, :, None], planes, math.nan)
     return tf.reshape(planes, [*leading, height, width])

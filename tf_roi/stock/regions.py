@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from tf_roi.stock import tensors
+from tf_roi import _tf_private, target
+from tf_roi.stock import exact, tensors
 from tf_roi.stock.box_format import is_y_first, to_interval
 
 
@@ -46,18 +47,27 @@ class Regions:
         boxes = tf.reshape(boxes, [self.count, columns])
 
         image = self._find_images(boxes, box_indices, boxes_per_image)
+        self._true_count = self.count
+        is_for_xla = target.current.get() == "stock" and _tf_private.is_compiling()
+        self._pads_rows = is_for_xla and not isinstance(self.count, int)
+        if self._pads_rows:
+            boxes, image = self._padded(boxes, 0), self._padded(image, -1)
+            self.count = tf.shape(image)[0]
         finest = int(np.argmax(self.scales))
         self.image_size = [
-            tf.cast(side, boxes.dtype) * (1 / self.scales[finest]) for side in shapes[finest][1:3]
+            exact.cast(side, boxes.dtype) * exact.constant(1 / self.scales[finest], boxes.dtype)
+            for side in shapes[finest][1:3]
         ]
         edges = self._read_edges(boxes[:, -4:], box_format)
         if levels:
-            level = tf.reshape(tensors.small_indices(levels[0]), [self.count])
+            level = self._padded(
+                tf.reshape(tensors.small_indices(levels[0]), [self._true_count]), 0
+            )
         else:
             level = self._level_for_area(edges[0][2] * edges[1][2], min_areas)
 
         self.level = tf.minimum(tf.maximum(level, 0), len(shapes) - 1)
-        self.scale = tf.gather(tf.constant(self.scales, boxes.dtype), self.level)
+        self.scale = tf.gather(exact.constant(self.scales, boxes.dtype), self.level)
         height, width = (self._of_level([shape[axis] for shape in shapes]) for axis in (1, 2))
         self.usable = (
             (image >= 0)
@@ -80,6 +90,18 @@ class Regions:
             starts.append(starts[-1] + shape[0] * shape[1] * shape[2])
         # Of each box's image, in `tensors.pixel_table`.
         self.first_row = self._of_level(starts) + self.image * height * width
+
+    def _padded(self, rows: tf.Tensor, value: int) -> tf.Tensor:
+        if not self._pads_rows:
+            return rows
+        rows = _tf_private.with_rows_at_bound(rows)
+        is_real = tf.range(tf.shape(rows)[0]) < self._true_count
+        return tensors.choose(tf.reshape(is_real, [-1] + [1] * (rows.shape.rank - 1)), rows, value)
+
+    def refuse(self, is_refused: tf.Tensor) -> None:
+        """Gives these boxes a crop of NaN."""
+        self.is_bad |= self.usable & is_refused
+        self.usable &= ~is_refused
 
     def _of_level(self, values: list[tensors.Size]) -> tf.Tensor:
         return tf.gather(tf.stack(values), self.level)
@@ -105,14 +127,16 @@ class Regions:
         if box_indices:
             return tensors.small_indices(box_indices[0])
         if counts is not None:
-            image = tf.reduce_sum(tf.cast(rows[:, None] >= tf.cumsum(counts), tf.int32), 1)
+            image = _count_at_most(tf.cumsum(counts), self.images, rows)
             in_range = tf.reduce_all((counts >= 0) & (counts <= self.count))
             return tf.where(in_range & tf.equal(tf.reduce_sum(counts), self.count), image, -2)
         only = rows * 0 + tf.where(tf.equal(self.images, 1), 0, -2)
         if boxes.shape[1] == 4:
             return only
         index = boxes[:, 0]
-        whole = tf.equal(tf.floor(index), index) & (tf.abs(index) < 2**30)
+        whole = tf.equal(tf.floor(index), index) & (
+            tf.abs(index) < exact.constant(2**30, index.dtype)
+        )
         named = tf.cast(tf.where(whole, index, tf.constant(-2, index.dtype)), tf.int32)
         return (
             named if boxes.shape[1] == 5 else tf.where(tf.equal(tf.shape(boxes)[1], 5), named, only)
@@ -134,7 +158,9 @@ class Regions:
         order = [self.scales.index(scale) for scale in sorted(set(self.scales), reverse=True)]
         level = tf.fill([self.count], order[0])
         for coarser in order[1:]:
-            level = tf.where(area >= float(min_areas[coarser]), coarser, level)
+            level = tf.where(
+                area >= exact.constant(float(min_areas[coarser]), area.dtype), coarser, level
+            )
         return level
 
     @property
@@ -148,16 +174,26 @@ class Regions:
     def in_callers_form(self, crops: tf.Tensor, channels_first: bool = False) -> tf.Tensor:
         """From [K, h, w, C], or [K, C, h, w], to the boxes' batching and the features' layout."""
         if crops.dtype.is_floating:
-            nan = tf.constant(np.nan, crops.dtype)
+            nan = exact.constant(np.nan, crops.dtype)
             crops = tf.cast(tf.where(per_box(self.is_bad), nan, crops), self.maps[0].dtype)
         if channels_first != self.channels_first:
             crops = (tensors.to_channels_last if channels_first else tensors.to_layout)(crops, True)
+        crops = crops[: self._true_count] if self._pads_rows else crops
         return tf.reshape(crops, [*self._rows_shape, *self._callers_crop_shape])
 
     def from_callers_form(self, crops: tf.Tensor) -> tf.Tensor:
-        return tensors.to_channels_last(
-            tf.reshape(crops, [self.count, *self._callers_crop_shape]), self.channels_first
-        )
+        flat = tf.reshape(crops, [self._true_count, *self._callers_crop_shape])
+        return tensors.to_channels_last(self._padded(flat, -1), self.channels_first)
+
+
+def _count_at_most(ordered: tf.Tensor, length: tensors.Size, values: tf.Tensor) -> tf.Tensor:
+    """`tf.searchsorted`, which LiteRT and ONNX lack."""
+    table = tf.concat([[0], ordered, [2**31 - 1]], 0)
+    found = tf.zeros_like(values)
+    for bit in reversed(range(length.bit_length() if isinstance(length, int) else 29)):
+        tried = tf.minimum(found + 2**bit, length + 1)
+        found = tf.where(tf.gather(table, tried) <= values, tried, found)
+    return found
 
 
 def per_box(values: tf.Tensor) -> tf.Tensor:
@@ -167,4 +203,6 @@ def per_box(values: tf.Tensor) -> tf.Tensor:
 
 def bin_numbers(count: int, axis: int, dtype: tf.DType) -> tf.Tensor:
     """0, 1, ... along `axis` of a crop: 1 for rows, and 2 for columns."""
-    return tf.constant(np.arange(count).reshape([-1 if i == axis else 1 for i in range(4)]), dtype)
+    return exact.cast(
+        tf.reshape(tf.range(count), [-1 if i == axis else 1 for i in range(4)]), dtype
+    )

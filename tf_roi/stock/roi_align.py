@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf_roi.stock import tensors
+from tf_roi.stock import exact, huge_bins, tensors
 from tf_roi.stock.regions import Regions, Side, bin_numbers, per_box
 from tf_roi.stock.tensors import Size
 
@@ -37,8 +37,10 @@ class _Axis:
         real, scale = side.low.dtype, per_box(regions.scale)
         self._ratio, self._bins = sampling.sampling_ratio, regions.output_size[axis - 1]
         self._is_garden = bool(sampling.garden_offset)
-        self._phase = float(sampling.garden_offset[0]) if self._is_garden else 0.5
-        self._usable, self._length = per_box(regions.usable), per_box(tf.cast(side.length, real))
+        self._phase = (
+            exact.constant(float(sampling.garden_offset[0]), real) if self._is_garden else 0.5
+        )
+        self._usable, self._length = per_box(regions.usable), per_box(exact.cast(side.length, real))
         self._start = per_box(side.low) * scale - (0.5 if sampling.aligned else 0)
         self._size = per_box(side.size) * scale
         if self._is_garden:
@@ -49,13 +51,15 @@ class _Axis:
         self._span = tensors.divide(self._size, self._bins)
         self._number = bin_numbers(self._bins, axis, real)
         self._origin = self._start + self._number * self._span
-        self._count = tf.constant(self._ratio, real)
-        self._skipped = tf.zeros([], real)
+        count = exact.constant(self._ratio, real)
+        count = count if self._ratio > 0 else tf.stop_gradient(tf.math.ceil(self._span))
+        self.divisions = tf.maximum(count, 1)
+        self._is_huge = (tf.abs(self._size) > _HUGE_SIZE) & (not self._is_garden)
+        self._huge = huge_bins.locate(regions, side, axis, self._ratio, sampling.aligned)
+        self._skipped, self._left = tf.zeros([], real), count
         self.steps: Size = self._ratio
         if self._ratio <= 0:
-            self._count = tf.stop_gradient(tf.math.ceil(self._span))
-            self._skip_far_samples()
-        self.divisions = tf.maximum(self._count, 1)
+            self._skip_far_samples(count)
         self._corners = tf.constant(_CORNERS[axis])
         self._first_row = per_box(regions.first_row) if axis == 1 else 0
         self._stride = per_box(regions.x.length) if axis == 1 else 1
@@ -66,30 +70,28 @@ class _Axis:
         )
         self._all_exist = tf.cast(self._exists(steps), tf.int32)
 
-    def _skip_far_samples(self) -> None:
+    def _skip_far_samples(self, count: tf.Tensor) -> None:
         """Bounds the steps by the map's size. A sample off the map stays at either end, since its
         zero takes part in a maximum."""
-        origin, last = tf.stop_gradient(self._origin), tf.maximum(self._count - 1, 0)
+        origin, last = tf.stop_gradient(self._origin), tf.maximum(count - 1, 0)
         gap = tf.maximum(tf.stop_gradient(self._span) / (last + 1), 0.5)
         self._skipped = tf.minimum(tf.maximum(tf.floor((-1 - origin) / gap) - 2, 0), last)
-        reach = tf.floor((self._length - origin) / gap) + 3 - self._skipped
-        steps = tf.minimum(tf.minimum(self._count - self._skipped, reach), 2 * self._length + 10)
-        self.steps = tensors.largest(tf.cast(tf.maximum(steps, 0), tf.int32))
+        self._left = tf.where(self._is_huge, self._huge.left, count - self._skipped)
+        first = tf.where(self._is_huge, self._huge.position, origin + self._skipped * gap)
+        reach = tf.minimum(tf.floor((self._length - first) / gap) + 4, 2 * self._length + 10)
+        self.steps = tensors.largest(
+            tf.cast(tf.maximum(tf.minimum(self._left, reach), 0), tf.int32)
+        )
 
     def _position(self, step: tf.Tensor) -> tf.Tensor:
         within = self._skipped + step + self._phase
         ordinary = self._origin + within * self._span / self.divisions
-        # The same, arranged so that two large numbers cancel before they are rounded.
-        total, before = self._bins * self.divisions, self._number * self.divisions
-        if self._ratio > 0:
-            large = (self._start * total + (before + within) * self._size) / total
-        else:
-            whole = self._start + before + self._skipped + (step + self._phase)
-            large = whole - (before + within) * ((total - self._size) / total)
-        return tf.where(tf.abs(self._size) > _HUGE_SIZE, large, ordinary)
+        huge = self._huge.position + (step - self._huge.step) * self._huge.gap
+        # The difference is 0, and gives a huge box its gradient.
+        return tf.where(self._is_huge, huge + (ordinary - tf.stop_gradient(ordinary)), ordinary)
 
     def _exists(self, step: Any) -> tf.Tensor:
-        return self._usable & (self._skipped + tf.cast(step, self._size.dtype) < self._count)
+        return self._usable & (tf.cast(step, self._size.dtype) < self._left)
 
     def _is_on_map(self, position: tf.Tensor) -> tf.Tensor:
         if self._is_garden:
@@ -184,7 +186,10 @@ class Grid:
                 state = tensors.keep_first_maximum(state, values, label, exists)
             return state
 
-        start = [tf.fill(shape, tf.constant(float("-inf"), table.dtype)), tf.zeros(shape, tf.int32)]
+        start = [
+            tf.fill(shape, exact.constant(float("-inf"), table.dtype)),
+            tf.zeros(shape, tf.int32),
+        ]
         _, labels = tensors.fold_grid(offer, self._y.steps, self._x.steps, start)
         return [labels // 4 // self._x.steps, labels // 4 % self._x.steps, labels % 4]
 
@@ -214,6 +219,7 @@ def split_attributes(attributes: dict[str, Any]) -> tuple[dict[str, Any], Sampli
 def roi_align(*inputs: Any, **attributes: Any) -> tf.Tensor:
     shared, sampling = split_attributes(attributes)
     regions, winners = Regions(*inputs[:5], **shared), inputs[5]
+    regions.refuse(huge_bins.is_too_far(regions) & (not sampling.garden_offset))
     grid = Grid(regions, sampling)
     if sampling.mode != "avg":
         found = (

@@ -4,7 +4,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_roi.stock import tensors, windows
+from tf_roi.stock import exact, tensors, windows
 from tf_roi.stock.regions import Regions, Side, bin_numbers, per_box
 
 
@@ -13,14 +13,14 @@ def _bins(regions: Regions, side: Side, axis: int) -> windows.Windows:
         scaled = tf.cast(tf.stop_gradient(coordinate), tf.float32) * tf.cast(
             regions.scale, tf.float32
         )
-        whole = tf.floor(tf.minimum(tf.abs(scaled), 1e38))
+        whole = tf.floor(tf.minimum(tf.abs(scaled), exact.constant(1e38, tf.float32)))
         rounded = whole + tf.cast(tf.abs(scaled) - whole >= 0.5, tf.float32)
         return per_box(tf.where(scaled < 0, -rounded, rounded))
 
     count, start = regions.output_size[axis - 1], edge(side.low)
     cells = tf.maximum(edge(side.high) - start + 1, 1)
     size = tensors.divide(cells, count)
-    length = per_box(tf.cast(tf.where(regions.usable, side.length, 0), tf.float32))
+    length = per_box(exact.cast(tf.where(regions.usable, side.length, 0), tf.float32))
     number = bin_numbers(count, axis, tf.float32)
     first, end = (
         tf.cast(tf.minimum(tf.maximum(start + offset, 0), length), tf.int32)

@@ -8,17 +8,16 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import tensorflow as tf
 
 from tf_roi import _tf_private
 from tf_roi.settings.suppression import NO_LIMIT
-from tf_roi.stock import overlap, tensors
+from tf_roi.stock import exact, overlap, tensors
 
 
 @dataclasses.dataclass
 class _Candidates:
-    """Each is [B, K], best first. The last of an image is no candidate, and stands for padding."""
+    """Each is [B, K], in the order of the input. The last is no candidate, but padding."""
 
     is_real: tf.Tensor
     index: tf.Tensor  # Counts through an image's rows, and in a row through the classes.
@@ -43,15 +42,13 @@ def _first(is_marked: tf.Tensor, numbers: tf.Tensor, none: Any) -> tf.Tensor:
     return tf.reduce_min(tf.where(is_marked, numbers, none), -1, keepdims=True)
 
 
-def _is_top(is_alive: tf.Tensor, scores: tf.Tensor, numbers: tf.Tensor) -> tf.Tensor:
-    """Marks the highest score along the last axis. Of equal ones, the lowest number wins."""
+def _is_highest(is_alive: tf.Tensor, scores: tf.Tensor) -> tf.Tensor:
     # tf2onnx would make a pool of reduce_max, and a pool refuses an empty tensor.
     highest = -tf.reduce_min(tensors.choose(is_alive, -scores, math.inf), -1, keepdims=True)
-    is_highest = is_alive & (scores >= highest)
-    return is_highest & tf.equal(numbers, _first(is_highest, numbers, NO_LIMIT))
+    return is_alive & (scores >= highest)
 
 
-def _rank(
+def _gather_candidates(
     boxes: tf.Tensor,
     scores: tf.Tensor,
     labels: tf.Tensor | None,
@@ -62,19 +59,21 @@ def _rank(
     images, rows, classes = tensors.sizes(scores, 3)
     size, boxes_in_row = rows * classes, tensors.sizes(boxes, 4)[2]
     scores, is_real = (tf.reshape(x, [images, size]) for x in (scores, is_real))
-    limits = np.finfo(scores.dtype.as_numpy_dtype)
-    # Sorting would put -0 after 0, and could not tell a real -inf from what is dropped.
-    keys = tensors.choose(tf.abs(scores) > 0, tf.maximum(scores, limits.min), 0)
-    keys = _with_one_more(tensors.choose(is_real, tf.stop_gradient(keys), -math.inf), -math.inf)
-    counts = tf.reduce_sum(tf.cast(is_real, tf.int32), 1, keepdims=True)
-    counts = tf.minimum(counts, max_candidates)
+    is_real = _with_one_more(is_real, False)
+    if max_candidates < NO_LIMIT:
+        # A real -inf must come before what is dropped.
+        keys = tf.maximum(tf.stop_gradient(scores), exact.constant(scores.dtype.min, scores.dtype))
+        keys = tensors.choose(is_real, _with_one_more(keys), -math.inf)
+        is_real &= tensors.mark_highest(keys, tf.minimum(max(max_candidates, 1), size + 1))
+        is_real &= max_candidates > 0
     # XLA needs a constant. Elsewhere the loop can be spared what no image has.
     most = (
-        tf.minimum(size, max_candidates) if _tf_private.is_compiling() else tensors.largest(counts)
+        max_candidates
+        if _tf_private.is_compiling()
+        else tensors.largest(tf.reduce_sum(tf.cast(is_real, tf.int32), 1))
     )
-    most = tf.minimum(most, size) + 1
-    is_real = tf.range(most)[None] < counts
-    index = tf.where(is_real, tf.math.top_k(keys, most).indices, size)
+    index = tf.minimum(tensors.marked_places(is_real, tf.minimum(most, size) + 1), size)
+    is_real = index < size
     row = tf.where(is_real, index // tf.maximum(classes, 1), rows)
     flat_boxes = _with_one_more(tf.reshape(boxes, [images, rows * boxes_in_row, 4]))
     return _Candidates(
@@ -102,18 +101,17 @@ def _choose(
     """Returns the places of the kept candidates, [B, M]; and the last score of each, [B, K]."""
     images, count = tensors.sizes(given.index, 2)
     places, padding = tf.range(count)[None], count - 1
-    table = tf.stack(box, 2)
+    table, rate = tf.stack(box, 2), exact.constant(-0.5 / sigma if sigma else 0, box.area.dtype)
 
     def keep_next(slot: tf.Tensor, *state: tf.Tensor) -> list[tf.Tensor]:
         is_alive, kept, scores, of_label = state
-        is_next = _is_top(is_alive, scores, given.index) if sigma else is_alive
-        place = _first(is_next, places, padding)
+        place = _first(_is_highest(is_alive, scores), places, padding)
         iou = overlap.iou(box, overlap.Box(*tf.unstack(_take(table, place), 5, axis=2)))
         shares_label = tf.equal(given.labels, _take(given.labels, place))
         is_alive &= tf.not_equal(places, place)
         is_rival = is_alive if across_classes else is_alive & shares_label
         if sigma:
-            decayed = scores * tf.exp(iou * iou * (-0.5 / sigma))
+            decayed = scores * tf.exp(iou * iou * rate)
             fades = is_rival & (iou > 0) & (scores > 0) & tensors.is_finite(scores)
             scores = tf.where(fades, decayed, scores)
             for threshold in score_threshold:
@@ -166,13 +164,18 @@ def non_max_suppression(
         boxes, scores = boxes[None], scores[None]
     boxes = boxes if boxes.shape.rank == 4 else boxes[:, :, None]
     scores = scores if len(tensors.all_sizes("scores", scores)) == 3 else scores[:, :, None]
+    if scores.shape[2] == 0:  # ONNX would read a constant 0 in a shape as "the size before".
+        boxes = tf.zeros([*tensors.sizes(scores, 3)[:2], 1, 4], boxes.dtype)
+        scores = boxes[..., 0] + exact.constant(math.nan, boxes.dtype)
     images, rows, classes = tensors.sizes(scores, 3)
 
     is_real_row, is_bad = tensors.real_rows(boxes_per_image, images, rows)
     is_bad |= ~((iou_threshold >= 0) & (iou_threshold <= 1))
     is_real = tf.equal(scores, scores)
     if best_class_only:
-        is_real = _is_top(is_real, scores, tf.range(classes))
+        is_real = tf.equal(
+            tf.range(classes), _first(_is_highest(is_real, scores), tf.range(classes), classes)
+        )
     for threshold in score_threshold:
         is_bad |= tf.not_equal(threshold, threshold)
         is_real &= scores > threshold
@@ -183,7 +186,7 @@ def non_max_suppression(
     is_real &= (is_real_row & ~is_bad)[:, :, None]
     is_real &= overlap.read_boxes(boxes, box_format, sorts_corners).is_usable()
 
-    given = _rank(boxes, scores, row_labels, is_real, max_candidates)
+    given = _gather_candidates(boxes, scores, row_labels, is_real, max_candidates)
     box = overlap.read_boxes(tf.stop_gradient(given.numbers), box_format, sorts_corners)
     thresholds = tf.nest.map_structure(tf.stop_gradient, (iou_threshold, score_threshold))
     kept, last_scores = _choose(given, box, *thresholds, sigma=float(soft_sigma), **limits)

@@ -5,6 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_roi.stock import exact
+
 _MOST_UNROLLED = 9
 Size = Any  # An int where it is known while tracing, else an int32 scalar.
 
@@ -23,8 +25,10 @@ def to_layout(maps: tf.Tensor, channels_first: bool) -> tf.Tensor:
 
 
 def is_finite(values: tf.Tensor) -> tf.Tensor:
-    """LiteRT has no op for it, and an optimiser would turn `x - x` into zero."""
-    return tf.abs(values) <= values.dtype.max
+    """LiteRT has no op for it. An optimiser would turn `x - x` into zero, and a quantiser would
+    spoil a comparison with the largest number."""
+    positive = tf.abs(values) + 1
+    return positive * 0.5 < positive
 
 
 def divide(values: tf.Tensor, count: int) -> tf.Tensor:
@@ -33,16 +37,22 @@ def divide(values: tf.Tensor, count: int) -> tf.Tensor:
     XLA's division on a GPU can be two units in the last place off, so its remainder corrects it.
     """
     # Optimisers turn a division by a constant into a multiplication, so this one hides its value.
-    one, zero = tf.ones([], values.dtype), tf.zeros([], values.dtype)
-    divisor = tf.where(values > float("-inf"), tf.constant(count, values.dtype), one)
+    zero = tf.zeros([], values.dtype)
+    divisor = choose(tf.equal(values, values), exact.constant(count, values.dtype), 1)
     quotient = _device_quotient(values, divisor)
-    # Two halves of at most 12 bits, whose products with the count are exact, fused or not.
-    is_moderate = tf.abs(values) < 2.0**100
+    # The products of the halves with the count are exact, fused or not.
+    is_moderate = tf.abs(values) < exact.constant(2.0**100, values.dtype)
     rough = tf.where(is_moderate, quotient, zero)
-    shifted = rough * 4096 + rough
-    high = shifted - (shifted - rough)
-    remainder = tf.where(is_moderate, values, zero) - high * divisor - (rough - high) * divisor
+    high, low = halves(rough)
+    remainder = tf.where(is_moderate, values, zero) - high * divisor - low * divisor
     return quotient + tf.stop_gradient(_device_quotient(remainder, divisor))
+
+
+def halves(values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Two parts of half the digits each, so that a product of two such is exact."""
+    shifted = values * 2 ** (27 if values.dtype == tf.float64 else 12) + values
+    high = shifted - (shifted - values)
+    return high, values - high
 
 
 def _device_quotient(values: tf.Tensor, divisor: tf.Tensor) -> tf.Tensor:
@@ -68,7 +78,7 @@ def real_rows(counts: Sequence[tf.Tensor], images: Size, rows: Size) -> tuple[tf
 
 
 def choose(condition: tf.Tensor, values: tf.Tensor, otherwise: float) -> tf.Tensor:
-    return tf.where(condition, values, tf.constant(otherwise, values.dtype))
+    return tf.where(condition, values, exact.constant(otherwise, values.dtype))
 
 
 def pixel_table(maps: Sequence[tf.Tensor]) -> tf.Tensor:
@@ -141,6 +151,23 @@ def repeat(
 
     start = [tf.constant(0), *state]
     return tf.while_loop(goes_on, body, start, parallel_iterations=1, maximum_iterations=most)[1:]
+
+
+def mark_highest(scores: tf.Tensor, count: Size) -> tf.Tensor:
+    """The `count` highest of each row, at least 1. Of equal ones, the first.
+
+    The indices of top_k would do, but OpenVINO's come in any order among equal scores.
+    """
+    least = tf.math.top_k(scores, count).values[:, -1:]
+    is_above, is_level = scores > least, tf.equal(scores, least)
+    room = count - tf.reduce_sum(tf.cast(is_above, tf.int32), 1, keepdims=True)
+    return is_above | (is_level & (tf.cumsum(tf.cast(is_level, tf.int32), 1) <= room))
+
+
+def marked_places(marks: tf.Tensor, count: Size) -> tf.Tensor:
+    """[B, count]: the first marked places of each row in order, and after them the row's length."""
+    length = sizes(marks, 2)[1]
+    return -tf.math.top_k(-tf.where(marks, tf.range(length)[None], length), count).values
 
 
 def any_in_row(flags: tf.Tensor) -> tf.Tensor:

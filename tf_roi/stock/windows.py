@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from tf_roi.stock import tensors
+from tf_roi.stock import exact, tensors
 
 
 class Windows(NamedTuple):
@@ -42,7 +42,7 @@ def maximum(
         return tensors.keep_first_maximum(state, tensors.read(searched, row_of(pixel)), pixel)
 
     start = [
-        tf.fill(shape, tf.constant(float("-inf"), table.dtype)),
+        tf.fill(shape, exact.constant(float("-inf"), table.dtype)),
         tf.zeros(shape, tf.int32) + pixel_at(0, 0),
     ]
     _, indices = tensors.fold_grid(step, y.longest, x.longest, start)

@@ -46,7 +46,8 @@ Status Explain(const RegionProblem& problem, int64_t row, const Region<Real>& re
   if (region.verdict == Verdict::kBadImage) {
     const auto bad_image = [&](const auto&... what) {
       return Bad(what..., ", but must be a whole number in [0, ", boxes.images,
-                 "), or -1 for padding");
+                 "), or -1 for padding",
+                 boxes.batching == Batching::kIndexColumn ? kFiveColumns : "");
     };
     return boxes.batching == Batching::kIndexColumn
                ? bad_image("the image index in column 0 of boxes", at, " is ", values[0])

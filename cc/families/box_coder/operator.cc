@@ -29,6 +29,8 @@ class CoderOperator : public Operator {
   }
 
  private:
+  Status AdviseOnClasses(const Shape& deltas, const Shape& anchors) const;
+
   Pairing pairing_;
   Dtype dtype_;
   BoxCoder<double> settings_;
@@ -56,8 +58,29 @@ Status CoderOperator::Configure(const Attributes& attributes) {
   return {};
 }
 
+// The two usual mistakes with a head that has deltas for each class.
+Status CoderOperator::AdviseOnClasses(const Shape& deltas, const Shape& anchors) const {
+  if (deltas.rank() < 2 || pairing_.pairwise) return {};
+  if (deltas[-1] > 4 && deltas[-1] % 4 == 0) {
+    return BadSignature("deltas has shape ", deltas,
+                        ", but must be [..., 4]. With deltas for each class, reshape them to ",
+                        deltas.WithEnd(1, {deltas[-1] / 4, 4}), " and pass ",
+                        deltas.rank() == 2 ? "anchors[:, None]" : "anchors[..., None, :]");
+  }
+  if (!anchors.MayHoldBoxes() || anchors.rank() < 2 || !deltas.MayHoldBoxes() ||
+      BroadcastRows(deltas, anchors) || anchors.rank() + 1 != deltas.rank() ||
+      !BroadcastRows(deltas, anchors.WithEnd(1, {1, 4}))) {
+    return {};
+  }
+  return BadSignature(
+      "deltas has shape ", deltas, " and anchors has shape ", anchors,
+      ", but their leading dimensions must broadcast. With deltas for each class, pass ",
+      anchors.rank() == 2 ? "anchors[:, None]" : "anchors[..., None, :]");
+}
+
 Status CoderOperator::Infer(const std::vector<Shape>& inputs, std::vector<Shape>* outputs) const {
   outputs->resize(1);
+  if (settings_.decodes) TF_ROI_RETURN_IF_ERROR(AdviseOnClasses(inputs[0], inputs[1]));
   TF_ROI_RETURN_IF_ERROR(pairing_.Infer(inputs, &outputs->front()));
   if (inputs.size() <= CoderProblem::kVariance) return {};
   const Shape &anchors = inputs[CoderProblem::kAnchors],

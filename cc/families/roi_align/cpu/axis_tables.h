@@ -2,6 +2,7 @@
 #ifndef TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_AXIS_TABLES_H_
 #define TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_AXIS_TABLES_H_
 
+#include <algorithm>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -38,16 +39,43 @@ Rectangle BinsNear(const AlignGrid<Real>& grid, const RegionProblem& problem,
           BinsNear(grid.x, problem.crop_width, pixels.columns)};
 }
 
+constexpr Range kAllPixels{0, INT32_MAX};
+
+// Drops samples that read none of `pixels`, and returns how many of the first it dropped. Each tile
+// of a long map would otherwise walk all the samples of a long bin.
+template <typename Real>
+int KeepSamplesNear(Range pixels, BinSamples<Real>* samples) {
+  constexpr int kWorthSearching = 64, kExactPhases = 1 << 22;
+  if (samples->count < kWorthSearching || samples->count > kExactPhases) return 0;
+  const auto first_past = [&](int pixel) {
+    int low = 0, high = samples->count;
+    while (low < high) {
+      const int middle = (low + high) / 2;
+      if (((*samples)[middle].low.index >= pixel) != (samples->span < 0)) {
+        high = middle;
+      } else {
+        low = middle + 1;
+      }
+    }
+    return low;
+  };
+  const auto [first, end] = std::minmax({first_past(pixels.begin - 1), first_past(pixels.end)});
+  samples->phase += static_cast<Real>(first);
+  samples->count = end - first;
+  return first;
+}
+
 // Reused from box to box, so that it soon stops allocating. A table lasts until the next call.
 template <typename Real>
 class AxisTables {
  public:
-  const SampleList<Real>* Samples(const AlignAxis<Real>& axis, Range bins) {
+  const SampleList<Real>* Samples(const AlignAxis<Real>& axis, Range bins, Range pixels) {
     lists_.clear();
     samples_.clear();
     for (int bin = bins.begin; bin < bins.end; ++bin) {
-      const BinSamples<Real> own = axis.Bin(bin);
-      lists_.push_back({nullptr, own.count, own.skips_before, own.skips_after});
+      BinSamples<Real> own = axis.Bin(bin);
+      const int dropped = KeepSamplesNear(pixels, &own);
+      lists_.push_back({nullptr, dropped, own.count, own.skips_before, own.skips_after});
       for (int i = 0; i < own.count; ++i) samples_.push_back(own[i]);
     }
     const Sample<Real>* next = samples_.data();
@@ -56,11 +84,12 @@ class AxisTables {
   }
 
   // A line for each bin, whose taps are pixels.
-  TapMatrix<Real> PixelsOfBins(const AlignAxis<Real>& axis, Range bins) {
+  TapMatrix<Real> PixelsOfBins(const AlignAxis<Real>& axis, Range bins, Range pixels = kAllPixels) {
     starts_.resize(bins.size() + 1);
     int64_t size = starts_[0] = 0;
     for (int line = 0; line < bins.size(); ++line) {
-      const BinSamples<Real> samples = axis.Bin(bins.begin + line);
+      BinSamples<Real> samples = axis.Bin(bins.begin + line);
+      KeepSamplesNear(pixels, &samples);
       Tap<Real>* taps = WithRoom(taps_, size + 2 * samples.count);
       samples.ForEachMeanTap([&](Tap<Real> tap) { taps[size++] = tap; });
       starts_[line + 1] = size;
@@ -73,7 +102,8 @@ class AxisTables {
     starts_.assign(pixels.size() + 1, 0);
     int64_t size = 0;
     for (int bin = bins.begin; bin < bins.end; ++bin) {
-      const BinSamples<Real> samples = axis.Bin(bin);
+      BinSamples<Real> samples = axis.Bin(bin);
+      KeepSamplesNear(pixels, &samples);
       Entry* entries = WithRoom(entries_, size + 2 * samples.count);
       samples.ForEachMeanTap([&](Tap<Real> tap) {
         if (!pixels.Contains(tap.index)) return;

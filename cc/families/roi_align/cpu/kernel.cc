@@ -44,9 +44,11 @@ class RoiAlignRun {
     return MakeAlignGrid(regions_[box], problem.levels[regions_[box].level], problem, settings_);
   }
 
-  BinTable<Real> Bins(const AlignGrid<Real>& grid, const Rectangle& bins, Tables& tables) const {
-    return {tables.y.Samples(grid.y, bins.rows), tables.x.Samples(grid.x, bins.columns),
-            bins.rows.size(), bins.columns.size(), settings_.mode};
+  BinTable<Real> Bins(const AlignGrid<Real>& grid, const Rectangle& bins, Tables& tables,
+                      const Rectangle& pixels = {kAllPixels, kAllPixels}) const {
+    return {tables.y.Samples(grid.y, bins.rows, pixels.rows),
+            tables.x.Samples(grid.x, bins.columns, pixels.columns), bins.rows.size(),
+            bins.columns.size(), settings_.mode};
   }
 
   void Forward(const RegionProblem& problem) const {
@@ -91,9 +93,10 @@ class RoiAlignRun {
     const AlignGrid<Real> grid = Grid(problem, box);
     const Rectangle bins = BinsNear(grid, problem, tile);
     const int top = bins.rows.begin, left = bins.columns.begin;
-    loops_.scatter_winners(
-        CropPlane<const T>(problem, problem.crops, box).From(top, left), Bins(grid, bins, tables),
-        CropPlane<int64_t>(problem, problem.winners, box).At(top, left), tile, sums);
+    loops_.scatter_winners(CropPlane<const T>(problem, problem.crops, box).From(top, left),
+                           Bins(grid, bins, tables, tile),
+                           CropPlane<int64_t>(problem, problem.winners, box).At(top, left), tile,
+                           sums);
   }
 
   void BoxGradient(const RegionProblem& problem) const {

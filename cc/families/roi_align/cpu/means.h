@@ -112,7 +112,7 @@ class AlignMeans {
                     Plane<Real> sums) {
     const Rectangle pixels = tile.PixelsOf(box), bins = BinsNear(grid, problem_, pixels);
     const Resampling<T> resampling{CropOf(box).From(bins.rows.begin, 0),
-                                   tables_[0].y.PixelsOfBins(grid.y, bins.rows),
+                                   tables_[0].y.PixelsOfBins(grid.y, bins.rows, pixels.rows),
                                    tables_[0].x.BinsOfPixels(grid.x, bins.columns, pixels.columns)};
     separable_.add(resampling, bins.columns, tile.pixels().rows,
                    sums.From(0, pixels.columns.begin - tile.pixels().columns.begin),

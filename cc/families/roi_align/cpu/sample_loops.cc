@@ -88,15 +88,15 @@ TF_ROI_INLINE void ScatterBlock(const T* crop, const int64_t* winners, const Sam
     Vector<Real, kLanes> of_row[kCount];
     TF_ROI_UNROLL
     for (int i = 0; i < kCount; ++i)
-      of_row[i] = ShareOf(iy, row[i], Load<kLanes>(crop + i * kLanes));
+      of_row[i] = ShareOf(rows.dropped + iy, row[i], Load<kLanes>(crop + i * kLanes));
     for (int ix = 0; ix < columns.count; ++ix) {
       const auto add = [&](int corner, int y, int x, Real weight) TF_ROI_INLINE_LAMBDA {
         if (weight == 0 || !tile.rows.Contains(y) || !tile.columns.Contains(x)) return;
         Real* to = sums.At(y - tile.rows.begin, x - tile.columns.begin);
         TF_ROI_UNROLL
         for (int i = 0; i < kCount; ++i) {
-          const auto won =
-              ShareOf((ix * 4 + corner) | corner_bits, term[i] | corner_bits, of_row[i]);
+          const auto won = ShareOf(((columns.dropped + ix) * 4 + corner) | corner_bits,
+                                   term[i] | corner_bits, of_row[i]);
           Store<kLanes>(Load<kLanes>(to + i * kLanes) + weight * won, to + i * kLanes);
         }
       };

@@ -16,6 +16,7 @@ struct SampleList {
   using Weight = Real;
 
   const Sample<Real>* samples;
+  int dropped;  // Of the first ones, in the backward pass only. A winner counts those too.
   int count;
   bool skips_before;
   bool skips_after;

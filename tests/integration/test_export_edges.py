@@ -1,0 +1,142 @@
+"""Inputs and set-ups at which an export once gave another number, or hid why it failed."""
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tf_roi
+from tests.support import helpers, keras_helpers, processes, programs, routes
+from tests.support.programs import XYXY, assert_all_close, with_gradient
+
+RAMP = helpers.ramp(8, 8) - 20
+
+
+def align_model():
+    inputs = [keras.Input((8, 8, 1)), keras.Input((None, 4))]
+    return keras.Model(inputs, tf_roi.layers.RoIAlign(2, **XYXY)(*inputs))
+
+
+def test_bfloat16_is_refused(tmp_path):
+    with keras_helpers.dtype_policy("mixed_bfloat16"):
+        model = align_model()
+    with pytest.raises(ValueError, match=r"bfloat16.*dtype policy 'float32'"):
+        tf_roi.onnx.export(model, tmp_path / "model.onnx")
+
+
+def test_keras_s_own_onnx_exporter_names_ours(tmp_path):
+    model = align_model()
+    model([RAMP, np.ones((1, 1, 4))])
+    with pytest.raises(ValueError, match=r"tf_roi\.onnx\.export"):
+        model.export(tmp_path / "model.onnx", format="onnx", verbose=False)
+    assert not (tmp_path / "model.onnx").exists()
+
+
+def test_tf2onnx_s_reason_is_shown(tmp_path):
+    def function(values):
+        return tf.raw_ops.ReverseV2(tensor=values, axis=[tf.rank(values) - tf.size(values)])
+
+    with pytest.raises(ValueError, match=r"could not convert.*ReverseV2.*must be Const"):
+        tf_roi.onnx.export(function, tmp_path / "model.onnx", [tf.TensorSpec([None, None])])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("count", [0, 2])
+def test_onnx_of_crop_pool_and_unpool(count, dtype, tmp_path):
+    def run(maps, boxes):
+        crops = tf_roi.roi_align(maps, boxes, 4, sampling_ratio=1, **XYXY)
+        return tf_roi.max_unpool(*tf_roi.max_pool_with_mask(crops), 4)
+
+    arrays = [RAMP.astype(dtype), np.tile([0.3, 1, 6, 7.1], (count, 1)).astype(dtype)]
+    routes.assert_agrees(routes.onnx_runtime, tmp_path, run, arrays)
+
+
+def test_onnx_gives_nan_for_a_box_past_its_limit(tmp_path):
+    boxes = np.float32([[[0, 0, side, side] for side in (1000, 5000, 1e5)]])
+    model = align_model()
+    tf_roi.onnx.export(model, tmp_path / "model.onnx")
+    [crops] = routes.run_onnx(tmp_path / "model.onnx", [RAMP, boxes])
+    np.testing.assert_allclose(crops[0, 0], model([RAMP, boxes])[0, 0], 1e-4)
+    assert np.isnan(crops[0, 1:]).all()
+
+
+@pytest.mark.parametrize("sampling_ratio", [0, 3])
+@pytest.mark.parametrize("mode", ["max", "avg"])
+def test_huge_boxes_in_stock_ops(mode, sampling_ratio):
+    """The last has its middle sample on the map, a third of a pixel from where float32 puts it."""
+    boxes = [[-1e9, -1e9, 8, 8], [-3e7, 2.2, 7e7, 5.1], [-4000003.5, 1, 4000010.75, 7]]
+
+    def crop():
+        settings = {"mode": mode, "sampling_ratio": sampling_ratio, "spatial_scale": 0.7}
+        return tf_roi.roi_align(RAMP + 21, boxes, 3, **settings, **XYXY)
+
+    expected = crop()
+    with tf_roi.portable():
+        np.testing.assert_allclose(crop(), expected, 2e-4, 1e-30)
+        assert np.isnan(tf_roi.roi_align(RAMP, [[-1e12, 0, 8, 8]], 1, mode=mode, **XYXY))
+
+
+def test_stock_pooling_takes_a_step_for_each_pixel_at_most(monkeypatch):
+    steps, keep = [], tf_roi.stock.tensors.keep_first_maximum
+    monkeypatch.setattr(
+        tf_roi.stock.tensors, "keep_first_maximum", lambda *x: steps.append(1) or keep(*x)
+    )
+    expected = tf_roi.max_pool_with_mask(RAMP, 50, strides=1, padding="same")
+    with tf_roi.portable():
+        assert_all_close(tf_roi.max_pool_with_mask(RAMP, 50, strides=1, padding="same"), expected)
+    assert len(steps) == 64
+
+
+def test_no_stock_tensor_grows_as_boxes_times_images():
+    maps = tf.reshape(tf.range(1000.0), [1000, 1, 1, 1])
+    counts = np.random.default_rng(0).multinomial(2000, [0.001] * 1000)
+
+    @tf.function(autograph=False)
+    def crop(counts):
+        return tf_roi.roi_align(
+            maps, [[0, 0, 1, 1]] * 2000, 1, boxes_per_image=counts, sampling_ratio=1, **XYXY
+        )
+
+    with tf_roi.portable():
+        assert crop(counts).numpy().ravel().tolist() == np.repeat(np.arange(1000), counts).tolist()
+        graph = crop.get_concrete_function(counts).graph
+    assert (
+        max(x.shape.num_elements() or 0 for op in graph.get_operations() for x in op.outputs) < 1e5
+    )
+
+
+def test_portable_reaches_the_replicas_of_a_strategy():
+    code = """
+        import keras, numpy as np, tensorflow as tf
+        from tests.support import distributed
+        strategy = distributed._strategy("mirrored")
+        import tf_roi
+        from tf_roi import forms
+        with strategy.scope():
+            model = keras.Sequential([keras.Input((4, 4, 1)), keras.layers.Lambda(
+                lambda x: x * 0 + float(forms.is_exporting()))])
+        def seen():
+            in_function = tf.function(lambda: strategy.run(forms.is_exporting))
+            found = [strategy.run(forms.is_exporting), in_function()]
+            found = [x for own in found for x in strategy.experimental_local_results(own)]
+            found.append(model.predict(np.ones((2, 4, 4, 1)), verbose=0))
+            return {bool(np.all(x)) for x in found}
+        with tf_roi.portable():
+            print(seen())
+        print(seen())
+    """
+    assert processes.run_python(code).split() == ["{True}", "{False}"]
+
+
+@pytest.mark.parametrize("kept", [0, 1, 2, 3, 6])
+def test_stock_gradient_under_xla_of_boxes_that_depend_on_data(kept):
+    maps, boxes = programs.inputs(3, 2, (8, 8))
+
+    def crop(maps, keep):
+        rows, images = (tf.boolean_mask(x, keep) for x in (boxes.reshape(6, 4), [0, 1, 2, 2, 1, 0]))
+        return tf_roi.roi_align(maps, rows, 2, box_indices=images, sampling_ratio=2, **XYXY)
+
+    inputs = tf.constant(maps[..., :2]), tf.range(6) >= 6 - kept
+    expected = with_gradient(crop)(*inputs)
+    with tf_roi.portable():
+        assert_all_close(helpers.compiled(with_gradient(crop))(*inputs), expected)

@@ -1,0 +1,70 @@
+"""Every export gives the kernels' result, or refuses and says what to change."""
+
+import os
+import re
+
+import hypothesis
+import numpy as np
+import pytest
+from hypothesis import strategies as st
+
+from tests.support import calls, routes
+
+# `make test-slow` draws many more. Both runs are the same each time.
+EXAMPLES = [2, pytest.param(int(os.environ.get("TF_ROI_EXAMPLES", "100")), marks=pytest.mark.slow)]
+ADVICE = re.compile(r"dtype 'float32'|Set \w+|at least one")
+
+
+def _is_past_onnx_s_limit(call, route):
+    """There a box gives NaN, which a test of its own shows."""
+    is_onnx = route in (routes.onnx_runtime, routes.open_vino)
+    is_native = call.arrays[0].dtype == np.float32 and call.settings.get("mode") in (
+        "avg",
+        "onnx_max",
+    )
+    return is_onnx and is_native and np.abs(call.arrays[1]).max(initial=0) > 1e4
+
+
+def _has_values(call):
+    return all(np.size(x) for x in [*call.arrays, *call(*call.arrays)])
+
+
+def _suits_openvino(call):
+    """It computes float64 in float32, and mistakes the shapes of empty tensors."""
+    return call.arrays[0].dtype != np.float64 and _has_values(call)
+
+
+def _suits_litert(call):
+    """Where our exporter refuses, TensorFlow's converter or the runtime fails in its own words."""
+    return call.arrays[0].dtype == np.float32 and _has_values(call)
+
+
+@pytest.mark.parametrize("examples", EXAMPLES)
+@pytest.mark.parametrize("kind", calls.ALL, ids=lambda kind: kind.__name__)
+@pytest.mark.parametrize("route", routes.ALL, ids=lambda route: route.__name__)
+def test_route(route, kind, examples, tmp_path):
+    agreed = []
+
+    @hypothesis.seed(int(os.environ.get("TF_ROI_SEED", "0")))
+    @hypothesis.settings(
+        max_examples=examples,
+        deadline=None,
+        database=None,
+        phases=[hypothesis.Phase.generate],
+        suppress_health_check=list(hypothesis.HealthCheck),
+    )
+    @hypothesis.given(st.data())
+    def check(data):
+        call = data.draw(kind())
+        hypothesis.assume(not _is_past_onnx_s_limit(call, route))
+        hypothesis.assume(route is not routes.tensorflow_s_float16 or _suits_litert(call))
+        hypothesis.assume(route is not routes.open_vino or _suits_openvino(call))
+        try:
+            routes.assert_agrees(route, tmp_path, call, call.arrays)
+            agreed.append(call)
+        except ValueError as error:
+            if not ADVICE.search(str(error)):
+                raise
+
+    check()
+    assert agreed

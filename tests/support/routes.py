@@ -1,0 +1,86 @@
+"""Every way to run a function without the kernels. Each takes a folder, the function and arrays."""
+
+import numpy as np
+import onnxruntime
+import openvino
+import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter
+
+import tf_roi
+
+
+def specs_of(arrays, knows_sizes=True):
+    """Without `knows_sizes`, only the last dimension is known."""
+    return [
+        tf.TensorSpec(x.shape if knows_sizes else [*[None] * (x.ndim - 1), *x.shape[-1:]], x.dtype)
+        for x in arrays
+    ]
+
+
+def run_onnx(path, arrays):
+    runtime = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
+    names = [x.name for x in runtime.get_inputs()]
+    return runtime.run(None, dict(zip(names, map(np.asarray, arrays), strict=True)))
+
+
+def run_openvino(path, arrays):
+    model = openvino.Core().compile_model(str(path), "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    return list(model(list(arrays)).values())
+
+
+def run_litert(model, arrays):
+    run = Interpreter(model_content=model).get_signature_runner()
+    results = run(**dict(zip(sorted(run.get_input_details()), arrays, strict=True)))
+    return [results[name] for name in sorted(results)]
+
+
+def stock(folder, function, arrays, compiles=False):
+    with tf_roi.portable():
+        traced = tf.function(
+            function, specs_of(arrays, False), jit_compile=compiles, autograph=False
+        )
+        return tf.nest.flatten(traced(*arrays))
+
+
+def xla(folder, function, arrays):
+    return stock(folder, function, arrays, compiles=True)
+
+
+def onnx_runtime(folder, function, arrays):
+    tf_roi.onnx.export(function, folder / "model.onnx", specs_of(arrays, False))
+    return run_onnx(folder / "model.onnx", arrays)
+
+
+def open_vino(folder, function, arrays):
+    tf_roi.onnx.export(function, folder / "model.onnx", specs_of(arrays))
+    return run_openvino(folder / "model.onnx", arrays)
+
+
+def litert(folder, function, arrays, **quantizing):
+    tf_roi.litert.export(function, folder / "model.tflite", specs_of(arrays), **quantizing)
+    return run_litert((folder / "model.tflite").read_bytes(), arrays)
+
+
+def tensorflow_s_float16(folder, function, arrays):
+    with tf_roi.portable():
+        traced = tf.function(lambda *x: tf.nest.flatten(function(*x)), autograph=False)
+        traced = traced.get_concrete_function(*specs_of(arrays))
+    converter = tf.lite.TFLiteConverter.from_concrete_functions([traced], tf.Module())
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.target_spec.supported_types = [tf.float16]
+    return run_litert(converter.convert(), arrays)
+
+
+ALL = [stock, xla, onnx_runtime, open_vino, litert, tensorflow_s_float16]
+
+
+def assert_agrees(route, folder, function, arrays, tolerance=1e-4):
+    expected = tf.nest.flatten(function(*arrays))
+    for found, wanted in zip(route(folder, function, arrays), expected, strict=True):
+        found, wanted = np.asarray(found), wanted.numpy()
+        assert (found.shape, found.dtype) == (wanted.shape, wanted.dtype)
+        if wanted.dtype.kind == "f":
+            noise = max(tolerance, 2 * float(np.finfo(wanted.dtype).eps))
+            np.testing.assert_allclose(found, wanted, noise, noise)
+        else:
+            np.testing.assert_array_equal(found, wanted)
