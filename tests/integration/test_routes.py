@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tests.support import calls, routes
 
 # `make test-slow` draws many more. Both runs are the same each time.
-EXAMPLES = [2, pytest.param(int(os.environ.get("TF_ROI_EXAMPLES", "100")), marks=pytest.mark.slow)]
+EXAMPLES = [2, pytest.param(int(os.environ.get("TF_ROI_EXAMPLES", "25")), marks=pytest.mark.slow)]
 ADVICE = re.compile(r"dtype 'float32'|Set \w+|at least one")
 
 

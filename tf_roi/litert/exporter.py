@@ -100,7 +100,7 @@ def _convert(function: Any) -> bytes:
 
 
 def _by_name(dataset: Samples, specs: list[tf.TensorSpec]) -> list[dict[str, np.ndarray]]:
-    samples = []
+    samples: list[dict[str, np.ndarray]] = []
     for item in dataset() if callable(dataset) else dataset:
         if isinstance(item, Mapping) and set(item) == {spec.name for spec in specs}:
             item = [item[spec.name] for spec in specs]

@@ -43,7 +43,7 @@ def _feature_ops(model: Any) -> tuple[list[tuple[Any, str]], set[int]]:
         if has_weights or (is_between and floats & set(op.inputs)):
             features.update(op.outputs)
             after_weights.append(op)
-    chosen, needed, written = [], set(), set()
+    chosen, needed, written = [], set[int](), set[int]()
     for op in reversed(after_weights):
         if kinds[op] in _WEIGHTED or needed.intersection(op.outputs):
             needed.update(op.inputs)
@@ -61,7 +61,7 @@ def _ranges(
         experimental_preserve_all_tensors=True,
         experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
     )
-    run, ranges = interpreter.get_signature_runner(), {}
+    run, ranges = interpreter.get_signature_runner(), dict[str, Any]()
     details = [x for x in interpreter.get_tensor_details() if x["index"] in tensors]
     for sample in samples:
         run(**sample)

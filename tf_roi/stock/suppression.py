@@ -164,8 +164,9 @@ def non_max_suppression(
         boxes, scores = boxes[None], scores[None]
     boxes = boxes if boxes.shape.rank == 4 else boxes[:, :, None]
     scores = scores if len(tensors.all_sizes("scores", scores)) == 3 else scores[:, :, None]
-    if scores.shape[2] == 0:  # ONNX would read a constant 0 in a shape as "the size before".
-        boxes = tf.zeros([*tensors.sizes(scores, 3)[:2], 1, 4], boxes.dtype)
+    if 0 in scores.shape[1:]:  # ONNX would read a constant 0 in a shape as "the size before".
+        boxes = tf.zeros([tensors.sizes(scores, 3)[0], 1, 1, 4], boxes.dtype)
+        labels = boxes_per_image = ()
         scores = boxes[..., 0] + exact.constant(math.nan, boxes.dtype)
     images, rows, classes = tensors.sizes(scores, 3)
 
