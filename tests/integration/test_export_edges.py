@@ -51,6 +51,23 @@ def test_onnx_of_crop_pool_and_unpool(count, dtype, tmp_path):
     routes.assert_agrees(routes.onnx_runtime, tmp_path, run, arrays)
 
 
+def test_onnx_of_no_masks_that_are_one_cell_wide(tmp_path):
+    def paste(masks, boxes):
+        return tf_roi.paste_masks(masks, boxes, (6, 11), **XYXY)
+
+    arrays = [np.zeros((2, 0, 9, 1), "f"), np.zeros((2, 0, 4), "f")]
+    routes.assert_agrees(routes.onnx_runtime, tmp_path, paste, arrays)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "int32", "int64"])
+def test_onnx_compares_wide_numbers_exactly(dtype, tmp_path):
+    def compare(values):
+        return values < values[1], values > values[1], *tf.math.top_k(values, 2)
+
+    values = np.array([0, 1, 2], dtype) + 2**30
+    routes.assert_agrees(routes.onnx_runtime, tmp_path, compare, [values], tolerance=0)
+
+
 def test_onnx_gives_nan_for_a_box_past_its_limit(tmp_path):
     boxes = np.float32([[[0, 0, side, side] for side in (1000, 5000, 1e5)]])
     model = align_model()

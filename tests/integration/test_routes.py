@@ -30,8 +30,9 @@ def _has_values(call):
 
 
 def _suits_openvino(call):
-    """It computes float64 in float32, and mistakes the shapes of empty tensors."""
-    return call.arrays[0].dtype != np.float64 and _has_values(call)
+    """The docs list these: it has another `max`, no float64, and wrong shapes of empty tensors."""
+    differs = call.settings.get("mode") == "onnx_max" and call.arrays[0].dtype == np.float32
+    return not differs and call.arrays[0].dtype != np.float64 and _has_values(call)
 
 
 def _suits_litert(call):

@@ -77,7 +77,7 @@ ALL = [stock, xla, onnx_runtime, open_vino, litert, tensorflow_s_float16]
 def assert_agrees(route, folder, function, arrays, tolerance=1e-4):
     expected = tf.nest.flatten(function(*arrays))
     for found, wanted in zip(route(folder, function, arrays), expected, strict=True):
-        found, wanted = np.asarray(found), wanted.numpy()
+        found, wanted = np.asarray(found), np.asarray(wanted)
         assert (found.shape, found.dtype) == (wanted.shape, wanted.dtype)
         if wanted.dtype.kind == "f":
             noise = max(tolerance, 2 * float(np.finfo(wanted.dtype).eps))

@@ -8,9 +8,11 @@ import numpy as np
 import onnx
 import tensorflow as tf
 import tf2onnx
-from tf2onnx import utils
+from tf2onnx import optimizer, utils
 
 from tf_roi import forms, onnx_forms, tracing
+
+_WIDE = (onnx.TensorProto.INT32, onnx.TensorProto.INT64, onnx.TensorProto.DOUBLE)
 
 
 class Node:
@@ -41,11 +43,22 @@ class Node:
         for name, value in attributes.items():
             self._node.set_attr(name, value)
 
-    def follow_output(self, position: int, op_type: str, *other_inputs: str) -> None:
+    def follow_output(
+        self, position: int, op_type: str, *other_inputs: str, **attributes: Any
+    ) -> None:
         """Passes an output through another node, on its way to all that read it."""
         output = self._node.output[position]
-        added = self._graph.make_node(op_type, [output, *other_inputs])
+        added = self._graph.make_node(op_type, [output, *other_inputs], attr=attributes)
         self._graph.insert_node_on_output(added, output)
+
+
+def _rewrite_top_k(graph: Any, given: Any) -> None:
+    node = Node(graph, given)
+    count = node.make("Cast", node.inputs[1], to=onnx.TensorProto.INT64)
+    index_type = graph.get_dtype(given.output[1])
+    node.become("TopK", node.inputs[0], node.make("Reshape", count, node.constant(1)))
+    graph.set_dtype(given.output[1], onnx.TensorProto.INT64)
+    node.follow_output(1, "Cast", to=index_type)
 
 
 def _rewrite(graph: Any, nodes: list[Any]) -> list[Any]:
@@ -57,6 +70,11 @@ def _rewrite(graph: Any, nodes: list[Any]) -> list[Any]:
         elif node.type in ("Select", "SelectV2"):
             # tf2onnx would otherwise multiply by the condition, and so spread NaN and infinity.
             node.set_attr("handles_nan", True)
+        elif node.type in ("Less", "Greater", "TopKV2") and graph.get_dtype(node.input[0]) in _WIDE:
+            # tf2onnx would compare these in float32.
+            if node.type == "TopKV2":
+                _rewrite_top_k(graph, node)
+            node.skip_conversion = True
     return graph.get_nodes()
 
 
@@ -101,12 +119,16 @@ class _Failures(logging.Handler):
 def write(function: Any, signature: Sequence[tf.TensorSpec], opset: int, path: str) -> None:
     logger, failures = logging.getLogger("tf2onnx"), _Failures()
     logger.addHandler(failures)
+    # That step puts -1 into computed shapes, which fail for no boxes. No argument turns it off.
+    steps = optimizer._optimizers
+    optimizer._optimizers = {k: x for k, x in steps.items() if k != "reshape_optimizer"}
     try:
         model, _ = tf2onnx.convert.from_function(
             function, signature, opset, custom_rewriter=[_rewrite]
         )
     finally:
         logger.removeHandler(failures)
+        optimizer._optimizers = steps
     left = {
         node.op_type
         for node in _all_nodes(model.graph)
