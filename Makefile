@@ -28,8 +28,11 @@ unexport PYTHONDONTWRITEBYTECODE
 	@touch $@
 
 .venv/.extra-dev: PINS = 'tf-keras==$(TENSORFLOW_VERSION).*'
+# Without its dependencies, of which one sends telemetry.
+.venv/.extra-dev: BARE = openvino==2026.5.1
 .venv/.extra-%: .venv/.package
 	$(PIP) --no-build-isolation --editable '.[$*]' $(PINS)
+	$(if $(BARE),$(PIP) --no-deps $(BARE))
 	@touch $@
 
 build: .venv/.package
