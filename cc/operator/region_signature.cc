@@ -42,7 +42,7 @@ Status FindBatching(const RegionShapes& shapes, Batching* batching) {
   const bool five_columns = rank_fits && !padded && boxes[-1] == 5;
   if (!rank_fits || !(five_columns || boxes[-1] == 4 || boxes[-1] == kUnknown)) {
     return BadSignature("boxes has shape ", boxes, ", but must be [B, N, 4], [K, 4] or [K, 5]",
-                        boxes[-1] == 5 ? kFiveColumns : "");
+                        boxes.rank() > 0 && boxes[-1] == 5 ? kFiveColumns : "");
   }
   if ((shapes.box_indices && (padded || five_columns)) ||
       (shapes.boxes_per_image && five_columns)) {

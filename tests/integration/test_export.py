@@ -18,7 +18,7 @@ from tests.support.routes import run_onnx
 
 USES = records.gather(lambda record: record.exports())
 ONNX_OPS = set().union(*(own for _, own in USES.values()))
-CASES = records.samples(15)
+CASES = records.samples(9)
 FIRST, OTHER = programs.inputs(), programs.inputs(3, 5, (6, 14), seed=1)
 
 

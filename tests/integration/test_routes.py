@@ -10,8 +10,13 @@ from hypothesis import strategies as st
 
 from tests.support import calls, routes
 
-# `make test-slow` draws many more. Both runs are the same each time.
-EXAMPLES = [2, pytest.param(int(os.environ.get("TF_ROI_EXAMPLES", "25")), marks=pytest.mark.slow)]
+# `make test` draws a few calls of one kind for each route. `make test-slow` draws more, of every
+# kind. Both runs are the same each time.
+RUNS = [(*pair, 3) for pair in zip(routes.ALL, calls.ALL, strict=True)] + [
+    pytest.param(route, kind, int(os.environ.get("TF_ROI_EXAMPLES", "25")), marks=pytest.mark.slow)
+    for route in routes.ALL
+    for kind in calls.ALL
+]
 ADVICE = re.compile(r"dtype 'float32'|Set \w+|at least one")
 
 
@@ -40,9 +45,7 @@ def _suits_litert(call):
     return call.arrays[0].dtype == np.float32 and _has_values(call)
 
 
-@pytest.mark.parametrize("examples", EXAMPLES)
-@pytest.mark.parametrize("kind", calls.ALL, ids=lambda kind: kind.__name__)
-@pytest.mark.parametrize("route", routes.ALL, ids=lambda route: route.__name__)
+@pytest.mark.parametrize(("route", "kind", "examples"), RUNS)
 def test_route(route, kind, examples, tmp_path):
     agreed = []
 

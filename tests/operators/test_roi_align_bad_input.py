@@ -30,7 +30,7 @@ def align(**changes):
         ({"boxes": 1.0}, r"boxes has shape \[\]"),
         ({"boxes": np.ones((2, 1, 5))}, r"boxes has shape \[2, 1, 5\]"),
         ({"boxes": np.ones((3, 1, 4))}, "batch size of features is 2"),
-        ({"boxes": [BOX, [1.0]]}, "boxes is not a dense tensor"),
+        ({"boxes": [BOX, [1.0]]}, "boxes is a list of parts with different lengths"),
         (FLAT, "2 images.*box_indices or boxes_per_image"),
         (FLAT | {"box_indices": [0]}, r"box_indices has shape \[1\].*\[2\]"),
         (FLAT | {"box_indices": [0, 1], "boxes_per_image": [1, 1]}, "at most one"),

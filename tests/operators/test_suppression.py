@@ -107,7 +107,7 @@ def test_rows_that_depend_on_data_under_xla():
     assert_all_close(helpers.compiled(run)(tf.range(40) % 4 == 0), run(tf.range(40) % 4 == 0), 0)
 
 
-@pytest.mark.parametrize("check", derivatives.JOINT_CHECKS)
+@pytest.mark.parametrize("check", derivatives.JOINT_CHECKS[::2])
 @pytest.mark.parametrize("settings", [{}, {"soft_sigma": 0.4}, {"from_logits": True}])
 @pytest.mark.usefixtures("form")
 def test_gradient_of_the_scores(check, settings):

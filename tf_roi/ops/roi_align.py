@@ -42,8 +42,9 @@ def roi_align(
     Args:
         features: `[B, H, W, C]`, or `[B, C, H, W]`; float16, bfloat16, float32 or float64. uint8
             and bool give float32, and mode `"avg"` reads them with no float copy.
-        boxes: `[B, N, 4]`; ragged `[B, None, 4]`; `[K, 5]`, with the image index first; or
-            `[K, 4]`, with `box_indices` or `boxes_per_image` unless B is 1.
+        boxes: `[B, N, 4]`; ragged `[B, None, 4]`; `[K, 5]`, with the image index first;
+            `[K, 4]`, with `box_indices` or `boxes_per_image` unless B is 1; or Keras's dict of
+            `"boxes"` and `"labels"`, where a negative label is padding.
         output_size: `(h, w)`, or one integer for both. At most 4096.
         box_format: `"xyxy"`, `"yxyx"`, `"xywh"`, `"center_xywh"` or `"center_yxhw"`. After
             `"rel_"`, the coordinates are fractions of the map.

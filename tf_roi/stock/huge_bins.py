@@ -1,11 +1,13 @@
 """Where the samples of a huge box cross the map. The kernels find that in float64."""
 
-from typing import NamedTuple
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
 
-from tf_roi.stock import exact, tensors
+from tf_roi.stock import exact
 from tf_roi.stock.regions import Regions, Side, bin_numbers, per_box
 from tf_roi.stock.wide import Wide
 
@@ -37,25 +39,42 @@ def is_too_far(regions: Regions) -> tf.Tensor:
 def locate(regions: Regions, side: Side, axis: int, ratio: int, aligned: bool) -> HugeBins:
     real, bins = side.low.dtype, regions.output_size[axis - 1]
     lost = np.subtract(regions.scales, np.asarray(regions.scales, real.as_numpy_dtype))
-    scale = Wide(
-        per_box(regions.scale), per_box(tf.gather(exact.constant(lost, real), regions.level))
-    )
-    most = exact.constant(_LARGEST_EDGE, real) / tf.maximum(scale.high, 1)
-    low, high = (
-        Wide(tf.maximum(tf.minimum(per_box(tf.stop_gradient(edge)), most), -most))
-        for edge in (side.low, side.high)
-    )
-    span = high.minus(low).times(scale).over(Wide(exact.constant(bins, real)))
-    count = Wide(exact.constant(ratio, real)) if ratio > 0 else span.ceiling()
+    lost = tf.gather(exact.constant(lost, real), regions.level)
+    most = exact.constant(_LARGEST_EDGE, real) / tf.maximum(regions.scale, 1)
+    edges = (tf.maximum(tf.minimum(x, most), -most) for x in (side.low, side.high))
+    inputs = [per_box(x) for x in (*edges, regions.scale, lost)] + [bin_numbers(bins, axis, real)]
+    inputs += [exact.constant(number, real) for number in (bins, ratio, 0.5 * aligned)]
+    found = _traced(real, ratio > 0)(*map(tf.stop_gradient, inputs))
+    # The function does not know the sizes.
+    shape = tf.broadcast_static_shape(inputs[0].shape, inputs[4].shape)
+    for part in found:
+        if part.shape.rank:
+            part.set_shape(inputs[0].shape if part is found.gap else shape)
+    return found
+
+
+@functools.cache
+def _traced(real: tf.DType, has_fixed_count: bool) -> Callable[..., HugeBins]:
+    """Its hundreds of small ops take longer to trace than the rest of RoIAlign."""
+    shapes: list[Any] = [*[[None, 1, 1, 1]] * 4, [1, None, None, 1], [], [], []]
+    specs = [tf.TensorSpec(shape, real) for shape in shapes]
+    return tf.function(lambda *x: _locate(has_fixed_count, *x), specs, autograph=False)
+
+
+def _locate(has_fixed_count: bool, *inputs: tf.Tensor) -> HugeBins:
+    low, high, scale = Wide(inputs[0]), Wide(inputs[1]), Wide(inputs[2], inputs[3])
+    numbers, bins, ratio, shift = inputs[4:]
+    span = high.minus(low).times(scale).over(Wide(bins))
+    count = Wide(ratio) if has_fixed_count else span.ceiling()
     gap = span.over(Wide(tf.maximum(count.high, 1), count.low))
-    first = low.times(scale).plus(span.times(Wide(bin_numbers(bins, axis, real))))
-    first = first.plus(Wide(gap.high / 2, gap.low / 2 - 0.5 * aligned))
-    unit = tensors.choose(tf.not_equal(gap.high, 0), gap.high, 1)
+    first = low.times(scale).plus(span.times(Wide(numbers)))
+    first = first.plus(Wide(gap.high / 2, gap.low / 2 - shift))
+    unit = tf.where(tf.equal(gap.high, 0), tf.ones_like(gap.high), gap.high)
     step = tf.maximum(tf.minimum(tf.floor(0.5 - first.rounded() / unit), count.high - 1), 0)
     position = first.plus(gap.times(Wide(step))).rounded()
-    if ratio > 0:
+    if has_fixed_count:
         return HugeBins(step, position, gap.high, count.high)
     # A count in the millions is rounded, so a second, short move ends just before the map.
     left = count.minus(Wide(step)).rounded()
     move = tf.maximum(tf.minimum(tf.floor((-1 - position) / unit) - 2, left - 1), -step)
-    return HugeBins(tf.zeros([], real), position + move * gap.high, gap.high, left - move)
+    return HugeBins(tf.zeros([], step.dtype), position + move * gap.high, gap.high, left - move)
