@@ -29,7 +29,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .venv/.extra-dev: PINS = 'tf-keras==$(TENSORFLOW_VERSION).*'
 # Without its dependencies, of which one sends telemetry.
-.venv/.extra-dev: BARE = openvino==2026.5.1
+.venv/.extra-dev .venv/.extra-routes: BARE = openvino==2026.5.1
 .venv/.extra-%: .venv/.package
 	$(PIP) --no-build-isolation --editable '.[$*]' $(PINS)
 	$(if $(BARE),$(PIP) --no-deps $(BARE))
@@ -51,8 +51,8 @@ demo detector: export TF_ROI_CUDA_ARCHITECTURES ?= native
 demo: .venv/.extra-demo build
 	$(BIN)/python examples/demo.py output/demo
 
-detector: .venv/.extra-detector build
-	@test -n "$(DATA)" || { echo "Name a Pascal VOC folder: make detector DATA=folder" >&2; exit 2; }
+detector: .venv/.extra-detector $(if $(findstring --routes,$(ARGS)),.venv/.extra-routes) build
+	@test -n "$(DATA)" || { echo "Name a COCO or Pascal VOC folder: make detector DATA=folder" >&2; exit 2; }
 	@$(BIN)/python -m examples.faster_rcnn "$(DATA)" $(ARGS)
 
 test: export TF_ROI_BAZEL_FLAGS += --config=strict

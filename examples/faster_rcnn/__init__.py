@@ -1,1 +1,4 @@
-"""Faster R-CNN with a feature pyramid, in Keras 3. Boxes are yxyx, and label 0 is background."""
+"""Mask R-CNN with a feature pyramid, in Keras 3. Without masks in the data, it is Faster R-CNN.
+
+Boxes are yxyx, and label 0 is background.
+"""

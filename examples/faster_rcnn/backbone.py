@@ -7,7 +7,6 @@ import keras
 import numpy as np
 from keras import layers
 
-STRIDES = [8, 16, 32]
 CHANNELS = 64
 PRETRAINED = "timm/resnet18.a1_in1k"
 
@@ -28,7 +27,7 @@ def _block(x: Any, filters: int, stride: int, name: str, trainable: bool) -> Any
     return layers.ReLU()(x + y)
 
 
-def build() -> keras.Model:
+def build(strides: list[int]) -> keras.Model:
     """Maps images of 0 to 255, whose sides the last stride divides, to a map for each stride."""
     images = keras.Input((None, None, 3))
     mean, deviation = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
@@ -37,22 +36,23 @@ def build() -> keras.Model:
     x = _convolve(x, 64, 7, 2, "conv1", activation="relu", trainable=False)
     x = layers.MaxPooling2D(3, 2)(layers.ZeroPadding2D(1)(x))
     stages = []
-    for stage, filters in enumerate([64, 128, 256, 512], 1):
+    for stage, filters in enumerate([64, 128, 256, 512][: strides[-1].bit_length() - 2], 1):
         x = _block(x, filters, 1 if stage == 1 else 2, f"layer{stage}.0", stage > 1)
         stages.append(x := _block(x, filters, 1, f"layer{stage}.1", stage > 1))
 
     merged = [layers.Conv2D(CHANNELS, 1)(stages[-1])]
-    for finer in reversed(stages[-len(STRIDES) : -1]):
+    for finer in reversed(stages[-len(strides) : -1]):
         merged.insert(0, layers.Conv2D(CHANNELS, 1)(finer) + layers.UpSampling2D()(merged[0]))
     return keras.Model(images, [layers.Conv2D(CHANNELS, 3, padding="same")(x) for x in merged])
 
 
 def set_weights(model: keras.Model, weights: Mapping[str, np.ndarray]) -> None:
     """Takes PyTorch's ResNet-18. Batches are too small to normalise, so that is folded in."""
+    names = {layer.name for layer in model.layers}
     for key, kernel in weights.items():
-        if kernel.ndim != 4:
-            continue
         name = key.removesuffix(".weight")
+        if name not in names:
+            continue
         norm = name.replace("conv", "bn").replace("downsample.0", "downsample.1")
         scale = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + 1e-5)
         bias = weights[f"{norm}.bias"] - weights[f"{norm}.running_mean"] * scale

@@ -1,72 +1,104 @@
-"""Makes batches. Each depends only on the seed and the step, so that a run can resume."""
+"""Makes batches. They all have one shape, so that XLA compiles once.
 
-import os
-from collections.abc import Sequence
+Each depends only on the seed and the step, so that a run can resume.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import tensorflow as tf
-from PIL import Image, ImageOps
+from PIL import Image
+from pycocotools import mask as run_lengths
 
-from examples.faster_rcnn.voc import Example
-
-
-def load_image(path: str | tf.Tensor) -> tf.Tensor:
-    """Upright, as labelling tools show it. TensorFlow's decoder ignores a photo's orientation."""
-
-    def read(name: bytes | np.ndarray) -> np.ndarray:
-        with Image.open(os.fsdecode(np.asarray(name).item())) as image:
-            upright = ImageOps.exif_transpose(image)
-        if upright.mode.startswith("I"):  # Converting would clip its 16 bits, and not scale them.
-            upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
-        return np.asarray(upright.convert("RGB"))
-
-    return tf.ensure_shape(tf.numpy_function(read, [path], tf.uint8, False), [None, None, 3])
+from examples.faster_rcnn.labels import Example, load_image
 
 
-def resize(image: tf.Tensor, long_side: int) -> tuple[tf.Tensor, tf.Tensor]:
-    """Returns the image, and what to multiply its boxes by."""
-    size = tf.cast(tf.shape(image)[:2], tf.float32)
-    new_size = tf.maximum(tf.round(size * long_side / tf.reduce_max(size)), 1)
-    resized = tf.image.resize(image, tf.cast(new_size, tf.int32), antialias=True)
-    return resized, tf.tile(new_size / size, [2])
+class Batch(NamedTuple):
+    images: Any  # [B, H, W, 3]
+    sizes: Any  # [B, 2]: each image's own, before its padding.
+    boxes: Any  # [B, M, 4], padded with zeros.
+    labels: Any  # [B, M]
+    masks: Any  # [B, M, H, W], from 0 to 255. M is 0 in data without masks.
+    has_mask: Any  # [B, M]
 
 
-def _flip(image: tf.Tensor, boxes: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    top, left, bottom, right = tf.unstack(boxes, 4, axis=1)
-    width = tf.cast(tf.shape(image)[1], tf.float32)
-    return image[:, ::-1], tf.stack([top, width - right, bottom, width - left], axis=1)
+def resized_size(size: Any, long_side: int) -> tf.Tensor:
+    size = tf.cast(size, tf.float32)
+    return tf.cast(tf.maximum(tf.round(size * long_side / tf.reduce_max(size)), 1), tf.int32)
+
+
+def resize(image: Any, long_side: int) -> tf.Tensor:
+    return tf.image.resize(image, resized_size(tf.shape(image)[:2], long_side), antialias=True)
+
+
+def canvas_for(examples: Sequence[Example], long_side: int, multiple: int) -> tuple[int, int]:
+    """The smallest size that holds each of the resized images."""
+    sizes = {example.size for example in examples}
+    height, width = np.max([resized_size(size, long_side) for size in sizes], 0).tolist()
+    return height + -height % multiple, width + -width % multiple
+
+
+def box_sides(examples: Sequence[Example], long_side: int) -> np.ndarray:
+    """The square root of each box's area, once its image is resized."""
+    return np.array(
+        [
+            np.prod(np.subtract(found.box[2:], found.box[:2])) ** 0.5 * long_side / max(own.size)
+            for own in examples
+            for found in own.learnt
+        ]
+    )
+
+
+def has_masks(examples: Sequence[Example]) -> bool:
+    return any(found.mask for example in examples for found in example.learnt)
+
+
+def _fill(row: Batch, example: Example, classes: list[str], long_side: int, flips: bool) -> None:
+    image, order = resize(load_image(example.image), long_side).numpy(), -1 if flips else 1
+    row.sizes[:] = height, width = image.shape[:2]
+    row.images[:height, :width] = image[:, ::order]
+    for slot, found in enumerate(example.learnt):
+        top, left, bottom, right = found.box * np.tile(row.sizes / example.size, 2)
+        left, right = (width - right, width - left) if flips else (left, right)
+        row.boxes[slot] = top, left, bottom, right
+        row.labels[slot] = 1 + classes.index(found.name)
+        if found.mask:
+            mask = Image.fromarray(run_lengths.decode(found.mask) * 255)
+            mask = mask.resize((width, height), Image.Resampling.BILINEAR)
+            row.masks[slot, :height, :width] = np.asarray(mask)[:, ::order]
+            row.has_mask[slot] = 1
 
 
 def batches(
     examples: Sequence[Example],
     classes: list[str],
     long_side: int,
+    canvas: tuple[int, int],
     batch_size: int,
     steps: range,
     seed: int,
 ) -> tf.data.Dataset:
-    """Gives images [B, H, W, 3], boxes [B, M, 4] and labels [B, M]. Padding has label 0."""
-    most = max(1, *(len(example.boxes) for example in examples))
-    boxes, labels = (
-        np.zeros((len(examples), most, 4), np.float32),
-        np.zeros((len(examples), most), np.int32),
+    most = max(1, *(len(example.learnt) for example in examples))
+    specs = Batch(
+        tf.TensorSpec([batch_size, *canvas, 3]),
+        tf.TensorSpec([batch_size, 2]),
+        tf.TensorSpec([batch_size, most, 4]),
+        tf.TensorSpec([batch_size, most], tf.int64),
+        tf.TensorSpec([batch_size, most * has_masks(examples), *canvas], tf.uint8),
+        tf.TensorSpec([batch_size, most]),
     )
-    for row, example in enumerate(examples):
-        boxes[row, : len(example.boxes)] = np.reshape(example.boxes, (-1, 4))
-        labels[row, : len(example.boxes)] = [1 + classes.index(name) for name in example.names]
-    paths = [str(example.image) for example in examples]
-
     rng, count = np.random.default_rng(seed), steps.stop * batch_size
     order = np.concatenate(
         [rng.permutation(len(examples)) for _ in range(count // len(examples) + 1)]
     )
-    plan = order[:count], rng.random(count) < 0.5
+    flips = rng.random(count) < 0.5
 
-    def load(row: tf.Tensor, flips: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-        image, scale = resize(load_image(tf.gather(paths, row)), long_side)
-        own = tf.gather(boxes, row) * scale
-        image, own = tf.cond(flips, lambda: _flip(image, own), lambda: (image, own))
-        return image, own, tf.gather(labels, row)
+    def generate() -> Iterator[Batch]:
+        for step in steps:
+            batch = Batch._make(np.zeros(spec.shape, spec.dtype.as_numpy_dtype) for spec in specs)
+            for draw, row in enumerate(zip(*batch, strict=True), step * batch_size):
+                _fill(Batch(*row), examples[order[draw]], classes, long_side, flips[draw])
+            yield batch
 
-    data = tf.data.Dataset.from_tensor_slices(plan).skip(steps.start * batch_size)
-    return data.map(load).padded_batch(batch_size, drop_remainder=True).prefetch(1)
+    return tf.data.Dataset.from_generator(generate, output_signature=specs).prefetch(1)

@@ -3,86 +3,64 @@
 from typing import Any, NamedTuple
 
 import keras
-import numpy as np
 import tensorflow as tf
 
 import tf_roi
 from examples.faster_rcnn import backbone, targets
 
-# The height and width of each anchor, in strides of its level.
-_SHAPES = np.array(
-    [[side * r, side / r] for side in (2.5, 3.5) for r in (0.5**0.5, 1, 2**0.5)], np.float32
-)
+_RATIOS = (0.5, 1, 2)
+_PROPOSALS = 300
 
 
 class Guesses(NamedTuple):
-    anchors: tf.Tensor  # [A, 4]
-    logits: tf.Tensor  # [B, A]
-    deltas: tf.Tensor  # [B, A, 4]
+    """Each has an entry for every level."""
 
+    anchors: list[tf.Tensor]  # [A, 4]
+    deltas: list[tf.Tensor]  # [B, H, W, K * 4]
+    logits: list[tf.Tensor]  # [B, H, W, K]
 
-def _anchors(level: tf.Tensor, stride: int) -> tf.Tensor:
-    sides = (tf.range(tf.shape(level)[axis], dtype=tf.float32) + 0.5 for axis in (1, 2))
-    centres = tf.stack(tf.meshgrid(*sides, indexing="ij"), axis=2)[:, :, None]
-    return (
-        tf.reshape(tf.concat([centres - _SHAPES / 2, centres + _SHAPES / 2], 3), [-1, 4]) * stride
-    )
+    def propose(self, image_size: Any) -> tf_roi.Detections:
+        return tf_roi.propose_boxes(
+            *self, image_size, _PROPOSALS, box_format="yxyx", max_per_level=600
+        )
 
+    def loss(self, boxes: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
+        anchors = tf.concat(self.anchors, 0)
+        matches = tf_roi.match_boxes(anchors, boxes, box_format="yxyx", thresholds=(0.3, 0.7))
+        chosen = targets.choose(matches, 256, 0.5, seed)
 
-def clip(boxes: tf.Tensor, images: tf.Tensor) -> tf.Tensor:
-    return tf.clip_by_value(boxes, 0, tf.cast(tf.tile(tf.shape(images)[1:3], [2]), tf.float32))
+        def of_chosen(levels: list[tf.Tensor], *inner: int) -> tf.Tensor:
+            flat = [tf.reshape(level, [tf.shape(level)[0], -1, *inner]) for level in levels]
+            return chosen.of_candidates(tf.concat(flat, 1))
+
+        errors = tf.nn.sigmoid_cross_entropy_with_logits(chosen.is_object, of_chosen(self.logits))
+        wanted = tf_roi.encode_boxes(
+            chosen.of_truth(boxes), tf.gather(anchors, chosen.rows), box_format="yxyx"
+        )
+        box_loss = chosen.box_loss(of_chosen(self.deltas, 4), wanted)
+        return tf.reduce_sum(errors * chosen.weights) + box_loss
 
 
 class ProposalNetwork(keras.layers.Layer):
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, strides: list[int], sizes: list[list[float]], **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        small = keras.initializers.RandomNormal(stddev=0.01)
+        self.anchors = tf_roi.layers.AnchorGenerator(
+            box_format="yxyx", strides=strides, sizes=sizes, aspect_ratios=_RATIOS
+        )
         self.hidden = keras.layers.Conv2D(backbone.CHANNELS, 3, padding="same", activation="relu")
-        self.predict = keras.layers.Conv2D(5 * len(_SHAPES), 1, kernel_initializer=small)
-        self.encoder = tf_roi.layers.BoxEncoder(box_format="yxyx")
-        self.decoder = tf_roi.layers.BoxDecoder(box_format="yxyx")
+        # Two layers, so that int8 gives the small deltas a range of their own.
+        self.refine, self.score = (
+            keras.layers.Conv2D(
+                numbers * len(sizes[0]) * len(_RATIOS),
+                1,
+                kernel_initializer=keras.initializers.RandomNormal(stddev=0.01),
+                dtype="float32",
+            )
+            for numbers in (4, 1)
+        )
 
     def call(self, pyramid: list[tf.Tensor]) -> Guesses:
-        batch = tf.shape(pyramid[0])[0]
-        found = tf.concat(
-            [tf.reshape(self.predict(self.hidden(x)), [batch, -1, 5]) for x in pyramid], 1
+        hidden = list(map(self.hidden, pyramid))
+        return Guesses(
+            self.anchors(pyramid), list(map(self.refine, hidden)), list(map(self.score, hidden))
         )
-        anchors = tf.concat(list(map(_anchors, pyramid, backbone.STRIDES)), 0)
-        return Guesses(anchors, found[..., 0], found[..., 1:])
-
-    def propose(
-        self, guesses: Guesses, images: tf.Tensor, count: int = 200
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        """Returns boxes [B, count, 4], padded with zeros, and how many each image has."""
-        logits, rows = tf.math.top_k(guesses.logits, tf.minimum(1500, tf.shape(guesses.logits)[1]))
-        boxes = self.decoder(
-            tf.gather(guesses.deltas, rows, batch_dims=1), tf.gather(guesses.anchors, rows)
-        )
-        kept = tf.image.combined_non_max_suppression(
-            tf.stop_gradient(clip(boxes, images))[:, :, None],
-            tf.stop_gradient(logits)[:, :, None],
-            count,
-            count,
-            iou_threshold=0.7,
-            clip_boxes=False,
-        )
-        return kept.nmsed_boxes, kept.valid_detections
-
-    def loss(
-        self, guesses: Guesses, boxes: tf.Tensor, labels: tf.Tensor, seed: tf.Tensor
-    ) -> tf.Tensor:
-        chosen = targets.choose(
-            guesses.anchors[None],
-            boxes,
-            labels,
-            seed,
-            count=256,
-            most_objects=128,
-            thresholds=(0.3, 0.7),
-        )
-        logits, deltas = (tf.gather(x, chosen.rows, batch_dims=1) for x in guesses[1:])
-        errors = tf.nn.sigmoid_cross_entropy_with_logits(
-            tf.cast(chosen.labels > 0, tf.float32), logits
-        )
-        wanted = self.encoder(chosen.boxes, tf.gather(guesses.anchors, chosen.rows))
-        return tf.reduce_sum(errors * chosen.weights) + targets.box_loss(chosen, deltas, wanted)

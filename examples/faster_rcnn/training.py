@@ -12,8 +12,8 @@ import keras
 import tensorflow as tf
 
 from examples.faster_rcnn import backbone, data
-from examples.faster_rcnn.model import FasterRCNN
-from examples.faster_rcnn.voc import Example
+from examples.faster_rcnn.labels import Example
+from examples.faster_rcnn.model import MaskRCNN, fit_pyramid
 
 _BATCH_SIZE = 2
 _LEARNING_RATE = 3e-4
@@ -36,25 +36,42 @@ class _Stopwatch(keras.callbacks.Callback):
         )
 
 
-def train(examples: list[Example], classes: list[str], options: Namespace) -> FasterRCNN:
+def train(examples: list[Example], classes: list[str], options: Namespace) -> MaskRCNN:
+    """The model that it returns is in float32, whatever it was trained in."""
     keras.utils.set_random_seed(options.seed)
     tf.config.experimental.enable_op_determinism()
-    model = FasterRCNN(len(classes), options.long_side, options.seed, options.pooler == "stock")
-    model(tf.zeros([1, 64, 64, 3]))
+    strides, sizes = fit_pyramid(data.box_sides(examples, options.long_side))
+    print(f"Strides {strides}, with anchors of the sizes {sizes}.")
+    settings = len(classes), options.long_side, strides, sizes, data.has_masks(examples)
+
+    def build(precision: str) -> MaskRCNN:
+        keras.config.set_dtype_policy(precision)
+        return MaskRCNN(*settings, options.seed, options.pooler == "stock")
+
+    trained = build(options.precision)
+    _fit(trained, examples, classes, options)
+    model = build("float32")
+    model.set_weights(trained.get_weights())
+    return model
+
+
+def _fit(model: MaskRCNN, examples: list[Example], classes: list[str], options: Namespace) -> None:
     epoch_steps = -(-len(examples) // _BATCH_SIZE)
     steps = options.epochs * epoch_steps
     warm_up = steps // 20 + 1
     schedule = keras.optimizers.schedules.CosineDecay(
         0.0, steps, warmup_target=_LEARNING_RATE, warmup_steps=warm_up
     )
-    model.compile(keras.optimizers.Adam(schedule, global_clipnorm=10), jit_compile=False)
+    model.compile(
+        keras.optimizers.Adam(schedule, global_clipnorm=10), jit_compile=options.jit_compile
+    )
     model.optimizer.build(model.trainable_weights)
 
     checkpoint, record = options.output / "checkpoint.weights.h5", options.output / "settings.json"
     settings = {
         key: str(value)
         for key, value in vars(options).items()
-        if key not in ("output", "test_split")
+        if key not in ("output", "test_split", "routes")
     }
     text = json.dumps(settings | {"classes": classes, "images": len(examples)}, indent=1)
     if checkpoint.exists():
@@ -63,7 +80,7 @@ def train(examples: list[Example], classes: list[str], options: Namespace) -> Fa
                 f"{options.output} holds a run with other settings. Pass another --output."
             )
         model.load_weights(checkpoint)
-        print(f"Resuming after step {int(model.optimizer.iterations)} of {steps}.")
+        print(f"Resuming after step {int(model.steps_done)} of {steps}.")
     elif options.weights != "none":
         backbone.load_weights(model.backbone, options.weights)
     record.write_text(text)
@@ -74,12 +91,12 @@ def train(examples: list[Example], classes: list[str], options: Namespace) -> Fa
         model.save_weights(unfinished)
         unfinished.replace(checkpoint)
 
-    done = int(model.optimizer.iterations)
+    done = int(model.steps_done)
     if done < steps:
+        canvas = data.canvas_for(examples, options.long_side, model.coarsest_stride)
+        remaining = _BATCH_SIZE, range(done, steps), options.seed
         model.fit(
-            data.batches(
-                examples, classes, options.long_side, _BATCH_SIZE, range(done, steps), options.seed
-            ),
+            data.batches(examples, classes, options.long_side, canvas, *remaining),
             epochs=options.epochs,
             initial_epoch=done // epoch_steps,
             steps_per_epoch=epoch_steps,
@@ -87,4 +104,3 @@ def train(examples: list[Example], classes: list[str], options: Namespace) -> Fa
             verbose=1 if sys.stdout.isatty() else 2,
             callbacks=[keras.callbacks.LambdaCallback(on_epoch_end=save), _Stopwatch()],
         )
-    return model

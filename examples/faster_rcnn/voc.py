@@ -2,27 +2,12 @@
 
 import codecs
 import math
-from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
 
-from PIL import Image
+from examples.faster_rcnn.labels import DataError, Example, Object
 
 _IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".JPG", ".JPEG", ".PNG")
-
-
-class DataError(Exception):
-    """A file is missing or malformed. The message names it."""
-
-
-@dataclass
-class Example:
-    image: Path
-    boxes: list[list[float]] = field(default_factory=list)
-    names: list[str] = field(default_factory=list)
-    difficult: list[bool] = field(default_factory=list)
-    skipped: int = 0  # Boxes without area.
-    mended: int = 0  # Boxes whose corners were swapped.
 
 
 def read_split(folder: Path, split: str) -> list[Example]:
@@ -42,13 +27,7 @@ def read_split(folder: Path, split: str) -> list[Example]:
 
 def _find_image(folder: Path, stem: str) -> Path:
     candidates = [folder / "JPEGImages" / (stem + suffix) for suffix in _IMAGE_SUFFIXES]
-    path = next((path for path in candidates if path.exists()), candidates[0])
-    try:
-        with Image.open(path, formats=["JPEG", "PNG"]) as image:
-            image.load()  # Here, since an error from inside tf.data would not name the file.
-    except OSError as error:
-        raise DataError(f"cannot read {path}: {error}") from None
-    return path
+    return next((path for path in candidates if path.exists()), candidates[0])
 
 
 def read_annotation(path: Path, image: Path) -> Example:
@@ -58,22 +37,15 @@ def read_annotation(path: Path, image: Path) -> Example:
         raise DataError(f"cannot read {path}: {error}") from None
     if root.tag != "annotation":
         raise DataError(f"{path} starts with <{root.tag}>, but must start with <annotation>")
-    example = Example(image)
+    example = Example.of_image(image)
     for number, item in enumerate(root.findall("object"), 1):
         where = f"{path}: object {number}"
         name = " ".join(item.findtext("name", "").split())
         if not name:
             raise DataError(f"{where} has no <name>")
-        given = [_coordinate(item, edge, where) for edge in ("ymin", "xmin", "ymax", "xmax")]
-        (top, bottom), (left, right) = sorted(given[::2]), sorted(given[1::2])
-        box = [top, left, bottom, right]
-        if top == bottom or left == right:
-            example.skipped += 1
-            continue
-        example.mended += box != given
-        example.boxes.append(box)
-        example.names.append(name)
-        example.difficult.append(item.findtext("difficult", "").strip().lower() in ("1", "true"))
+        box = [_coordinate(item, edge, where) for edge in ("ymin", "xmin", "ymax", "xmax")]
+        is_difficult = item.findtext("difficult", "").strip().lower() in ("1", "true")
+        example.add(Object(name, box, is_difficult=is_difficult))
     return example
 
 

@@ -1,13 +1,19 @@
-"""The Faster R-CNN example, on generated images and without a download."""
+"""The Mask R-CNN example, on generated images and without a download."""
 
 import codecs
+import json
 
+import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 from PIL import Image
+from pycocotools import mask as run_lengths
 
-from examples.faster_rcnn import data, evaluation, voc
-from tests.support import processes
+from examples.faster_rcnn import coco, data, evaluation, labels, nuclei, routes, voc
+from examples.faster_rcnn.head import BoxHead
+from examples.faster_rcnn.model import MaskRCNN, fit_pyramid
+from tests.support import keras_helpers, processes
 
 
 def annotation(*objects):
@@ -85,9 +91,7 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(folder):
 
 
 def test_both_poolers_give_the_same_scores():
-    from examples.faster_rcnn.head import BoxHead
-
-    rng, head = np.random.default_rng(0), BoxHead(2, 320)
+    rng, head = np.random.default_rng(0), BoxHead(2, [8, 16, 32])
     pyramid = [rng.standard_normal((1, side, side, 64), np.float32) for side in (16, 8, 4)]
     proposals = np.float32([[[3, 4, 40, 30], [0, 9, 120, 128]]])
     native = head(pyramid, proposals)[0]
@@ -100,14 +104,14 @@ def test_files_as_labelling_tools_write_them(folder):
     (folder / "Annotations" / "0.xml").write_bytes(codecs.BOM_UTF8 + b"\r\n " + text.encode())
     (folder / "ImageSets" / "Main" / "test.txt").write_bytes(codecs.BOM_UTF8 + b" 0 \r\n\r\n3")
     first, empty = voc.read_split(folder, "test")
-    assert (first.names, first.boxes, first.skipped) == (["red cell"], [[2, 1.5, 40, 30]], 1)
-    assert empty.boxes == []
+    assert (first.objects, first.skipped) == ([labels.Object("red cell", [2, 1.5, 40, 30])], 1)
+    assert empty.objects == []
 
 
 def test_swapped_corners_are_mended(folder):
     (folder / "Annotations" / "0.xml").write_text(annotation(("cell", (30, 15, 10, 5))))
-    found = voc.read_annotation(folder / "Annotations" / "0.xml", folder)
-    assert (found.boxes, found.mended, found.skipped) == ([[5, 10, 15, 30]], 1, 0)
+    found = voc.read_annotation(folder / "Annotations" / "0.xml", folder / "JPEGImages/0.jpg")
+    assert (found.objects[0].box, found.mended, found.skipped) == ([5, 10, 15, 30], 1, 0)
 
 
 def test_images_are_read_upright_and_in_eight_bits(tmp_path):
@@ -116,7 +120,7 @@ def test_images_are_read_upright_and_in_eight_bits(tmp_path):
     Image.fromarray(np.rot90(upright)).save(tmp_path / "turned.jpg", exif=exif, quality=100)
     Image.fromarray(np.uint16(upright[..., 0]) * 257).save(tmp_path / "deep.png")
     for name in ("turned.jpg", "deep.png"):
-        np.testing.assert_allclose(data.load_image(str(tmp_path / name)), upright, atol=2)
+        np.testing.assert_allclose(labels.load_image(tmp_path / name), upright, atol=2)
 
 
 @pytest.mark.parametrize(
@@ -138,14 +142,123 @@ def test_a_bad_file_is_named(folder, name, content, message):
     (folder / name).unlink()
     if content is not None:
         (folder / name).write_text(content)
-    with pytest.raises(voc.DataError, match=f"{name}.*{message}"):
+    with pytest.raises(labels.DataError, match=f"{name}.*{message}"):
         voc.read_split(folder, "test")
 
 
 def test_average_precision():
     """One class is found exactly, one after a false alarm, and the third never occurs."""
-    example = voc.Example(None, [[0, 0, 10, 30], [20, 20, 30, 30]], ["a", "b"], [False, False])
-    boxes = np.float32([*example.boxes, [50, 50, 60, 60]])
-    found = {"boxes": boxes, "labels": np.array([1, 2, 2]), "scores": np.float32([0.9, 0.5, 0.8])}
+    boxes = [[0, 0, 10, 30], [20, 20, 30, 30], [50, 50, 60, 60]]
+    example = labels.Example(None, (64, 64), list(map(labels.Object, "ab", boxes)))
+    found = {"boxes": boxes, "labels": [1, 2, 2], "scores": [0.9, 0.5, 0.8]}
     precisions = evaluation.average_precisions([example], [found], ["a", "b", "c"])
     assert precisions == pytest.approx({"a": 1, "b": 0.5})
+
+
+SQUARE = np.zeros((40, 48), np.uint8, "F")
+SQUARE[8:24, 4:20] = 1
+PACKED = {"size": [40, 48], "counts": run_lengths.encode(SQUARE)["counts"].decode()}
+COUNTED = {"size": [40, 48], "counts": [168, *[16, 24] * 15, 16, 1136]}
+
+
+def write_coco(folder, **changes):
+    """One square, stated in each way. `changes` are to the first annotation."""
+    (folder / "annotations").mkdir(exist_ok=True)
+    (folder / "train").mkdir(exist_ok=True)
+    for name in "ab":
+        Image.fromarray(SQUARE * 200).save(folder / "train" / f"{name}.png")
+    square = {"image_id": 7, "category_id": 90, "bbox": [4, 8, 16, 16]}
+    content = {
+        "images": [{"id": 7, "file_name": "a.png"}, {"id": 3, "file_name": "b.png"}],
+        "categories": [{"id": 2, "name": "never"}, {"id": 90, "name": "square"}],
+        "annotations": [
+            square | {"segmentation": [[4, 8, 20, 8, 20, 24, 4, 24]]} | changes,
+            square | {"segmentation": PACKED},
+            square | {"segmentation": COUNTED, "iscrowd": 1},
+            square | {"segmentation": []},
+        ],
+    }
+    coco.annotations_path(folder, "train").write_bytes(codecs.BOM_UTF8 + json.dumps(content).encode())
+    return folder
+
+
+def test_coco_masks_of_every_kind(tmp_path):
+    full, empty = coco.read_split(write_coco(tmp_path), "train")
+    assert [(x.name, x.box) for x in full.objects] == [("square", [8, 4, 24, 20])] * 4
+    for found in full.objects[:3]:
+        np.testing.assert_array_equal(run_lengths.decode(found.mask), SQUARE)
+    assert (full.objects[3].mask, len(full.learnt), empty.objects) == (None, 3, [])
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"image_id": 8}, "image_id, 8, is not listed"),
+        ({"category_id": 3}, "category_id, 3, is not listed"),
+        ({"bbox": [1, 2, 3]}, "four numbers"),
+        ({"segmentation": [[0, 0, 1e9, 0, 5, 5]]}, "far outside"),
+        ({"segmentation": {"size": [40, 48]}}, "has no 'counts'"),
+        ({"segmentation": PACKED | {"size": [4, 4]}}, "the image has"),
+        ({"segmentation": COUNTED | {"counts": [5, 5]}}, "do not add up"),
+        ({"segmentation": PACKED | {"counts": "55"}}, "do not add up"),
+    ],
+)
+def test_a_bad_coco_annotation_is_named(tmp_path, changes, message):
+    with pytest.raises(labels.DataError, match=f"instances_train.json: annotation 1.*{message}"):
+        coco.read_split(write_coco(tmp_path, **changes), "train")
+
+
+@pytest.mark.parametrize("text", ["", '{"images": [', "[]", "{}"])
+def test_a_broken_coco_file_is_named(tmp_path, text):
+    coco.annotations_path(write_coco(tmp_path), "train").write_text(text)
+    with pytest.raises(labels.DataError, match=r"instances_train\.json"):
+        coco.read_split(tmp_path, "train")
+
+
+def test_nuclei_become_coco(tmp_path):
+    mask = np.pad(SQUARE, [(0, 216), (0, 208)])
+    for part in ("0a/images/0a", "0a/masks/x", "f3/images/f3", "f3/masks/x", "f3/masks/y"):
+        (tmp_path / part).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(mask * 255).save(tmp_path / f"{part}.png")
+    nuclei.convert(tmp_path, tmp_path / "coco")
+    [train], [test] = (coco.read_split(tmp_path / "coco", split) for split in ("train", "test"))
+    assert (len(train.objects), len(test.objects)) == (2, 1)
+    np.testing.assert_array_equal(run_lengths.decode(test.objects[0].mask), mask)
+
+
+def test_the_pyramid_follows_the_boxes():
+    assert fit_pyramid(np.linspace(8, 40, 99))[0] == [4, 8, 16]
+    strides, sizes = fit_pyramid(np.linspace(40, 200, 99))
+    assert strides == [16, 32]
+    np.testing.assert_allclose([sizes[0][0], sizes[-1][-1]], [40, 200], 0.1)
+
+
+def tiny_model():
+    keras.utils.set_random_seed(0)
+    return MaskRCNN(1, 48, [8, 16], [[12, 16], [24, 32]], has_masks=True)
+
+
+def test_training_compiles_once_in_mixed_precision(tmp_path):
+    examples = coco.read_split(write_coco(tmp_path), "train")
+    with keras_helpers.dtype_policy("mixed_bfloat16"):
+        model = tiny_model()
+    model.compile(keras.optimizers.SGD(1e-3), jit_compile=True)
+    step = tf.function(model.train_step, jit_compile=True)
+    batches = data.batches(examples, ["square"], 48, (48, 48), 1, range(4), 0)
+    losses = [list(step(batch).values()) for batch in batches]
+    assert np.isfinite(losses).all()
+    assert np.min(losses[-1]) > 0
+    assert model.jit_compile
+    assert step.experimental_get_tracing_count() <= 2  # The first trace makes the variables.
+
+
+def test_a_tiny_model_takes_every_route(tmp_path):
+    examples, model = coco.read_split(write_coco(tmp_path), "train"), tiny_model()
+    images = np.random.default_rng(0).uniform(0, 255, (1, 48, 48, 3)).astype("f")
+    found = {x.name: x.run(images) for x in routes.every_route(model, tmp_path, (48, 48), examples)}
+    expected, rough = found.pop("The trained model"), found.pop("LiteRT, int8")
+    assert (len(found), expected["counts"][0] > 3, rough["counts"][0] > 3) == (6, True, True)
+    assert np.abs(rough["scores"][0, 0] - expected["scores"][0, 0]) < 0.03
+    for name, own in found.items():
+        for key in ("boxes", "scores", "labels", "masks"):
+            np.testing.assert_allclose(own[key][0, :3], expected[key][0, :3], 0, 2e-3, err_msg=name)

@@ -1,19 +1,14 @@
-"""Drop-ins for other libraries' functions, on the native kernels."""
+"""A drop-in for `tf.image`'s batched suppression."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf_roi.ops import arguments, roi_align
+from tf_roi.ops import arguments
 from tf_roi.ops.arguments import TensorLike
 from tf_roi.ops.suppression import suppress
-from tf_roi.settings import checks, pyramid
-from tf_roi.settings.checks import IntOrPair
-from tf_roi.settings.roi_align import garden_attributes
+from tf_roi.settings import checks
 from tf_roi.settings.suppression import MAX_DETECTIONS, NO_LIMIT, suppression_attributes
-
-__all__ = ["combined_non_max_suppression", "multilevel_crop_and_resize"]
 
 
 class CombinedNonMaxSuppression(NamedTuple):
@@ -87,41 +82,3 @@ def combined_non_max_suppression(
         rows = min(per_class, total) * (scores.shape[2] or tf.shape(scores)[2])
         padded = [result[:, :rows] for result in padded]
     return CombinedNonMaxSuppression._make([*padded, tf.cast(found.counts, tf.int32)])
-
-
-def multilevel_crop_and_resize(
-    features: Mapping[str, TensorLike] | Mapping[int, TensorLike],
-    boxes: TensorLike,
-    output_size: IntOrPair = 7,
-    sample_offset: float = 0.5,
-) -> tf.Tensor:
-    """TensorFlow Model Garden's function of this name, with its sampling and its borders.
-
-    Use it with weights that were trained there. For a new model, use `multilevel_roi_align`.
-
-    Args:
-        features: Maps `[B, H_level, W_level, C]`, keyed by level as `"2"` or `2`. Level `n` has the
-            stride `2**n`. Their sizes may be unknown while tracing.
-        boxes: `[B, N, 4]`, as `yxyx` in image pixels.
-        output_size: `(h, w)`, or one integer for both.
-        sample_offset: Where in its bin the one sample lies, from 0 to 1.
-
-    Returns:
-        `[B, N, h, w, C]`.
-
-    Example:
-
-    >>> features = {"0": tf.reshape(tf.range(16.0), [1, 4, 4, 1])}
-    >>> crops = tf_roi.compat.multilevel_crop_and_resize(features, [[[0, 0, 2, 2]]], 2)
-    >>> crops[0, 0, :, :, 0].numpy().tolist()
-    [[2.5, 3.5], [6.5, 7.5]]
-    """
-    if not isinstance(features, Mapping):
-        raise TypeError("features must be a dict of maps, keyed by level")
-    if not features or not all(str(key).isdecimal() and int(key) < 31 for key in features):
-        raise ValueError(f"features has keys {list(features)}, but must have levels from 0 to 30")
-    attributes = garden_attributes(output_size, sample_offset)
-    strides = pyramid.check_strides({key: 2 ** int(key) for key in features})
-    attributes |= pyramid.pyramid_attributes(strides, 224, 16)
-    maps = pyramid.list_levels(features, strides)
-    return roi_align.align(maps, boxes, None, None, None, attributes, "multilevel_crop_and_resize")
