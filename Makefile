@@ -6,7 +6,7 @@ CUDA_EXTRA := $(shell nvidia-smi --list-gpus >/dev/null 2>&1 && echo '[and-cuda]
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --no-compile
 BUILD := $(BIN)/python setup.py --quiet build_ext --inplace
-CC_FILES = $(shell find cc examples -name '*.c' -o -name '*.cc' -o -name '*.h' -o -name '*.cu')
+CC_FILES = $(shell find cc examples benchmarks -name '*.c' -o -name '*.cc' -o -name '*.h' -o -name '*.cu')
 BAZEL_FILES = BUILD WORKSPACE $(shell find cc build_defs -name BUILD -o -name '*.bzl')
 BUILDIFIER = $$($(BIN)/python -m build_defs.conda_tools buildifier=8.5.1)/bin/buildifier
 

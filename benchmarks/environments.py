@@ -52,6 +52,7 @@ PEERS = [
     # --no-deps leaves out its telemetry package.
     Contestant("OpenVINO", "open_vino", "openvino", "--no-deps openvino==2026.5.1 numpy packaging"),
     PADDLE,
+    Contestant("OpenCV", "open_cv", "cv2", "opencv-python-headless==4.*"),
     Contestant("TensorFlow", "stock_tensorflow", "tensorflow"),
     Contestant("Gather, XLA", "compiled_gather", "tensorflow"),
 ]

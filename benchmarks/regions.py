@@ -4,6 +4,7 @@ Features are NHWC float32. Boxes are [x1, y1, x2, y2] in image pixels, sorted by
 """
 
 import functools
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -115,7 +116,35 @@ class RoiTask(Task):
     def without_padding(self, crops: np.ndarray) -> np.ndarray:
         return np.where(self.is_padding[:, None, None, None], 0, crops)
 
+    def sample_places(self, box: np.ndarray) -> list[np.ndarray]:
+        """Where a box, in its map's pixels, is read: an array for each axis, which broadcast."""
+        axes, bins, places = len(box) // 2, self.work.output_size, []
+        for low, high in zip(box[:axes][::-1], box[axes:][::-1], strict=True):
+            count = bins * (self.work.sampling_ratio or math.ceil((high - low) / bins))
+            places.append(low - 0.5 + (np.arange(count) + 0.5) * (high - low) / max(count, 1))
+        return list(np.meshgrid(*places, indexing="ij", sparse=True))
+
+    def pixels_read(self) -> int:
+        total = 0
+        for level in self.levels:
+            is_read = np.zeros(level.features.shape[:-1], bool)
+            for row in level.rows[~self.is_padding[level.rows]]:
+                places = self.places_of(row, level.stride)
+                for corner in itertools.product((np.floor, np.ceil), repeat=len(places)):
+                    sides = zip(corner, places, is_read.shape[1:], strict=True)
+                    is_read[self.images[row]][
+                        tuple(f(x).astype(int).clip(0, n - 1) for f, x, n in sides)
+                    ] = True
+            total += int(is_read.sum())
+        return total
+
+    def places_of(self, row: int, stride: int) -> list[np.ndarray]:
+        return self.sample_places(self.boxes[row] / stride)
+
     def traffic(self) -> list[tuple[int, int]]:
         size = 4 if self.work.dtype == "float32" else 2
         maps, crops = size * sum(x.size for x in self.maps), size * math.prod(self.crops_shape)
-        return [(maps, crops), (crops, maps)][: 1 + self.backward]
+        used = crops * np.count_nonzero(~self.is_padding) // len(self.boxes)
+        return [(size * self.work.channels * self.pixels_read(), crops), (int(used), maps)][
+            : 1 + self.backward
+        ]

@@ -1,5 +1,6 @@
 """The benchmark's table and chart."""
 
+import math
 import platform
 import re
 from dataclasses import dataclass
@@ -19,13 +20,18 @@ class Row:
         return self.workload + (" + backward" if self.backward else "")
 
     @property
-    def fastest_peer(self) -> str:
+    def fastest_peer(self) -> str | None:
         labels = [peer.label for peer in PEERS if peer.label in self.seconds]
-        return min(labels, key=self.seconds.__getitem__)
+        return min(labels, key=self.seconds.__getitem__, default=None)
 
     @property
     def speed_up(self) -> float:
-        return self.seconds[self.fastest_peer] / self.seconds[OURS.label]
+        """NaN if no peer can do the task."""
+        return self.seconds.get(self.fastest_peer or "", math.nan) / self.seconds[OURS.label]
+
+    @property
+    def over_floor(self) -> float:
+        return self.seconds[OURS.label] / self.seconds[FLOOR.label]
 
 
 def markdown(header: list[str], rows: list[list[str]]) -> str:
@@ -39,23 +45,29 @@ def milliseconds(seconds: float | None) -> str:
 
 def table(rows: list[Row]) -> str:
     labels = [contestant.label for contestant in (OURS, OURS_COMPILED, *PEERS, FLOOR)]
+    labels = [label for label in labels if any(label in row.seconds for row in rows)]
     return markdown(
         ["Time in ms", *labels, "Fastest peer / tf_roi", "tf_roi / floor"],
         [
             [
                 row.title,
                 *(milliseconds(row.seconds.get(label)) for label in labels),
-                f"**{row.speed_up:.1f}**",
-                f"{row.seconds[OURS.label] / row.seconds[FLOOR.label]:.2f}",
+                f"**{row.speed_up:.1f}**" if row.fastest_peer else "",
+                f"{row.over_floor:.2f}",
             ]
             for row in rows
         ],
     )
 
 
-def _processor() -> str:
-    found = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return found[1] if found else platform.machine()
+def processor() -> str:
+    """A virtual machine gives many generations one name, so this has the model's numbers too."""
+    text = Path("/proc/cpuinfo").read_text()
+    found = [
+        re.search(rf"^{key}\s*: (.*)", text, re.M) for key in ("model name", "cpu family", "model")
+    ]
+    names = [match[1] for match in found if match]
+    return "{} (family {}, model {})".format(*names) if len(names) == 3 else platform.machine()
 
 
 def setting(versions: dict[str, str], threads: int) -> str:
@@ -64,12 +76,13 @@ def setting(versions: dict[str, str], threads: int) -> str:
     if re.search(r"THP_enabled:\s*0", Path("/proc/self/status").read_text()):
         huge_pages = "off"
     libraries = "; ".join(f"{label} {version}" for label, version in versions.items())
-    return f"{_processor()}, {threads} threads, huge pages: {huge_pages}. {libraries}."
+    return f"{processor()}, {threads} threads, huge pages: {huge_pages}. {libraries}."
 
 
 def draw_chart(rows: list[Row], threads: int, path: Path) -> None:
     from matplotlib.figure import Figure  # The GPU benchmark uses this module without it.
 
+    rows = [row for row in rows if row.fastest_peer]
     workloads = list(dict.fromkeys(row.workload for row in rows))
     figure = Figure(figsize=(8, 1.3 + 0.42 * len(workloads)), layout="constrained")
     axes = figure.subplots()
@@ -85,9 +98,13 @@ def draw_chart(rows: list[Row], threads: int, path: Path) -> None:
     axes.axvline(1, color="#444444", linewidth=0.8)
     axes.set_yticks(range(len(workloads)), workloads)
     axes.invert_yaxis()
+    axes.set_xscale("log")
+    axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(x=0.22, y=0.02)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.set_title(f"Times as fast as the fastest peer ({_processor()}, {threads} threads)")
+    axes.set_title(
+        f"Times as fast as the fastest peer\n{processor()}, {threads} threads", fontsize=10
+    )
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=110)

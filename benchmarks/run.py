@@ -9,7 +9,7 @@ import statistics
 import sys
 from pathlib import Path
 
-from benchmarks import environments, operators, report, tasks
+from benchmarks import environments, figures, operators, report, tasks
 from benchmarks.worker import Worker
 
 # glibc otherwise returns large blocks to the system, which clears them before their next use.
@@ -39,7 +39,9 @@ def measure(
             )
     times = {entry: [entry[0].ask("time", entry[1])] for entry in entries}
     peers = {peer.label for peer in environments.PEERS}
-    to_beat = min(first for (worker, _), [first] in times.items() if worker.label in peers)
+    to_beat = min(
+        (first for (worker, _), [first] in times.items() if worker.label in peers), default=0
+    )
     for _ in range(rounds - 1):
         for (worker, variant), own in times.items():
             # A peer this far behind cannot be the fastest, and would take most of the run.
@@ -71,14 +73,25 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--no-huge-pages", action="store_true")
     parser.add_argument(
-        "--reuse-memory", action="store_true", help="make malloc keep what every library frees"
+        "--reuse-memory",
+        action=argparse.BooleanOptionalAction,
+        default=True,
+        help="make malloc keep what every library frees",
     )
+    parser.add_argument(
+        "--compare",
+        action="store_true",
+        help="list the rows that are slower than this processor's stored ones",
+    )
+    parser.add_argument("--store", action="store_true", help="replace those stored rows")
     parser.add_argument("--chart", type=Path, default=Path("output/benchmark.png"))
     options = parser.parse_args()
     known = sorted(operators.TASKS)
     names = [n for n in known if any(fnmatch.fnmatch(n, p) for p in options.workloads)]
     if not names:
         parser.error(f"no workload matches; there are {', '.join(known)}")
+    if (options.compare or options.store) and (options.no_huge_pages or not options.reuse_memory):
+        parser.error("the stored figures are those of the default settings")
     if options.no_huge_pages:
         turn_huge_pages_off()
     if options.reuse_memory:
@@ -97,9 +110,18 @@ def main() -> None:
         for name in names:
             for backward in operators.passes(name):
                 rows.append(measure(workers, name, backward, options.threads, options.rounds))
-                print(f"{rows[-1].title}: {rows[-1].speed_up:.1f}x", file=sys.stderr)
+                print(
+                    f"{rows[-1].title}: {rows[-1].speed_up:.1f}x, {rows[-1].over_floor:.2f} of the floor",
+                    file=sys.stderr,
+                )
     print(report.table(rows), report.setting(versions, options.threads), sep="\n\n")
     report.draw_chart(rows, options.threads, options.chart)
+    stored = figures.path_for(report.processor(), versions["tf_roi"], options.threads)
+    slower = figures.compare(rows, stored) if options.compare else []
+    if options.store:
+        figures.store(rows, stored)
+    if slower:
+        raise SystemExit("\n".join(["Slower than the stored figures:", *slower]))
 
 
 if __name__ == "__main__":

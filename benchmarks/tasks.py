@@ -21,7 +21,7 @@ class Task:
 
     operator: str  # The name of that folder.
     dtypes: tuple[str, ...] = ("float32",)  # Timed on a GPU.
-    has_backward = True
+    has_forward = has_backward = True  # Whether it is timed without, and with, the gradients.
     dtype = "float32"  # Of tf_roi's tensors on a CPU.
     near_ties = False  # Whether rounding can change a choice, such as where a gradient goes.
     backward: bool

@@ -5,6 +5,7 @@ from tf_roi._library import build_info, library_path
 from tf_roi.forms import portable
 from tf_roi.ops.anchors import make_anchors
 from tf_roi.ops.box_coder import decode_boxes, encode_boxes
+from tf_roi.ops.corners import box_corners, boxes_from_corners
 from tf_roi.ops.matching import Matches, match_boxes
 from tf_roi.ops.max_pool import max_pool_with_mask, max_unpool
 from tf_roi.ops.overlap import box_iou
@@ -19,7 +20,9 @@ __all__ = [
     "Detections",
     "Matches",
     "Samples",
+    "box_corners",
     "box_iou",
+    "boxes_from_corners",
     "build_info",
     "compat",
     "decode_boxes",

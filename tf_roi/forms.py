@@ -121,7 +121,7 @@ def _follow_the_switch() -> None:
 def _native_shapes(op: Callable[..., Any], inputs: Any, attributes: dict[str, Any]) -> list[Any]:
     """Asks the op's shape function, in a graph of its own, which also checks the inputs."""
     known = [
-        tf.get_static_value(x) if x.dtype.is_integer and x.shape == [2] else None
+        tf.get_static_value(x) if x.dtype.is_integer and x.shape in ([1], [2], [3]) else None
         for x in tf.nest.flatten(inputs)
     ]
     with tf.Graph().as_default():

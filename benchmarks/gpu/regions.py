@@ -18,8 +18,9 @@ def level_attributes(
     strides: Sequence[float], box_format: str, canonical_size: float = 224
 ) -> dict[str, Any]:
     if len(strides) == 1:
-        return settings.regions.single_level_attributes(1 / strides[0], box_format)
-    return settings.pyramid.pyramid_attributes(list(strides), canonical_size, 16)
+        return settings.regions.single_level_attributes(np.divide(1, strides[0]), box_format)
+    axes = settings.checks.axes_of(box_format)
+    return settings.pyramid.pyramid_attributes(list(strides), canonical_size, 16, axes)
 
 
 @dataclass

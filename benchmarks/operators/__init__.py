@@ -26,7 +26,8 @@ NAMES = sorted(name for name in TASKS if not name.startswith(("corner_", "worst_
 
 def passes(name: str) -> list[bool]:
     """The values of `backward` that a workload is timed with."""
-    return [False, True] if TASKS[name].func.has_backward else [False]
+    kind = TASKS[name].func
+    return [False] * kind.has_forward + [True] * kind.has_backward
 
 
 def contestant(task: Any, module: str) -> ModuleType | None:

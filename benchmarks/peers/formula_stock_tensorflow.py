@@ -9,7 +9,7 @@ from benchmarks.peers.tensorflow_common import arrays, use_cpu
 from benchmarks.tasks import FormulaTask, Variant
 
 _SAME_NAMES = ["minimum", "maximum", "abs", "matmul", "equal", "less", "greater_equal", "where"]
-_OPS = types.SimpleNamespace(
+OPS = types.SimpleNamespace(
     **{name: getattr(tf, name) for name in [*_SAME_NAMES, "logical_or", "subtract"]},
     length=lambda tensor: tensor.shape[0],
     max=functools.partial(tf.reduce_max, keepdims=True),
@@ -23,7 +23,7 @@ def variants(task: FormulaTask) -> dict[str, Variant]:
 
     def variant(compiles: bool, whole: bool) -> Variant:
         inputs = list(map(tf.constant, task.formula_inputs(whole)))
-        formula = functools.partial(task.formula, _OPS)
+        formula = functools.partial(task.formula, OPS)
         traced = tf.function(formula, jit_compile=compiles, autograph=False)
         return Variant(lambda: traced(inputs), lambda found: task.summary(arrays(found)))
 

@@ -12,8 +12,9 @@ LAYOUTS = {"channels_first": torch.contiguous_format, "channels_last": torch.cha
 
 
 def planar(array: np.ndarray, layout: str, device: str, dtype: Any) -> torch.Tensor:
-    moved = torch.from_numpy(array).to(device, dtype).permute(0, 3, 1, 2)
-    return moved.contiguous(memory_format=LAYOUTS[layout])
+    moved = torch.from_numpy(array).to(device, dtype).movedim(-1, 1)
+    is_volume = array.ndim == 5 and layout == "channels_last"
+    return moved.contiguous(memory_format=torch.channels_last_3d if is_volume else LAYOUTS[layout])
 
 
 def on_cpu(task: Task, make_variant: Callable[..., Variant]) -> dict[str, Variant]:

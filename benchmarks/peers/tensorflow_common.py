@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.framework import config
 
 from benchmarks.regions import RoiTask
 from benchmarks.tasks import Task, Variant, channels_first, channels_last
@@ -57,14 +58,39 @@ def restored(task: RoiTask, tensors: Any) -> list[np.ndarray]:
     return [restore(array.astype(np.float32)) for array in arrays(tensors)]
 
 
-def in_layout(task: RoiTask, forward: Callable[..., Any]) -> Callable[..., Any]:
-    """Gives a channels-last function, from a list of maps to crops, the task's layout."""
+def without_races(run: Callable[[], Any]) -> Any:
+    """For comparing results. The threads of `crop_and_resize`'s gradient race, and lose updates."""
+    config.enable_op_determinism()
+    try:
+        return run()
+    finally:
+        config.disable_op_determinism()
 
-    def transposed(maps: list[tf.Tensor], *others: Any) -> Any:
-        crops = forward([tf.transpose(level, [0, 2, 3, 1]) for level in maps], *others)
-        return tf.nest.map_structure(lambda part: tf.transpose(part, [0, 3, 1, 2]), crops)
 
-    return transposed if task.work.data_format == "channels_first" else forward
+def by_level(
+    task: RoiTask, crop: Callable[..., tf.Tensor], levels: list[tuple[Any, ...]]
+) -> tuple[Callable[..., Any], list[Any], Callable[[Any], list[np.ndarray]]]:
+    """For a peer that crops each level on its own, with channels last.
+
+    `levels` has the arguments of `crop`, the map first. Returns the function to time, its inputs,
+    and a variant's `results`.
+    """
+
+    def in_layout(features: tf.Tensor, *others: Any) -> tf.Tensor:
+        if task.work.data_format == "channels_last":
+            return crop(features, *others)
+        return tf.transpose(crop(tf.transpose(features, [0, 2, 3, 1]), *others), [0, 3, 1, 2])
+
+    def forward(maps: list[tf.Tensor], *others: Any) -> list[tf.Tensor]:
+        return list(map(in_layout, maps, *others))
+
+    def results(returned: Any) -> list[np.ndarray]:
+        crops, gradients = returned if task.backward else (returned, [])
+        return [task.merge(restored(task, crops)), *restored(task, gradients)]
+
+    upstream = [task.crops_gradient[x.rows] for x in task.levels] if task.backward else None
+    inputs = list(map(list, zip(*levels, strict=True)))
+    return *as_program(task, forward, inputs, upstream=upstream), results
 
 
 def as_program(
@@ -72,6 +98,7 @@ def as_program(
     forward: Callable[..., Any],
     inputs: list[Any],
     dtype: str = "float32",
+    upstream: Any = None,
 ) -> tuple[Callable[..., Any], list[Any]]:
     """Returns the function to time, and its inputs as tensors. The maps are the first."""
 
@@ -84,5 +111,6 @@ def as_program(
         return tf.cast(stored(task, array), dtype)
 
     inputs = [tf.nest.map_structure(store, inputs[0]), *inputs[1:]]
-    inputs = [store(task.crops_gradient), *inputs] if task.backward else inputs
+    if task.backward:
+        inputs.insert(0, tf.nest.map_structure(store, upstream or task.crops_gradient))
     return both_ways if task.backward else forward, tf.nest.map_structure(tf.constant, inputs)

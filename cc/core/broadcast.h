@@ -1,4 +1,4 @@
-// Up to three inputs of [..., 4] whose leading dimensions broadcast to those of a result.
+// Up to three inputs of boxes whose leading dimensions broadcast to those of a result.
 #ifndef TF_ROI_CC_CORE_BROADCAST_H_
 #define TF_ROI_CC_CORE_BROADCAST_H_
 

@@ -1,4 +1,4 @@
-// Boxes of [B, N, 4], in which each image's rows past its count are padding.
+// Boxes of [B, N, columns], in which each image's rows past its count are padding.
 #ifndef TF_ROI_CC_CORE_PADDED_BOXES_H_
 #define TF_ROI_CC_CORE_PADDED_BOXES_H_
 
@@ -12,6 +12,7 @@ struct PaddedBoxes {
   int64_t images;
   int64_t rows;
   IndexArray counts;  // Optional.
+  int columns = 4;
 
   // -1 for a count that is out of range.
   TF_ROI_INLINE int64_t RealRows(int64_t image) const {
@@ -21,7 +22,7 @@ struct PaddedBoxes {
 
   template <typename Real>
   TF_ROI_INLINE const Real* Row(int64_t image, int64_t row) const {
-    return static_cast<const Real*>(coordinates) + 4 * (image * rows + row);
+    return static_cast<const Real*>(coordinates) + columns * (image * rows + row);
   }
 
   // Only for counts in host memory.
@@ -35,11 +36,18 @@ struct PaddedBoxes {
   }
 };
 
+template <typename Real>
+std::string ShowBox(const Real* box, int columns) {
+  std::ostringstream text;
+  for (int i = 0; i < columns; ++i) text << (i ? ", " : "[") << box[i];
+  return text.str() + "]";
+}
+
 // `place` is the row as the user would index it.
 template <typename Real, typename... Place>
-Status NotFinite(const Real* box, const Place&... place) {
-  return Error(Status::kBadData, place..., " is [", box[0], ", ", box[1], ", ", box[2], ", ",
-               box[3], "], but its edges must be finite");
+Status NotFinite(const Real* box, int columns, const Place&... place) {
+  return Error(Status::kBadData, place..., " is ", ShowBox(box, columns),
+               ", but its edges must be finite");
 }
 
 }  // namespace tf_roi

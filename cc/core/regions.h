@@ -1,4 +1,4 @@
-// The one place where every batching form and box format becomes an image, a level and two
+// The one place where every batching form and box format becomes an image, a level and
 // intervals in pixels. Shared by the region operators on every device.
 #ifndef TF_ROI_CC_CORE_REGIONS_H_
 #define TF_ROI_CC_CORE_REGIONS_H_
@@ -10,21 +10,29 @@
 
 namespace tf_roi {
 
-// One batch of feature maps, or of their gradients.
+// One batch of feature maps, or of their gradients. The slices of a volume lie below each other, so
+// its height is the rows of all of them. The same holds for its crops.
 struct Level {
   void* data;
   int height;
   int width;
-  double scale;     // Map pixels per image pixel.
-  double min_area;  // The smallest box, in image pixels, that this level takes.
+  int depth;
+  double scale;  // Map pixels per image pixel. For a volume, the product of the next three.
+  double axis_scales[3];  // Of x, y and z.
+  double min_area;        // The smallest box, in image pixels, that this level takes.
 
   TF_ROI_INLINE int64_t pixels() const { return int64_t{height} * width; }
 };
 
-constexpr char kFiveColumns[] =
-    ". Five columns are an image index and then a box. If yours end in a score or an angle, pass "
-    "boxes[..., :4]";
+inline const char* IndexColumnAdvice(BoxFormat format) {
+  if (format.kind != BoxFormat::kUpright)
+    return ". The extra column is an image index, and comes first";
+  return ". Five columns are an image index and then a box. If yours end in a score, pass "
+         "boxes[..., :4]. If they end in an angle, name a rotated format, such as "
+         "center_xywhr_deg_ccw";
+}
 
+// The shapes are those of upright boxes.
 enum class Batching {
   kPadded,       // [B, N, 4]; `batch`, if given, counts the real rows of each image.
   kIndices,      // [K, 4]; `batch` has each row's image.
@@ -45,7 +53,13 @@ struct BoxList {
   IndexArray levels;                    // Optional: overrides the choice by area.
   const int64_t* row_splits = nullptr;  // For kCounts; the backend fills it with CountsToSplits.
 
-  TF_ROI_INLINE int columns() const { return batching == Batching::kIndexColumn ? 5 : 4; }
+  TF_ROI_INLINE int columns() const {
+    return format.columns() + (batching == Batching::kIndexColumn);
+  }
+  // Where a row's box starts, after any index.
+  TF_ROI_INLINE int64_t BoxOffset(int64_t row) const {
+    return (row + 1) * columns() - format.columns();
+  }
 };
 
 // What every region operator works on: maps, boxes, and a crop for each box. A forward pass reads
@@ -56,6 +70,7 @@ struct RegionProblem {
   int num_levels = 0;
   BoxList boxes;
   int64_t channels = 0;
+  int crop_depth = 1;
   int crop_height = 0;
   int crop_width = 0;
   bool channels_first = false;
@@ -81,6 +96,8 @@ struct RegionFamily {
   bool is_maximum;
   // Its winners are the indices of pixels, which users see. They come together with the crops.
   bool has_argmax;
+  // Its maps are a grid of equal parts, of which each bin reads its own.
+  bool mosaic = false;
 };
 
 enum class Verdict {
@@ -101,6 +118,8 @@ struct Region {
   int64_t image;
   Interval<Real> y;
   Interval<Real> x;
+  Interval<Real> z;                // Of a volume.
+  Real center_x, center_y, angle;  // Of a rotated box, whose intervals are those at the angle 0.
 };
 
 // Writes images + 1 offsets. The last is -1 if a count is negative or they do not add up.
@@ -138,7 +157,7 @@ TF_ROI_INLINE Verdict FindImage(const BoxList& boxes, int64_t row, int64_t* imag
   } else if (boxes.batching == Batching::kIndices) {
     *image = boxes.batch[row];
   } else if (boxes.batching == Batching::kIndexColumn) {
-    const Real index = static_cast<const Real*>(boxes.coordinates)[row * 5];
+    const Real index = static_cast<const Real*>(boxes.coordinates)[row * boxes.columns()];
     if (!(index >= -1 && index <= static_cast<Real>(boxes.images))) return Verdict::kBadImage;
     *image = static_cast<int64_t>(index);
     if (static_cast<Real>(*image) != index) return Verdict::kBadImage;
@@ -181,24 +200,34 @@ TF_ROI_INLINE Region<Real> LocateBox(const BoxList& boxes, const Level* levels, 
 
   const Real image_height = boxes.format.relative ? static_cast<Real>(boxes.image_height) : 1;
   const Real image_width = boxes.format.relative ? static_cast<Real>(boxes.image_width) : 1;
-  const Real* box = static_cast<const Real*>(boxes.coordinates) + (row + 1) * boxes.columns() - 4;
-  const int x = boxes.format.y_first ? 1 : 0, y = 1 - x;
-  region.y = ToInterval(boxes.format.encoding, box[y] * image_height, box[y + 2] * image_height);
-  region.x = ToInterval(boxes.format.encoding, box[x] * image_width, box[x + 2] * image_width);
+  const Real* box = static_cast<const Real*>(boxes.coordinates) + boxes.BoxOffset(row);
+  const BoxFormat format = boxes.format;
+  const auto read = [&](int axis, Real unit) {
+    const Real* own = box + format.ColumnOf(axis);
+    return ToInterval(format.encoding, own[0] * unit, own[format.axes()] * unit);
+  };
+  region.x = read(0, image_width), region.y = read(1, image_height);
+  region.z = format.kind == BoxFormat::kVolume ? read(2, 1) : Interval<Real>{0, 1, 1};
+  if (format.kind == BoxFormat::kRotated) {
+    region.center_x = box[0], region.center_y = box[1], region.angle = box[4];
+  }
 
-  const int64_t chosen = boxes.levels.data
-                             ? boxes.levels[row]
-                             : LevelForArea(levels, num_levels, region.y.size * region.x.size);
+  const Real size = region.y.size * region.x.size * region.z.size;
+  const int64_t chosen =
+      boxes.levels.data ? boxes.levels[row] : LevelForArea(levels, num_levels, size);
   if (chosen < 0 || chosen >= num_levels) return fail(Verdict::kBadLevel);
   region.level = static_cast<int>(chosen);
 
   // In double, any finite float32 box passes, even one whose size overflows float32.
   const Level& level = levels[region.level];
-  const auto finite = [&level](const Interval<Real>& side) {
-    return IsFinite(side.low * level.scale) &&
-           IsFinite((static_cast<double>(side.high) - side.low) * level.scale);
+  const auto finite = [](const Interval<Real>& side, double scale) {
+    return IsFinite(side.low * scale) &&
+           IsFinite((static_cast<double>(side.high) - side.low) * scale);
   };
-  if (!finite(region.y) || !finite(region.x)) return fail(Verdict::kBadCoordinate);
+  if (!finite(region.x, level.axis_scales[0]) || !finite(region.y, level.axis_scales[1]) ||
+      !finite(region.z, level.axis_scales[2]) || !IsFinite(region.angle)) {
+    return fail(Verdict::kBadCoordinate);
+  }
   return level.pixels() == 0 ? fail(Verdict::kEmptyMap) : region;
 }
 

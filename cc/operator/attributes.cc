@@ -50,30 +50,6 @@ Status ParseValue(const std::string& name, const std::string& text, Dtype* value
   return Unreadable(name, text, "float type");
 }
 
-Status ParseValue(const std::string& name, const std::string& text, BoxFormat* value) {
-  static constexpr struct {
-    std::string_view name;
-    BoxFormat::Encoding encoding;
-    bool y_first;
-  } kFormats[] = {
-      {"xyxy", BoxFormat::kCorners, false},
-      {"yxyx", BoxFormat::kCorners, true},
-      {"xywh", BoxFormat::kCornerAndSize, false},
-      {"center_xywh", BoxFormat::kCenterAndSize, false},
-      {"center_yxhw", BoxFormat::kCenterAndSize, true},
-  };
-  const bool relative = text.rfind("rel_", 0) == 0;
-  for (const auto& known : kFormats) {
-    if (known.name == std::string_view(text).substr(relative ? 4 : 0)) {
-      *value = {known.encoding, known.y_first, relative};
-      return {};
-    }
-  }
-  return BadSignature(name, " is '", text,
-                      "', but must be xyxy, yxyx, xywh, center_xywh or center_yxhw, or one of them "
-                      "after 'rel_'");
-}
-
 Attributes Attributes::FromText(std::string_view text) {
   Attributes attributes;
   std::istringstream entries{std::string(text)};

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "cc/core/box_format.h"
 #include "cc/core/dtype.h"
 #include "cc/core/status.h"
+#include "cc/operator/box_formats.h"
 
 namespace tf_roi {
 
@@ -20,7 +20,6 @@ Status ParseValue(const std::string& name, const std::string& text, int64_t* val
 Status ParseValue(const std::string& name, const std::string& text, double* value);
 Status ParseValue(const std::string& name, const std::string& text, bool* value);
 Status ParseValue(const std::string& name, const std::string& text, Dtype* value);
-Status ParseValue(const std::string& name, const std::string& text, BoxFormat* value);
 
 class Attributes {
  public:

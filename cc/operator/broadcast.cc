@@ -8,9 +8,9 @@ int64_t DimOrOne(const Shape& shape, int axis) { return axis <= shape.rank() ? s
 
 }  // namespace
 
-std::optional<Shape> BroadcastRows(const Shape& a, const Shape& b) {
+std::optional<Shape> BroadcastRows(const Shape& a, const Shape& b, int columns) {
   if (!a.has_rank() || !b.has_rank()) return Shape();
-  std::vector<int64_t> dims(Max(a.rank(), b.rank()), 4);
+  std::vector<int64_t> dims(Max(a.rank(), b.rank()), columns);
   for (int axis = 2; axis <= static_cast<int>(dims.size()); ++axis) {
     int64_t& dim = dims[dims.size() - axis] = DimOrOne(a, axis);
     const int64_t other = DimOrOne(b, axis);
@@ -34,12 +34,13 @@ std::vector<Shape> Pairing::Spaced(const std::vector<Shape>& inputs) const {
 Status Pairing::Infer(const std::vector<Shape>& inputs, Shape* pairs) const {
   for (const int input : {0, 1}) {
     const Shape& shape = inputs[input];
-    if (shape.MayHoldBoxes() && !(pairwise && shape.rank() == 1)) continue;
-    return BadSignature(names[input], " has shape ", shape, ", but must be ",
-                        pairwise ? "[..., N, 4] with pairwise=True" : "[..., 4]");
+    if (shape.MayHoldBoxes(format.columns()) && !(pairwise && shape.rank() == 1)) continue;
+    return BadSignature(names[input], " has shape ", shape, ", but must be [..., ",
+                        pairwise ? "N, " : "", format.columns(), "]",
+                        pairwise ? " with pairwise=True" : "", AdviseOnColumns(format, shape));
   }
   const std::vector<Shape> spaced = Spaced(inputs);
-  const std::optional<Shape> result = BroadcastRows(spaced[0], spaced[1]);
+  const std::optional<Shape> result = BroadcastRows(spaced[0], spaced[1], format.columns());
   if (!result) {
     return BadSignature(names[0], " has shape ", inputs[0], " and ", names[1], " has shape ",
                         inputs[1], ", but their leading dimensions must broadcast",
@@ -51,9 +52,10 @@ Status Pairing::Infer(const std::vector<Shape>& inputs, Shape* pairs) const {
 
 Status Pairing::Plan(const std::vector<Shape>& inputs, BoxBroadcast* plan) const {
   const std::vector<Shape> shapes = Spaced(inputs);
-  const Shape result = *BroadcastRows(shapes[0], shapes[1]);
+  const int columns = format.columns();
+  const Shape result = *BroadcastRows(shapes[0], shapes[1], columns);
   *plan = {1, 0, {}};
-  int64_t strides[BoxBroadcast::kInputs] = {4, 4, 4};
+  int64_t strides[BoxBroadcast::kInputs] = {columns, columns, columns};
   for (int axis = 2; axis <= result.rank(); ++axis) {
     BoxBroadcast::Dim dim{result[-axis], {}};
     if (dim.size == 1) continue;

@@ -1,4 +1,4 @@
-// The shapes of ops that pair the rows of two inputs of [..., 4]: row by row, or each with each.
+// The shapes of ops that pair the rows of two inputs of boxes: row by row, or each with each.
 #ifndef TF_ROI_CC_OPERATOR_BROADCAST_H_
 #define TF_ROI_CC_OPERATOR_BROADCAST_H_
 
@@ -6,18 +6,20 @@
 #include <vector>
 
 #include "cc/core/broadcast.h"
+#include "cc/operator/box_formats.h"
 #include "cc/operator/shape.h"
 
 namespace tf_roi {
 
-// [..., 4], or nothing if the leading dimensions do not broadcast.
-std::optional<Shape> BroadcastRows(const Shape& a, const Shape& b);
+// [..., columns], or nothing if the leading dimensions do not broadcast.
+std::optional<Shape> BroadcastRows(const Shape& a, const Shape& b, int columns);
 
 struct Pairing {
   const char* names[2];
   bool pairwise;
+  BoxFormat format = {};
 
-  // Checks the first two inputs, and gives the shape of their pairs: [..., 4].
+  // Checks the first two inputs, and gives the shape of their pairs: [..., columns].
   Status Infer(const std::vector<Shape>& inputs, Shape* pairs) const;
 
   // Only after Infer has passed. A third input goes with the second.

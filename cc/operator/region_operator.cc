@@ -6,6 +6,7 @@ namespace tf_roi {
 
 Status RegionOperator::ConfigureRegions(const Attributes& attributes, RegionFamily family) {
   settings_.has_argmax = family.has_argmax;
+  settings_.mosaic = family.mosaic;
   TF_ROI_RETURN_IF_ERROR(attributes.Get("box_format", &settings_.format));
   TF_ROI_RETURN_IF_ERROR(attributes.Get("output_size", &settings_.output_size));
   TF_ROI_RETURN_IF_ERROR(attributes.Get("channels_first", &settings_.channels_first));
@@ -76,7 +77,7 @@ Status RegionOperator::Infer(const std::vector<Shape>& inputs, std::vector<Shape
 }
 
 bool RegionOperator::IsMapSide(int, const Shape& shape, int axis) const {
-  return IsHeightOrWidth(shape, axis, settings_.channels_first);
+  return IsSpatial(shape, axis, settings_.channels_first, settings_.format.axes());
 }
 
 std::optional<CountedRows> RegionOperator::FindCountedRows(const std::vector<Shape>& inputs) const {

@@ -27,6 +27,8 @@ class RegionOperator : public Operator {
   std::optional<CountedRows> FindCountedRows(const std::vector<Shape>& inputs) const final;
 
  protected:
+  BoxFormat format() const { return settings_.format; }
+
   Status ConfigureRegions(const Attributes& attributes, RegionFamily family);
 
   template <typename Settings>

@@ -1,7 +1,9 @@
 #include "cc/operator/region_signature.h"
 
+#include <algorithm>
 #include <cmath>
 
+#include "cc/operator/box_formats.h"
 #include "cc/operator/map_shape.h"
 
 namespace tf_roi {
@@ -9,9 +11,9 @@ namespace {
 
 Status CheckFeatures(const RegionSettings& settings, const std::vector<Shape>& features,
                      RegionSignature* signature) {
-  if (features.size() != settings.scales.size()) {
+  if (features.size() != settings.min_areas.size()) {
     return BadSignature("features has ", features.size(), " levels, but there are ",
-                        settings.scales.size(), " strides; they must agree");
+                        settings.min_areas.size(), " strides; they must agree");
   }
   for (size_t i = 0; i < features.size(); ++i) {
     const Shape& shape = features[i];
@@ -20,8 +22,17 @@ Status CheckFeatures(const RegionSettings& settings, const std::vector<Shape>& f
     const auto bad = [&](const auto&... parts) {
       return BadSignature(name, " has shape ", shape, ", but ", parts...);
     };
-    TF_ROI_RETURN_IF_ERROR(CheckMaps(name, shape, settings.channels_first, settings.has_argmax));
-    const MapShape maps = MapShape::Of(shape, settings.channels_first);
+    const int axes = settings.format.axes();
+    if (axes == 2 && shape.rank() == 5) {
+      return bad("must have rank 4. A volume needs the box_format xyzxyz or zyxzyx");
+    }
+    const bool indexed = settings.has_argmax || settings.format.kind == BoxFormat::kRotated;
+    TF_ROI_RETURN_IF_ERROR(CheckMaps(name, shape, settings.channels_first, axes, indexed));
+    const MapShape maps = MapShape::Of(shape, settings.channels_first, axes);
+    for (int axis = 0; settings.mosaic && axis < axes; ++axis) {
+      if (maps.sides[axis] % settings.output_size[axis] <= 0) continue;
+      return bad("a mosaic's sides must be multiples of ", Shape(settings.output_size));
+    }
     if (!MergeDim(&signature->images, maps.images)) {
       return bad("the batch size of the levels before it is ", signature->images);
     }
@@ -32,26 +43,29 @@ Status CheckFeatures(const RegionSettings& settings, const std::vector<Shape>& f
   return {};
 }
 
-Status FindBatching(const RegionShapes& shapes, Batching* batching) {
+Status FindBatching(BoxFormat format, const RegionShapes& shapes, Batching* batching) {
   const Shape& boxes = shapes.boxes;
   if (shapes.box_indices && shapes.boxes_per_image) {
     return BadSignature("box_indices and boxes_per_image are both given; pass at most one");
   }
   const bool padded = boxes.rank() == 3;
   const bool rank_fits = padded || boxes.MayHaveRank(2);
-  const bool five_columns = rank_fits && !padded && boxes[-1] == 5;
-  if (!rank_fits || !(five_columns || boxes[-1] == 4 || boxes[-1] == kUnknown)) {
-    return BadSignature("boxes has shape ", boxes, ", but must be [B, N, 4], [K, 4] or [K, 5]",
-                        boxes.rank() > 0 && boxes[-1] == 5 ? kFiveColumns : "");
+  const int columns = format.columns();
+  const bool has_index = rank_fits && !padded && boxes[-1] == columns + 1;
+  if (!rank_fits || !(has_index || boxes.MayHoldBoxes(columns))) {
+    return BadSignature(
+        "boxes has shape ", boxes, ", but must be [B, N, ", columns, "], [K, ", columns,
+        "] or [K, ", columns + 1, "]",
+        boxes.rank() > 0 && boxes[-1] == columns + 1 ? IndexColumnAdvice(format) : "",
+        AdviseOnColumns(format, boxes));
   }
-  if ((shapes.box_indices && (padded || five_columns)) ||
-      (shapes.boxes_per_image && five_columns)) {
+  if ((shapes.box_indices && (padded || has_index)) || (shapes.boxes_per_image && has_index)) {
     return BadSignature("boxes of shape ", boxes, " already name their images, so ",
                         shapes.box_indices ? "box_indices" : "boxes_per_image",
-                        " must not be given", five_columns ? kFiveColumns : "");
+                        " must not be given", has_index ? IndexColumnAdvice(format) : "");
   }
   *batching = padded                   ? Batching::kPadded
-              : five_columns           ? Batching::kIndexColumn
+              : has_index              ? Batching::kIndexColumn
               : shapes.box_indices     ? Batching::kIndices
               : shapes.boxes_per_image ? Batching::kCounts
                                        : Batching::kSingleImage;
@@ -59,9 +73,10 @@ Status FindBatching(const RegionShapes& shapes, Batching* batching) {
 }
 
 // Sets `rows` to the shape of the boxes without their last dimension.
-Status CheckBoxes(const RegionShapes& shapes, RegionSignature* signature, Shape* rows) {
+Status CheckBoxes(BoxFormat format, const RegionShapes& shapes, RegionSignature* signature,
+                  Shape* rows) {
   const Shape& boxes = shapes.boxes;
-  TF_ROI_RETURN_IF_ERROR(FindBatching(shapes, &signature->batching));
+  TF_ROI_RETURN_IF_ERROR(FindBatching(format, shapes, &signature->batching));
   if (signature->batching == Batching::kPadded) {
     if (!MergeDim(&signature->images, boxes[0])) {
       return BadSignature("boxes has shape ", boxes, ", but the batch size of features is ",
@@ -71,7 +86,8 @@ Status CheckBoxes(const RegionShapes& shapes, RegionSignature* signature, Shape*
   } else if (boxes.has_rank() || shapes.box_indices) {
     *rows = Shape({boxes[0]});
   }
-  const bool names_no_image = signature->batching == Batching::kSingleImage && boxes[-1] == 4;
+  const bool names_no_image =
+      signature->batching == Batching::kSingleImage && boxes[-1] == format.columns();
   if (names_no_image && signature->images != kUnknown && signature->images != 1) {
     return BadSignature(
         "boxes has shape ", boxes, " and features has ", signature->images,
@@ -103,16 +119,24 @@ Status CheckBoxes(const RegionShapes& shapes, RegionSignature* signature, Shape*
 }  // namespace
 
 Status CheckRegionSettings(const RegionSettings& settings) {
-  if (settings.output_size.size() != 2) {
-    return BadSignature("output_size has ", settings.output_size.size(), " sides, but must have 2");
+  const size_t axes = settings.format.axes();
+  if (settings.output_size.size() != axes) {
+    return BadSignature("output_size has ", settings.output_size.size(), " sides, but must have ",
+                        axes);
   }
+  int64_t bins = 1;
   for (const int64_t side : settings.output_size) {
     if (side < 1 || side > kMaxCropSide) {
       return BadSignature("output_size has a side of ", side, ", but each must be from 1 to ",
                           kMaxCropSide);
     }
+    bins *= side;
   }
-  if (settings.min_areas.size() != settings.scales.size()) {
+  if (bins > kMaxCropSide * kMaxCropSide) {
+    return BadSignature("output_size is ", Shape(settings.output_size), ", but may have at most ",
+                        kMaxCropSide * kMaxCropSide, " bins");
+  }
+  if (settings.min_areas.size() * settings.scales_per_level() != settings.scales.size()) {
     return BadSignature("there are ", settings.scales.size(), " scales and ",
                         settings.min_areas.size(), " min_areas; they must agree");
   }
@@ -131,11 +155,12 @@ Status CheckRegionShapes(const RegionSettings& settings, const RegionShapes& sha
                          RegionSignature* signature) {
   TF_ROI_RETURN_IF_ERROR(CheckFeatures(settings, shapes.features, signature));
   Shape rows;
-  TF_ROI_RETURN_IF_ERROR(CheckBoxes(shapes, signature, &rows));
+  TF_ROI_RETURN_IF_ERROR(CheckBoxes(settings.format, shapes, signature, &rows));
   if (rows.has_rank()) {
     std::vector<int64_t> dims = rows.dims();
     dims.insert(dims.end(), settings.output_size.begin(), settings.output_size.end());
-    dims.insert(dims.end() - (settings.channels_first ? 2 : 0), signature->channels);
+    dims.insert(dims.end() - (settings.channels_first ? settings.format.axes() : 0),
+                signature->channels);
     signature->crops = Shape(std::move(dims));
   }
   for (const auto& [name, shape] :
@@ -153,10 +178,18 @@ RegionProblem DescribeRegionProblem(Dtype dtype, const RegionSettings& settings,
                                     std::vector<Level>* levels) {
   levels->clear();
   for (size_t i = 0; i < shapes.features.size(); ++i) {
-    const MapShape maps = MapShape::Of(shapes.features[i], settings.channels_first);
-    levels->push_back({nullptr, static_cast<int>(maps.height), static_cast<int>(maps.width),
-                       settings.scales[i], settings.min_areas[i]});
+    const MapShape maps =
+        MapShape::Of(shapes.features[i], settings.channels_first, settings.format.axes());
+    const double* own = &settings.scales[i * settings.scales_per_level()];
+    Level level{nullptr, maps.rows(),        maps.width(),         maps.depth(),
+                *own,    {*own, *own, *own}, settings.min_areas[i]};
+    if (settings.format.kind == BoxFormat::kVolume) {
+      level.scale = own[0] * own[1] * own[2];
+      std::reverse_copy(own, own + 3, level.axis_scales);
+    }
+    levels->push_back(level);
   }
+  const MapShape crop{1, settings.output_size, 1};
   RegionProblem problem;
   problem.dtype = dtype;
   problem.levels = levels->data();
@@ -165,12 +198,13 @@ RegionProblem DescribeRegionProblem(Dtype dtype, const RegionSettings& settings,
   problem.boxes.images = signature.images;
   problem.boxes.format = settings.format;
   const Level& finest = (*levels)[FinestLevel(problem.levels, problem.num_levels)];
-  problem.boxes.image_height = finest.height / finest.scale;
-  problem.boxes.image_width = finest.width / finest.scale;
+  problem.boxes.image_height = finest.height / (settings.mosaic ? crop.rows() : 1) / finest.scale;
+  problem.boxes.image_width = finest.width / (settings.mosaic ? crop.width() : 1) / finest.scale;
   problem.boxes.batching = signature.batching;
   problem.channels = signature.channels;
-  problem.crop_height = static_cast<int>(settings.output_size[0]);
-  problem.crop_width = static_cast<int>(settings.output_size[1]);
+  problem.crop_depth = crop.depth();
+  problem.crop_height = crop.rows();
+  problem.crop_width = crop.width();
   problem.channels_first = settings.channels_first;
   return problem;
 }

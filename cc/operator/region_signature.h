@@ -17,10 +17,13 @@ constexpr int kMaxCropSide = 4096;
 struct RegionSettings {
   std::vector<int64_t> output_size;
   BoxFormat format;
-  std::vector<double> scales;     // One for each level.
-  std::vector<double> min_areas;  // Likewise.
+  std::vector<double> scales;     // One for each level, or for volumes z, y and x of each.
+  std::vector<double> min_areas;  // One for each level.
   bool channels_first = false;
   bool has_argmax = false;
+  bool mosaic = false;
+
+  size_t scales_per_level() const { return format.kind == BoxFormat::kVolume ? 3 : 1; }
 };
 
 struct RegionShapes {

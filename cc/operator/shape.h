@@ -31,9 +31,9 @@ class Shape {
 
   bool MayHaveRank(int wanted) const { return !has_rank() || rank() == wanted; }
 
-  // Whether it can be [..., 4].
-  bool MayHoldBoxes() const {
-    return !has_rank() || (rank() > 0 && (dims().back() == 4 || dims().back() == kUnknown));
+  // Whether it can be [..., columns].
+  bool MayHoldBoxes(int columns) const {
+    return !has_rank() || (rank() > 0 && (dims().back() == columns || dims().back() == kUnknown));
   }
 
   // With `end` in place of its last `count` dimensions. An unknown rank stays unknown.

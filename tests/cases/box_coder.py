@@ -4,8 +4,9 @@ import functools
 
 import numpy as np
 
-from tests.cases import Case, numbers
+from tests.cases import Case, numbers, rotated
 from tests.reference import box_coder, boxes
+from tests.reference import rotated as turned
 from tests.support.lazy import tf_roi
 
 
@@ -23,12 +24,16 @@ class CoderCase(Case):
         self.settings = {"box_format": box_format, "pairwise": False, "pixel_offset": 0}
         self.settings |= ({"max_log_scale": 4.0} if decodes else {}) | settings
         rows, anchors = numbers.exact_in(dtype, rows), numbers.exact_in(dtype, anchors)
-        weights = numbers.exact_in(dtype, np.ones(4) if variance is None else variance)
+        weights = numbers.exact_in(
+            dtype, np.ones(anchors.shape[-1]) if variance is None else variance
+        )
 
         def as_boxes(array):
             return boxes.from_xyxy(array, box_format)
 
         def as_deltas(array):
+            if box_format in boxes.VOLUME_FORMATS:
+                return as_boxes(array)
             return array[..., [1, 0, 3, 2]] if "yx" in box_format.replace("xyxy", "") else array
 
         with np.errstate(all="ignore"):
@@ -62,6 +67,35 @@ class CoderCase(Case):
         np.testing.assert_allclose(
             result / scale, self.expected / scale, 0, 8 * np.finfo(self.dtype).eps
         )
+
+
+class RotatedCoderCase(CoderCase):
+    def __init__(self, decodes, rows, anchors, dtype, box_format, **options):
+        self.decodes, self.dtype, variance = decodes, dtype, np.array([0.1, 0.2, 0.3, 0.4, 0.5])
+        self.settings = {"box_format": box_format, "pairwise": True, "pixel_offset": 0} | options
+        sign = [1, 1, 1, 1, 1 if "ccw" in box_format else -1]
+        if decodes:
+            given, found = rows * sign, turned.decode(rows[:, None] * variance, anchors, **options)
+            self.expected = boxes.from_xyxy(found, box_format)
+        else:
+            given = boxes.from_xyxy(rows, box_format)
+            self.expected = turned.encode(rows[:, None], anchors, **options) / variance * sign
+        self.inputs = [
+            x.astype(dtype) for x in (given, boxes.from_xyxy(anchors, box_format), variance)
+        ]
+
+
+def _other_kind(seed):
+    rng, (name, box_format, draw) = np.random.default_rng(seed), rotated.kind_of(seed)
+    decodes, dtype = seed % 2 == 1, "float64" if seed % 5 == 4 else "float32"
+    anchors = draw(rng, (9,))
+    rows = rng.standard_normal((5, anchors.shape[-1])) if decodes else draw(rng, (5,))
+    if "volume" in name:
+        return name, CoderCase(
+            decodes, rows, anchors, rng.uniform(0.1, 1, 6), dtype, box_format, pairwise=True
+        )
+    options = {"anchor_frame": seed % 4 > 1, "swap_edges": seed >= 6}
+    return name, RotatedCoderCase(decodes, rows, anchors, dtype, box_format, **options)
 
 
 # The leading dimensions of the rows and of the anchors, and whether they are paired.
@@ -100,7 +134,11 @@ def _random(seed):
 def cases():
     odd = [[0, 0, 0, 0], [9, 9, 3, 4], [1, 2, 5, 7], [np.nan, 0, 1, 1], [0, 0, np.inf, 1]]
     deltas = [[0, 0, 100, -200], [np.nan, 0, 0, np.nan], [1, 0, np.inf, -np.inf]]
-    return {f"random_{seed}": _random(seed) for seed in range(66)} | {
-        "degenerate": CoderCase(False, odd, odd, pairwise=True),
-        "extreme_deltas": CoderCase(True, deltas, odd[:3], pairwise=True),
-    }
+    return (
+        {f"random_{seed}": _random(seed) for seed in range(66)}
+        | dict(map(_other_kind, range(12)))
+        | {
+            "degenerate": CoderCase(False, odd, odd, pairwise=True),
+            "extreme_deltas": CoderCase(True, deltas, odd[:3], pairwise=True),
+        }
+    )

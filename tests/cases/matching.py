@@ -5,7 +5,7 @@ import functools
 
 import numpy as np
 
-from tests.cases import Case, memo
+from tests.cases import Case, memo, rotated
 from tests.cases.suppression import grid_boxes
 from tests.reference import boxes as formats
 from tests.reference import detection
@@ -52,9 +52,9 @@ class MatchCase(Case):
 
     def check(self, indices, states, ious):
         assert indices.dtype == states.dtype == self.index_dtype
-        np.testing.assert_array_equal(
-            np.float64([indices, states, ious]), self.expected, strict=True
-        )
+        np.testing.assert_array_equal(np.float64([indices, states]), self.expected[:2], strict=True)
+        noise = 64 * np.finfo(self.dtype).eps * (self.box_format in formats.ROTATED_FORMATS)
+        np.testing.assert_allclose(ious, self.expected[2], 0, noise)
 
 
 def _random(seed):
@@ -79,6 +79,17 @@ def _random(seed):
     )
 
 
+def _other_kind(seed):
+    rng, (name, box_format, draw) = np.random.default_rng(seed), rotated.kind_of(seed)
+    anchors, counts = draw(rng, (2, 90)[seed % 2 :]), {"boxes_per_image": np.array([20, 3])}
+    if seed % 2 == 0:
+        anchors[1, 70:], counts["anchors_per_image"] = np.nan, np.array([90, 70])
+    dtype = "float64" if seed > 3 else "float32"
+    return name, MatchCase(
+        anchors, draw(rng, (2, 20)), (0.1, 0.25), True, counts, box_format, dtype
+    )
+
+
 def crowd(images, anchors, boxes, span=60):
     rng = np.random.default_rng(anchors)
     ordered = grid_boxes(rng, (anchors,), span)
@@ -88,11 +99,15 @@ def crowd(images, anchors, boxes, span=60):
 @functools.cache
 def cases():
     row = np.float64([[0, 0, 4, 4], [4, 0, 8, 4], [8, 0, 12, 4]])
-    return {f"random_{seed}": _random(seed) for seed in range(40)} | {
-        "no_images": crowd(0, 5, 3),
-        "no_anchors": crowd(2, 0, 3),
-        "no_boxes": crowd(2, 5, 0),
-        "only_padding": MatchCase(row, -np.ones((2, 3, 4)), (0, 0)),
-        "box_that_meets_nothing": MatchCase(row, np.float64([[row[0], [20, 20, 22, 22]]])),
-        "crowd": crowd(2, 700, 300),
-    }
+    return (
+        {f"random_{seed}": _random(seed) for seed in range(40)}
+        | dict(map(_other_kind, range(6)))
+        | {
+            "no_images": crowd(0, 5, 3),
+            "no_anchors": crowd(2, 0, 3),
+            "no_boxes": crowd(2, 5, 0),
+            "only_padding": MatchCase(row, -np.ones((2, 3, 4)), (0, 0)),
+            "box_that_meets_nothing": MatchCase(row, np.float64([[row[0], [20, 20, 22, 22]]])),
+            "crowd": crowd(2, 700, 300),
+        }
+    )

@@ -15,7 +15,7 @@ class _IndexedCase(Case):
         self.data_format = numbers.data_format(channels_first)
 
     def stored(self, array):
-        return numbers.in_layout(array, self.channels_first)
+        return numbers.in_layout(array, self.channels_first, array.ndim - 2)
 
     def random(self, shape):
         return numbers.exact_in(self.dtype, np.random.default_rng(1).standard_normal(shape))
@@ -58,7 +58,7 @@ class UnpoolCase(_IndexedCase):
         super().__init__(**storage)
         self.output_size = output_size
         values = self.random(indices.shape)
-        upstream = self.random((len(values), *output_size, values.shape[3]))
+        upstream = self.random((len(values), *output_size, values.shape[-1]))
         maps, gradient = pooling.max_unpool(values, indices, output_size, upstream)
         self.maps, self.values, self.upstream, self.gradient = map(
             self.stored, (maps, values, upstream, gradient)
@@ -85,13 +85,13 @@ def _random_storage(seed, rng):
 
 
 def _random_shape(rng, smallest=(1, 1)):
-    sides = [int(rng.integers(max(low, 1), 12)) for low in smallest]
+    sides = [int(rng.integers(max(low, 1), 12 if len(smallest) < 3 else 7)) for low in smallest]
     return (int(rng.integers(1, 3)), *sides, int(rng.choice([1, 2, 3, 8, 16, 23, 48, 67, 136])))
 
 
-def _random_pool(seed):
+def _random_pool(seed, axes=2):
     rng = np.random.default_rng(seed)
-    size, strides = rng.integers(1, 5, (2, 2))
+    size, strides = rng.integers(1, 5, (2, axes))
     padding = rng.integers(0, size) * (rng.random() < 0.6)
     shape = _random_shape(rng, size - 2 * padding)
     return PoolCase(
@@ -104,35 +104,50 @@ def _random_pool(seed):
     )
 
 
-def _random_unpool(seed):
+def _random_unpool(seed, axes=2):
     rng = np.random.default_rng(seed)
-    height, width = rng.integers(1, 14, 2).tolist()
-    indices = rng.integers(-1, height * width, _random_shape(rng))
-    return UnpoolCase(indices, (height, width), **_random_storage(seed, rng))
+    sides = tuple(rng.integers(1, 14, axes).tolist())
+    indices = rng.integers(-1, np.prod(sides), _random_shape(rng, (1,) * axes))
+    return UnpoolCase(indices, sides, **_random_storage(seed, rng))
+
+
+def _signals_and_volumes(draw, count):
+    kinds = {"signal": 1, "volume": 3}.items()
+    return {f"{name}_{seed}": draw(seed, axes) for name, axes in kinds for seed in range(count)}
 
 
 @functools.cache
 def pool_cases():
     rng = np.random.default_rng(0)
     normal, two = rng.standard_normal, (2, 2)
-    return {f"random_{seed}": _random_pool(seed) for seed in range(60)} | {
-        "no_images": PoolCase(np.ones((0, 4, 4, 3)), two, two),
-        "no_channels": PoolCase(np.ones((2, 4, 4, 0)), two, two, channels_first=True),
-        "no_rows": PoolCase(np.ones((2, 0, 4, 3)), two, two, (1, 1)),
-        "one_partial_window": PoolCase(normal((1, 1, 1, 4)), two, two, ceil_mode=True),
-        "dropped_window": PoolCase(normal((1, 5, 5, 4)), two, two, (1, 1), ceil_mode=True),
-        "many_channels_first": PoolCase(normal((2, 41, 37, 77)), (3, 3), two, channels_first=True),
-    }
+    return (
+        {f"random_{seed}": _random_pool(seed) for seed in range(60)}
+        | _signals_and_volumes(_random_pool, 10)
+        | {
+            "no_images": PoolCase(np.ones((0, 4, 4, 3)), two, two),
+            "no_channels": PoolCase(np.ones((2, 4, 4, 0)), two, two, channels_first=True),
+            "no_rows": PoolCase(np.ones((2, 0, 4, 3)), two, two, (1, 1)),
+            "one_partial_window": PoolCase(normal((1, 1, 1, 4)), two, two, ceil_mode=True),
+            "dropped_window": PoolCase(normal((1, 5, 5, 4)), two, two, (1, 1), ceil_mode=True),
+            "many_channels_first": PoolCase(
+                normal((2, 41, 37, 77)), (3, 3), two, channels_first=True
+            ),
+        }
+    )
 
 
 @functools.cache
 def unpool_cases():
     rng = np.random.default_rng(0)
     near = pooling.max_pool(rng.standard_normal((2, 51, 47, 72)), (3, 3), (2, 2), (1, 1), False)[1]
-    return {f"random_{seed}": _random_unpool(seed) for seed in range(24)} | {
-        "no_values": UnpoolCase(np.zeros((2, 0, 3, 4), int), (3, 3)),
-        "no_images": UnpoolCase(np.zeros((0, 2, 3, 4), int), (3, 3)),
-        "all_skipped": UnpoolCase(np.full((1, 2, 3, 4), -1), (3, 3)),
-        "many_bands": UnpoolCase(near, (51, 47)),
-        "scattered": UnpoolCase(rng.integers(0, 90 * 80, (1, 30, 30, 48)), (90, 80)),
-    }
+    return (
+        {f"random_{seed}": _random_unpool(seed) for seed in range(24)}
+        | _signals_and_volumes(_random_unpool, 4)
+        | {
+            "no_values": UnpoolCase(np.zeros((2, 0, 3, 4), int), (3, 3)),
+            "no_images": UnpoolCase(np.zeros((0, 2, 3, 4), int), (3, 3)),
+            "all_skipped": UnpoolCase(np.full((1, 2, 3, 4), -1), (3, 3)),
+            "many_bands": UnpoolCase(near, (51, 47)),
+            "scattered": UnpoolCase(rng.integers(0, 90 * 80, (1, 30, 30, 48)), (90, 80)),
+        }
+    )

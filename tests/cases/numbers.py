@@ -34,8 +34,8 @@ def data_format(channels_first):
     return "channels_first" if channels_first else "channels_last"
 
 
-def in_layout(array, channels_first):
-    return np.ascontiguousarray(np.moveaxis(array, -1, -3) if channels_first else array)
+def in_layout(array, channels_first, axes=2):
+    return np.ascontiguousarray(np.moveaxis(array, -1, -1 - axes) if channels_first else array)
 
 
 def assert_close(actual, expected, dtype):

@@ -5,7 +5,7 @@ import functools
 
 import numpy as np
 
-from tests.cases import Case
+from tests.cases import Case, rotated
 from tests.cases.box_coder import random_boxes
 from tests.reference import boxes as formats
 from tests.reference import detection
@@ -49,8 +49,9 @@ class OverlapCase(Case):
     def gradient_of_pairs(self, side):
         """Central differences, in the case's format and before any sum."""
         pairs, slopes = self._pairs(), []
-        weight = detection.ciou_weight(*pairs)
-        for step in 1e-6 * np.eye(4):
+        units = np.eye(self.boxes.shape[-1])
+        weight = detection.ciou_weight(*pairs) if self.mode == "ciou" else None
+        for step in 1e-6 * units:
             after, before = (
                 detection.overlap(
                     *(x + sign * step * (i == side) for i, x in enumerate(pairs)), self.mode, weight
@@ -58,7 +59,7 @@ class OverlapCase(Case):
                 for sign in (1, -1)
             )
             slopes.append((after - before) / 2e-6 * self.upstream)
-        return np.stack(slopes, -1) @ np.linalg.inv(formats.from_xyxy(np.eye(4), self.box_format)).T
+        return np.stack(slopes, -1) @ np.linalg.inv(formats.from_xyxy(units, self.box_format)).T
 
     def check_gradient(self, found, expected):
         noise = 1e-7 if self.dtype == "float64" else 1e-5
@@ -74,6 +75,8 @@ class OverlapCase(Case):
         assert result.shape == self.expected.shape
         is_exact = self.mode in ("iou", "ioa")
         noise = 0 if is_exact else 8 * np.finfo(self.dtype).eps
+        if self.boxes.shape[-1] > 4:  # Products and sums then round in another order.
+            noise = 64 * np.finfo(self.dtype).eps
         np.testing.assert_allclose(result, self.expected, 0, noise)
         if gradient is not None:
             expected = self.gradient_of_pairs(0)
@@ -114,6 +117,39 @@ def _random(seed):
     )
 
 
+def _other_kind(seed):
+    rng, (name, box_format, draw) = np.random.default_rng(seed), rotated.kind_of(seed)
+    first, second, pairwise = _SHAPES[seed % 9]
+    mode, dtype = (
+        MODES[seed // 3 % (3 if "volume" in name else 2)],
+        ("float32", "float64")[seed % 4 == 3],
+    )
+    return name, OverlapCase(
+        draw(rng, first), draw(rng, second) + 1 / 16, mode, pairwise, box_format, dtype, seed >= 3
+    )
+
+
+def _odd_figures():
+    turned = [
+        [2, 2, 4, 2, 30],
+        [2, 2, 0, 2, 0],
+        [2, 2, -4, -2, 0],
+        [2, 2, 2, 4, 120],
+        [1, 1, 1, 1, np.nan],
+        [1, 1, -np.inf, 1, 0],
+    ]
+    cuboids = [[0, 0, 0, 2, 2, 2], [0, 0, 2, 2, 2, 0], [1, 1, 1, 2, 2, 1], [0, 0, np.nan, 1, 1, 1]]
+    for name, boxes, box_format in [
+        ("rotated", turned, "center_xywhr_deg_cw"),
+        ("volume", cuboids, "xyzxyz"),
+    ]:
+        for mode in MODES[:2]:
+            yield (
+                f"odd_{name}_{mode}",
+                OverlapCase(np.array(boxes), np.array(boxes), mode, True, box_format),
+            )
+
+
 @functools.cache
 def cases():
     rng = np.random.default_rng(0)
@@ -134,6 +170,7 @@ def cases():
     return (
         {f"random_{seed}": _random(seed) for seed in range(55)}
         | {f"degenerate_{mode}": OverlapCase(odd, odd, mode) for mode in MODES}
+        | dict([*map(_other_kind, range(15)), *_odd_figures()])
         | {
             "long_rows": OverlapCase(few, many, "giou", has_gradient=True),
             "long_columns": OverlapCase(many, few, "ciou", has_gradient=True),

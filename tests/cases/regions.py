@@ -14,7 +14,7 @@ BATCHINGS = ["indices", "counts", "column", "padded", "single"]
 @dataclasses.dataclass
 class RegionCase(Case):
     maps: list  # Channels last.
-    boxes: np.ndarray  # [K, 4], xyxy.
+    boxes: np.ndarray  # [K, 4], xyxy; or the first format of another kind.
     images: np.ndarray  # [K]; -1 is padding.
     output_size: tuple
     strides: tuple = (1,)
@@ -27,12 +27,15 @@ class RegionCase(Case):
     channels_first: bool = False
     crops_gradient: np.ndarray = None  # [K, h, w, C]
 
+    position_sensitive: bool = False
+
     def __post_init__(self):
         self.maps = [numbers.exact_in(self.dtype, level) for level in self.maps]
         self.boxes = np.asarray(self.boxes, numbers.real_type(self.dtype)).astype(np.float64)
         self.images = np.asarray(self.images, np.int64)
         if self.crops_gradient is None:
-            shape = (len(self.boxes), *self.output_size, self.maps[0].shape[-1])
+            parts = np.prod(self.output_size) if self.position_sensitive else 1
+            shape = (len(self.boxes), *self.output_size, self.maps[0].shape[-1] // parts)
             self.crops_gradient = np.random.default_rng(1).standard_normal(shape)
         self.crops_gradient = numbers.exact_in(self.dtype, self.crops_gradient)
 
@@ -61,7 +64,7 @@ class RegionCase(Case):
         shared |= {"output_size": self.output_size, **self.settings, **indices}
         if len(maps) == 1:
             function = getattr(tf_roi, self.operator)
-            return function(maps[0], boxes, spatial_scale=1 / self.strides[0], **shared)
+            return function(maps[0], boxes, spatial_scale=self.scale_of(0), **shared)
         pyramid = {"strides": self.strides, "canonical_size": self.canonical_size}
         return tf_roi.multilevel_roi_align(maps, boxes, **pyramid, **shared)
 
@@ -70,7 +73,10 @@ class RegionCase(Case):
         return (len(self.maps[0]), -1) if self.batching == "padded" else (len(self.boxes),)
 
     def in_layout(self, array):
-        return numbers.in_layout(array, self.channels_first)
+        return numbers.in_layout(array, self.channels_first, len(self.output_size))
+
+    def scale_of(self, level):
+        return np.divide(1, self.strides[level]).tolist()
 
     def as_crops(self, array):
         """[K, h, w, C] in this case's batching and layout."""
@@ -78,6 +84,8 @@ class RegionCase(Case):
         return self.in_layout(array.reshape(*rows, *array.shape[1:]))
 
     def in_format(self, boxes):
+        if self.boxes.shape[-1] > 4:
+            return reference_boxes.from_xyxy(boxes, self.box_format)
         finest = int(np.argmin(self.strides))
         image_size = np.multiply(self.maps[finest].shape[1:3], self.strides[finest])
         with np.errstate(invalid="ignore"):
@@ -86,6 +94,8 @@ class RegionCase(Case):
     def level_of(self, row):
         if self.levels is not None:
             return self.levels[row]
+        if len(self.strides) == 1:
+            return 0
         return reference_boxes.assign_level(self.boxes[row], self.strides, self.canonical_size)
 
     def box_arguments(self):
@@ -101,7 +111,7 @@ class RegionCase(Case):
         elif self.batching == "counts" or (self.images < 0).any():
             indices["boxes_per_image"] = np.bincount(self.images[self.images >= 0], minlength=batch)
         if self.batching == "padded":
-            boxes = boxes.reshape(batch, len(boxes) // batch, 4)
+            boxes = boxes.reshape(batch, len(boxes) // batch, self.boxes.shape[-1])
         return boxes.astype(numbers.real_type(self.dtype)), {
             name: value.astype(self.index_type) for name, value in indices.items()
         }
@@ -115,7 +125,7 @@ class RegionCase(Case):
             box, image, level = self.boxes[row], self.images[row], self.level_of(row)
             with np.errstate(invalid="ignore"):
                 crops[row], backward = self.reference(
-                    self.maps[level][image], box, 1 / self.strides[level]
+                    self.maps[level][image], box, self.scale_of(level)
                 )
                 gradients[level][image] += backward(self.crops_gradient[row])
         return self.as_crops(crops), [self.in_layout(gradient) for gradient in gradients]

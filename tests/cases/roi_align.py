@@ -4,6 +4,8 @@ import functools
 import numpy as np
 
 from tests.cases import memo, numbers, regions
+from tests.reference import boxes as formats
+from tests.reference import means, rotated
 from tests.reference import roi_align as reference
 
 MODES = ["avg", "max", "onnx_max"]
@@ -20,30 +22,39 @@ class AlignCase(regions.RegionCase):
 
     @property
     def settings(self):
-        return {"sampling_ratio": self.sampling_ratio, "aligned": self.aligned, "mode": self.mode}
+        names = "sampling_ratio", "aligned", "mode", "position_sensitive"
+        return {name: getattr(self, name) for name in names}
 
     @property
     def stock_gradient_compiles(self):
-        return self.mode != "avg" or self.sampling_ratio > 0
+        return self.mode in MODES[1:] or (self.mode == "avg" and self.sampling_ratio > 0)
 
     def reference(self, image, box, scale):
-        return reference.roi_align(image, box, self.output_size, scale, **self.settings)
+        sampling = self.sampling_ratio, self.aligned
+        if len(box) == 4 and self.mode in MODES and not self.position_sensitive:
+            return reference.roi_align(image, box, self.output_size, scale, *sampling, self.mode)
+        given = box, scale, self.output_size, image.shape[:-1], *sampling
+        weights = (
+            rotated.crop_weights(*given) if len(box) == 5 else means.weights(*given, self.mode)
+        )
+        return means.crop(image, weights, self.position_sensitive)
 
     @memo.shared_property
     def expected_box_gradient(self):
         """Central differences of the reference, shaped and formatted like the case's boxes."""
         step, gradient = 1e-7, np.zeros(self.boxes.shape)
+        units = np.eye(self.boxes.shape[-1])
         for row in np.flatnonzero(self.images >= 0):
             level = self.level_of(row)
-            image, scale = self.maps[level][self.images[row]], 1 / self.strides[level]
-            for edge, change in enumerate(step * np.eye(4)):
+            image, scale = self.maps[level][self.images[row]], self.scale_of(level)
+            for edge, change in enumerate(step * units):
                 after, before = (
                     self.reference(image, self.boxes[row] + c, scale)[0] for c in (change, -change)
                 )
                 gradient[row, edge] = np.sum((after - before) * self.crops_gradient[row]) / (
                     2 * step
                 )
-        gradient = np.linalg.solve(self.in_format(np.eye(4)), gradient.T).T
+        gradient = np.linalg.solve(self.in_format(units), gradient.T).T
         if self.batching == "column":
             gradient = np.pad(gradient, [(0, 0), (1, 0)])
         return gradient.reshape(self.box_arguments()[0].shape)
@@ -62,6 +73,113 @@ def _random(seed):
         aligned=bool(rng.random() < 0.7),
         mode=MODES[seed % 3],
     )
+
+
+@dataclasses.dataclass
+class PixelMeanCase(AlignCase):
+    """Position-sensitive RoIPool, which RoIAlign's ops compute."""
+
+    operator = "roi_pool"
+    mode: str = "pixels"
+    position_sensitive: bool = True
+
+    @property
+    def settings(self):
+        return {"position_sensitive": True}
+
+
+def _fields(seed, max_levels=3):
+    """With few channels, since these references store every weight."""
+    fields = regions.random_regions(seed, max_levels)
+    fields["maps"] = [level[..., :23] for level in fields["maps"]]
+    return fields, np.random.default_rng([seed, 2])
+
+
+def _sampling(seed):
+    return {"sampling_ratio": (2, 0, 3)[seed % 3], "aligned": seed % 7 != 3}
+
+
+def _rotated(seed):
+    fields, rng = _fields(seed)
+    with np.errstate(invalid="ignore"):
+        upright = formats.from_xyxy(fields["boxes"], "center_xywh")
+    fields["boxes"] = np.column_stack([upright, rng.uniform(-400, 400, len(upright))])
+    return AlignCase(
+        **fields | {"box_format": formats.ROTATED_FORMATS[seed // 2 % 4]}, **_sampling(seed)
+    )
+
+
+def _volume(seed):
+    fields, rng = _fields(seed)
+    finest, depth = min(fields["strides"]), rng.integers(1, 6)
+    fields["maps"] = [
+        rng.standard_normal((len(x), -(-depth * finest // stride), *x.shape[1:]))
+        for x, stride in zip(fields["maps"], fields["strides"], strict=True)
+    ]
+    z = regions.boxes_over_borders(rng, len(fields["boxes"]), 1, depth * finest)[:, ::2]
+    fields["boxes"] = np.insert(fields["boxes"], [2, 4], z, axis=1)
+    fields["output_size"] = tuple(rng.integers(1, 5, 3).tolist())
+    if len(fields["strides"]) == 1:
+        fields["strides"] = ((finest, 1.5 * finest, 0.75 * finest),)
+    fields["box_format"] = formats.VOLUME_FORMATS[seed // 3 % 2]
+    return AlignCase(**fields, **_sampling(seed), mode=("avg", "exact")[seed // 2 % 2])
+
+
+def _position_sensitive(seed, pools=False):
+    fields, rng = _fields(seed, 1 if pools else 3)
+    fields["output_size"] = height, width = tuple(rng.integers(1, 4, 2).tolist())
+    fields["maps"] = [
+        rng.standard_normal((*x.shape[:3], x.shape[3] * height * width)) for x in fields["maps"]
+    ]
+    if pools:
+        return PixelMeanCase(**fields)
+    return AlignCase(
+        **fields, **_sampling(seed), mode=("avg", "exact")[seed // 3 % 2], position_sensitive=True
+    )
+
+
+def _other_means():
+    kinds = {
+        "exact": (12, lambda seed: AlignCase(**_fields(seed)[0], **_sampling(seed), mode="exact")),
+        "rotated": (16, _rotated),
+        "volume": (12, _volume),
+        "sensitive": (8, _position_sensitive),
+        "pixels": (8, functools.partial(_position_sensitive, pools=True)),
+    }
+    found = {
+        f"{name}_{seed}": draw(seed)
+        for name, (count, draw) in kinds.items()
+        for seed in range(count)
+    }
+    awkward = regions.awkward_regions()
+    for name in (
+        "no_boxes",
+        "one_pixel",
+        "many_tiles",
+        "many_bins",
+        "long_bins",
+        "crowd_of_halves",
+    ):
+        upright = formats.from_xyxy(np.array(awkward[name]["boxes"]), "center_xywh")
+        turned = {"boxes": np.column_stack([upright, np.arange(len(upright)) * 37 + 11])}
+        found[f"{name}_rotated"] = AlignCase(
+            **awkward[name] | turned, box_format=formats.ROTATED_FORMATS[0]
+        )
+    edges = [
+        [1.5, 0.5, 5.5, 4.5],
+        [2, 3, 2, 3],
+        [2.25, 3, 2.250001, 3.1],
+        [-1e9, 1, 1e9, 4],
+        [-4, 0, -0.5, 6.5],
+    ]
+    found["edges_exact"] = AlignCase(_huge("avg", 0).maps, edges, [0] * 5, (2, 1), mode="exact")
+    found["long_bins_exact"] = AlignCase(**awkward["long_bins"], mode="exact")
+    rng = np.random.default_rng(0)
+    boxes = np.sort(rng.uniform(-2, 14, (6, 2, 3)), 1).reshape(6, 6)
+    found["many_tiles_volume"] = AlignCase(
+        [rng.standard_normal((1, 9, 11, 12, 72))], boxes, [0] * 6, (5, 4, 2), box_format="xyzxyz"
+    )
+    return found
 
 
 def _huge(mode, sampling_ratio):
@@ -87,7 +205,7 @@ def cases():
         for ratio in (0, 3):
             found[f"huge_{mode}_{ratio}"] = _huge(mode, ratio)
     found["dense_samples"] = AlignCase(**regions.awkward_regions()["one_pixel"], sampling_ratio=40)
-    return found
+    return found | _other_means()
 
 
 @functools.cache
@@ -99,6 +217,11 @@ def box_gradient_cases():
         "many_channels_avg",
         "many_channels_first_avg",
         "many_bins_max",
+        *(
+            f"{kind}_{seed}"
+            for kind in ("exact", "rotated", "volume", "sensitive")
+            for seed in range(4)
+        ),
     ]
     return {
         name: cases()[name]

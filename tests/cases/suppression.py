@@ -5,7 +5,7 @@ import functools
 
 import numpy as np
 
-from tests.cases import Case, memo
+from tests.cases import Case, memo, rotated
 from tests.reference import boxes as formats
 from tests.reference import detection
 from tests.support.lazy import tf_roi
@@ -60,7 +60,11 @@ class SuppressionCase(Case):
         """The results, and then the class of each."""
         images, rows, _ = self.scores.shape
         slots = images, self.settings["max_detections"]
-        boxes, scores, counts = np.zeros((*slots, 4)), np.zeros(slots), np.zeros(images, int)
+        boxes, scores, counts = (
+            np.zeros((*slots, self.boxes.shape[-1])),
+            np.zeros(slots),
+            np.zeros(images, int),
+        )
         labels, indices, classes = np.full((3, *slots), -1)
         for image in range(images):
             count = rows if self.counts is None else self.counts[image]
@@ -73,10 +77,10 @@ class SuppressionCase(Case):
             ):
                 at = image, slot
                 indices[at], classes[at], labels[at], scores[at] = row, number, *rest
-                boxes[at] = given[0][row, number % self.boxes.shape[2]]
+                boxes[at] = self.boxes[image, row, number % self.boxes.shape[2]]
                 counts[image] += 1
         results = (
-            formats.from_xyxy(boxes, self.box_format),
+            formats.from_xyxy(boxes, self.box_format).astype(self.dtype),
             scores,
             labels,
             indices,
@@ -92,13 +96,14 @@ class SuppressionCase(Case):
             )
         np.testing.assert_array_equal(boxes, self.expected[0])
         noise = 8 * np.finfo(self.dtype).eps if self.settings.get("soft_sigma") else 0
+        noise *= 8 if self.box_format in formats.ROTATED_FORMATS else 1  # From the IoUs.
         np.testing.assert_allclose(scores, self.expected[1], noise)
         if gradient is not None:
             expected, shape = np.zeros(self.boxes.shape), (len(self.boxes), indices.shape[-1])
             rows, classes = indices.reshape(shape), self.expected[5].reshape(shape)
             for at in zip(*np.nonzero(rows >= 0), strict=True):
                 place = at[0], rows[at], classes[at] % self.boxes.shape[2]
-                expected[place] += self.upstream.reshape(*shape, 4)[at]
+                expected[place] += self.upstream.reshape(*shape, self.boxes.shape[-1])[at]
             np.testing.assert_array_equal(gradient, expected.reshape(gradient.shape))
 
 
@@ -158,6 +163,25 @@ def _random(seed):
     )
 
 
+def _other_kind(seed):
+    """The first ones keep enough boxes of one label to fill several leaves."""
+    rng, (name, box_format, draw) = np.random.default_rng(seed), rotated.kind_of(seed)
+    rows, classes = (300, 1) if seed < 3 else (30, 2)
+    boxes = draw(rng, (2, rows, classes))
+    boxes[:, :9, :, -1] = np.nan
+    settings = {
+        "max_detections": 70,
+        "iou_threshold": (0.2, 0)[seed == 4],
+        "soft_sigma": 0.3 * (seed > 5),
+    }
+    own = {
+        "box_format": box_format,
+        "dtype": ("float32", "float64")[seed % 4 == 3],
+        "has_gradient": seed > 2,
+    }
+    return name, SuppressionCase(boxes, rng.random((2, rows, classes)), settings, **own)
+
+
 def crowd(images, rows, classes, span=60, **settings):
     rng = np.random.default_rng(rows)
     scores = rng.integers(0, 500, (images, rows, classes)) / 512
@@ -176,16 +200,20 @@ def cases():
     deep.scores[0, :8] *= 0.92
     soft = crowd(1, 700, 1, max_detections=25, soft_sigma=0.5, score_threshold=0.1)
     soft.scores[0, :, 0] = np.random.default_rng(0).random(700)
-    return {f"random_{seed}": _random(seed) for seed in range(80)} | {
-        "no_images": _of_shape(0, 4, 2),
-        "no_boxes": _of_shape(2, 0, 2),
-        "no_classes": _of_shape(2, 4, 0),
-        "no_classes_of_best": _of_shape(2, 4, 0, best_class_only=True),
-        "no_detections": _of_shape(2, 4, 2, max_detections=0),
-        "no_candidates": _of_shape(2, 4, 2, max_candidates=0),
-        "none_of_a_class": _of_shape(2, 4, 2, max_per_class=0),
-        "crowd": crowd(1, 1300, 1, max_detections=900, iou_threshold=0.4),
-        "crowd_of_classes": crowd(2, 200, 6, max_detections=400, max_per_class=70),
-        "crowd_soft": soft,
-        "second_scan": deep,
-    }
+    return (
+        {f"random_{seed}": _random(seed) for seed in range(80)}
+        | dict(map(_other_kind, range(9)))
+        | {
+            "no_images": _of_shape(0, 4, 2),
+            "no_boxes": _of_shape(2, 0, 2),
+            "no_classes": _of_shape(2, 4, 0),
+            "no_classes_of_best": _of_shape(2, 4, 0, best_class_only=True),
+            "no_detections": _of_shape(2, 4, 2, max_detections=0),
+            "no_candidates": _of_shape(2, 4, 2, max_candidates=0),
+            "none_of_a_class": _of_shape(2, 4, 2, max_per_class=0),
+            "crowd": crowd(1, 1300, 1, max_detections=900, iou_threshold=0.4),
+            "crowd_of_classes": crowd(2, 200, 6, max_detections=400, max_per_class=70),
+            "crowd_soft": soft,
+            "second_scan": deep,
+        }
+    )

@@ -178,7 +178,9 @@ def write_coco(folder, **changes):
             square | {"segmentation": []},
         ],
     }
-    coco.annotations_path(folder, "train").write_bytes(codecs.BOM_UTF8 + json.dumps(content).encode())
+    coco.annotations_path(folder, "train").write_bytes(
+        codecs.BOM_UTF8 + json.dumps(content).encode()
+    )
     return folder
 
 

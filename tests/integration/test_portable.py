@@ -62,7 +62,9 @@ def test_conformance_under_xla(name, portable):
         numbers.assert_close(crops, case.expected[0], case.dtype)
         with pytest.raises(ValueError, match="Set sampling_ratio"):
             helpers.conforms(case, compiled)
-        case = dataclasses.replace(case, sampling_ratio=2)
+        if case.operator == "roi_pool":
+            return
+        case = dataclasses.replace(case, sampling_ratio=2, mode="avg")
     helpers.conforms(case, compiled)
 
 

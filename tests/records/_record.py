@@ -6,8 +6,10 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tests.support.lazy import keras
+
 SHAPE, DATA, MEMORY = "ValueError", "InvalidArgumentError", "ResourceExhaustedError"
-XYXY = {"box_format": "xyxy"}
+XYXY, ROTATED, VOLUME = ({"box_format": x} for x in ("xyxy", "center_xywhr_deg_ccw", "xyzxyz"))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,6 +76,23 @@ def refusals(name, function, good, rows):
         )
         for kind, changes, *rest in rows
     ]
+
+
+def as_rotated(boxes):
+    """Other kinds of boxes from xyxy, for tensors of TensorFlow and of Keras."""
+    return keras.ops.concatenate(
+        [boxes[..., :2] + 2, boxes[..., 2:] - boxes[..., :2], boxes[..., :1] * 20], -1
+    )
+
+
+def as_cuboids(boxes):
+    return keras.ops.concatenate(
+        [boxes[..., :2], boxes[..., :1] / 5, boxes[..., 2:], boxes[..., 2:3] / 3], -1
+    )
+
+
+def as_volumes(maps):
+    return keras.ops.stack([maps, maps * 2, -maps], 1)
 
 
 def checks_of(check, cases, prefix=""):

@@ -90,7 +90,8 @@ def run(sequence):
 def conforms(raw_ops, case, device, misaligned=False):
     regions, sequence = raw_ops(case, device, misaligned=misaligned)
     case.check(*run(sequence))
-    if case.settings.get("mode") != "avg" and all(np.isfinite(level).all() for level in case.maps):
+    is_maximum = getattr(case, "mode", "max").endswith("max")
+    if is_maximum and all(np.isfinite(level).all() for level in case.maps):
         # Second derivatives run the forward op on winners that are given.
         again = regions.forward(case.forward_op, winners=sequence[-2].outputs[-1:])
         again()

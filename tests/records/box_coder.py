@@ -4,7 +4,16 @@ import numpy as np
 
 from benchmarks.operators.box_coder import cuda
 from tests.cases import box_coder
-from tests.records._record import MEMORY, SHAPE, XYXY, Record, checks_of, refusals
+from tests.records._record import (
+    MEMORY,
+    ROTATED,
+    SHAPE,
+    XYXY,
+    Record,
+    as_rotated,
+    checks_of,
+    refusals,
+)
 from tests.support.lazy import keras, tf_roi
 
 
@@ -39,6 +48,9 @@ def _probes():
             ("shape", {"variance": [1.0] * 3}, SHAPE, "variance"),
             ("setting", {"variance": [1, 1, 0, 1]}, SHAPE, "variance"),
             ("setting", {"box_format": "ltrb"}, SHAPE, "box_format is 'ltrb'"),
+            ("shape", ROTATED, SHAPE, "center_xywhr_deg_ccw has 5 numbers"),
+            ("setting", {"swap_edges": True}, SHAPE, "swap_edges is set.*xyxy"),
+            ("setting", ROTATED | {"pixel_offset": 1}, SHAPE, "pixel_offset is set"),
             ("too_large", {first: many, "anchors": many, "pairwise": True}, MEMORY, "100000"),
         ]
         good = {first: [box] * 2, "anchors": [box] * 2} | XYXY
@@ -60,7 +72,15 @@ def _model(maps, boxes):
 def _exports():
     encoder = tf_roi.layers.BoxEncoder(pairwise=True, **XYXY)
     decoder = tf_roi.layers.BoxDecoder(variance=[0.1] * 4, **XYXY)
+    options = {"anchor_frame": True, "swap_edges": True, **ROTATED}
+
+    def rotated(maps, boxes):
+        anchors = as_rotated(boxes)
+        deltas = tf_roi.layers.BoxEncoder(**options)(anchors * 1.7, anchors)
+        return [deltas, tf_roi.layers.BoxDecoder(**options)(deltas, anchors) / 100]
+
     return {
+        "rotated": (rotated, set()),
         "encoder": (lambda maps, boxes: encoder(boxes, boxes + 1), set()),
         "decoder": (lambda maps, boxes: decoder(boxes, boxes), set()),
     }
@@ -71,8 +91,8 @@ RECORDS = [
         name="coder",
         ops=["EncodeBoxes", "DecodeBoxes"],
         cases=box_coder.cases,
-        kernel_edges=[],
-        stock_edges=[],
+        kernel_edges=["rotated_7", "volume_2"],
+        stock_edges=["rotated_6", "rotated_7"],
         large_cases=_large_cases,
         backend_checks=_backend_checks,
         probes=_probes,

@@ -3,8 +3,8 @@
 import numpy as np
 
 from benchmarks.operators.matching import cuda
-from tests.cases import matching
-from tests.records._record import DATA, SHAPE, XYXY, Record, checks_of, refusals
+from tests.cases import matching, rotated
+from tests.records._record import DATA, ROTATED, SHAPE, XYXY, Record, checks_of, refusals
 from tests.support.lazy import keras, tf_roi
 
 
@@ -30,6 +30,13 @@ def _bad_input_gives_nan(device):
     assert set(states[np.isnan(ious)]) == {-1}
 
 
+def _many_rotated():
+    rng = np.random.default_rng(0)
+    return matching.MatchCase(
+        *(rotated.random_boxes(rng, x) for x in [(9000,), (2, 20)]), **ROTATED
+    )
+
+
 def _backend_checks():
     found = checks_of(lambda case, device: case.check(*_run(case, device)), matching.cases())
     return found | {"bad_input": _bad_input_gives_nan}
@@ -49,6 +56,12 @@ def _probes():
         ("index", {"boxes_per_image": [1, 2]}, DATA, r"boxes_per_image\[1\] is 2"),
         ("index", {"anchors_per_image": [-1, 2]}, DATA, r"anchors_per_image\[0\] is -1"),
         ("coordinate", {"boxes": [[box], [odd]]}, DATA, r"boxes\[1, 0\].*finite"),
+        (
+            "coordinate",
+            ROTATED | {"anchors": [[*box, np.nan]], "boxes": [[[*box, 0]]]},
+            DATA,
+            r"anchors\[0\].*nan",
+        ),
         ("coordinate", {"anchors": [box, odd]}, DATA, r"anchors\[1\].*finite"),
     ]
     yield from refusals("match_boxes", tf_roi.match_boxes, good, rows)
@@ -94,9 +107,9 @@ RECORDS = [
         name="matching",
         ops=["MatchBoxes"],
         cases=matching.cases,
-        kernel_edges=["no_images", "no_anchors", "no_boxes"],
-        stock_edges=["no_images", "no_anchors", "no_boxes", "crowd"],
-        large_cases=lambda: [matching.crowd(2, 200_000, 90, 400)],
+        kernel_edges=["no_images", "no_anchors", "no_boxes", "rotated_0", "volume_2"],
+        stock_edges=["no_images", "no_anchors", "no_boxes", "crowd", "rotated_0"],
+        large_cases=lambda: [matching.crowd(2, 200_000, 90, 400), _many_rotated()],
         backend_checks=_backend_checks,
         probes=_probes,
         program=_program,

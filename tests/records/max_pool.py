@@ -6,7 +6,7 @@ from benchmarks.operators.max_pool.cuda import raw_ops as pool_ops
 from benchmarks.operators.max_unpool.cuda import raw_ops as unpool_ops
 from tests.cases import max_pool
 from tests.cases.max_pool import PoolCase, UnpoolCase
-from tests.records._record import DATA, MEMORY, SHAPE, XYXY, Record, checks_of, refusals
+from tests.records._record import DATA, MEMORY, SHAPE, XYXY, Record, as_volumes, checks_of, refusals
 from tests.support.lazy import keras, tf, tf_roi
 
 
@@ -46,7 +46,10 @@ def _unpool_checks():
 
 def _large_pool():
     maps = np.random.default_rng(0).standard_normal((2, 60, 70, 172))
-    return [PoolCase(maps, (3, 3), (1, 2), (1, 1))]
+    return [
+        PoolCase(maps, (3, 3), (1, 2), (1, 1)),
+        PoolCase(maps.reshape(2, 6, 10, 70, 172), (3, 2, 2), (2, 2, 2), "same"),
+    ]
 
 
 def _large_unpool():
@@ -59,7 +62,8 @@ _BAD_LAYOUT = ("setting", {"data_format": "NHWC"}, SHAPE, "data_format is 'NHWC'
 
 def _pool_probes():
     rows = [
-        ("shape", {"inputs": _MAPS[0]}, SHAPE, "rank 4"),
+        ("shape", {"inputs": _MAPS[0, 0]}, SHAPE, "rank 4"),
+        ("shape", {"pool_size": (2, 2, 2)}, SHAPE, "rank 5"),
         ("setting", {"pool_size": 0}, SHAPE, "pool_size is 0"),
         ("setting", {"strides": 0}, SHAPE, "strides is 0"),
         ("setting", {"padding": "full"}, SHAPE, "padding is 'full'"),
@@ -72,7 +76,7 @@ def _pool_probes():
 def _unpool_probes():
     indices = np.zeros(_MAPS.shape, np.int64)
     rows = [
-        ("shape", {"values": _MAPS[0], "indices": indices[0]}, SHAPE, "rank 4"),
+        ("shape", {"values": _MAPS[0, 0], "indices": indices[0, 0]}, SHAPE, "rank 4"),
         ("shape", {"indices": indices[:1]}, SHAPE, "indices has shape"),
         ("setting", {"output_size": -1}, SHAPE, "output_size is -1"),
         _BAD_LAYOUT,
@@ -110,7 +114,11 @@ def _unpool_model(maps, boxes):
 
 
 def _export(onnx_ops, name, **settings):
-    return lambda: {name: (functools.partial(_pool_and_unpool, **settings), onnx_ops)}
+    def use(maps, boxes):
+        kinds = maps, maps[:, 0], as_volumes(maps)
+        return [x for own in kinds for x in _pool_and_unpool(own, boxes, **settings)]
+
+    return lambda: {name: (use, onnx_ops)}
 
 
 RECORDS = [
@@ -118,8 +126,8 @@ RECORDS = [
         name="max_pool",
         ops=["MaxPoolWithMask", "MaxPoolGrad", "MaxPoolGradGrad"],
         cases=max_pool.pool_cases,
-        kernel_edges=[],
-        stock_edges=[],
+        kernel_edges=["signal_2", "volume_2"],
+        stock_edges=["signal_2", "volume_2"],
         large_cases=_large_pool,
         backend_checks=_pool_checks,
         probes=_pool_probes,
@@ -131,8 +139,8 @@ RECORDS = [
         name="max_unpool",
         ops=["MaxUnpool", "MaxUnpoolGrad"],
         cases=max_pool.unpool_cases,
-        kernel_edges=[],
-        stock_edges=[],
+        kernel_edges=["signal_2", "volume_2"],
+        stock_edges=["signal_2", "volume_2"],
         large_cases=_large_unpool,
         backend_checks=_unpool_checks,
         probes=_unpool_probes,

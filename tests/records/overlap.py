@@ -1,9 +1,20 @@
 import numpy as np
 
 from benchmarks.operators.overlap import cuda
-from tests.cases import overlap
+from tests.cases import overlap, rotated
 from tests.cases.box_coder import random_boxes
-from tests.records._record import MEMORY, SHAPE, XYXY, Record, checks_of, refusals
+from tests.records._record import (
+    MEMORY,
+    ROTATED,
+    SHAPE,
+    VOLUME,
+    XYXY,
+    Record,
+    as_cuboids,
+    as_rotated,
+    checks_of,
+    refusals,
+)
 from tests.support.lazy import keras, tf_roi
 
 
@@ -12,6 +23,7 @@ def _large_cases():
     return [
         overlap.OverlapCase(random_boxes(rng, (300,)), random_boxes(rng, (3, 1100)), "ciou"),
         overlap.OverlapCase(random_boxes(rng, (333, 1)), random_boxes(rng, (1001,)), "giou", False),
+        overlap.OverlapCase(*(rotated.random_boxes(rng, (n,)) for n in (90, 200)), **ROTATED),
     ]
 
 
@@ -19,7 +31,7 @@ def _conforms(case, device):
     op = cuda.raw_op(*case.arguments(device.upload), case.expected.shape, **case.settings)
     op()
     case.check(op.outputs[0].download())
-    if case.pairwise and case.has_gradient:
+    if case.pairwise and case.has_gradient and case.boxes.shape[-1] == 4:
         backward = cuda.raw_gradient(op, device.upload(case.upstream, case.dtype))
         backward()
         for side, found in enumerate(backward.outputs):
@@ -33,6 +45,9 @@ def _probes():
         ("shape", {"others": box}, SHAPE, r"others has shape \[4\]"),
         ("shape", {"pairwise": False}, SHAPE, "pass pairwise=True"),
         ("setting", {"mode": "eiou"}, SHAPE, "mode is 'eiou'"),
+        ("shape", ROTATED, SHAPE, "center_xywhr_deg_ccw has 5 numbers.*xyxy"),
+        ("shape", {"boxes": np.ones((2, 5))}, SHAPE, "xyxy has 4 numbers.*center_xywhr"),
+        ("setting", ROTATED | {"mode": "giou"}, SHAPE, "deg_ccw, mode is 'giou'"),
         ("too_large", {"boxes": many, "others": many}, MEMORY, "100000"),
     ]
     good = {"boxes": [box] * 2, "others": [box] * 3} | XYXY
@@ -46,7 +61,9 @@ def _program(maps, boxes):
 
 def _model(maps, boxes):
     overlaps = tf_roi.layers.BoxIoU(pairwise=False, **XYXY)(boxes, boxes + 0.5)
-    return overlaps[:, :, None, None, None]
+    points = tf_roi.layers.BoxCorners(**XYXY)(boxes)
+    same = tf_roi.layers.BoxesFromCorners(**XYXY)(points)
+    return (overlaps + same[:, :, 0] / 8)[:, :, None, None, None]
 
 
 def _exports():
@@ -54,7 +71,24 @@ def _exports():
         layer = tf_roi.layers.BoxIoU(**settings, **XYXY)
         return lambda maps, boxes: layer(boxes, keras.ops.square(boxes) / 4), set()
 
-    return {"iou": use(), "ciou": use(mode="ciou", pairwise=False)}
+    def of_other_kinds(maps, boxes):
+        turned, layers = as_rotated(boxes), tf_roi.layers
+        points = layers.BoxCorners(**ROTATED)(turned) * [1.0, 1.1]
+        found = layers.BoxesFromCorners(**ROTATED)(
+            keras.ops.take(points, [0, 1, 2, 2], axis=2)
+            + np.float32([[0, 0], [0, 0], [0, 0], [-9, 3]])
+        )
+        return [
+            layers.BoxIoU(**ROTATED)(turned, turned + 0.5),
+            layers.BoxIoU(mode="giou", **VOLUME)(as_cuboids(boxes), as_cuboids(boxes + 0.5)),
+            found / 100,
+        ]
+
+    return {
+        "iou": use(),
+        "ciou": use(mode="ciou", pairwise=False),
+        "other_kinds": (of_other_kinds, set()),
+    }
 
 
 RECORDS = [
@@ -62,8 +96,8 @@ RECORDS = [
         name="overlap",
         ops=["BoxIou", "BoxIouGrad"],
         cases=overlap.cases,
-        kernel_edges=["degenerate_ciou"],
-        stock_edges=["degenerate_iou", "degenerate_ciou", "random_14"],
+        kernel_edges=["degenerate_ciou", "rotated_0", "volume_2"],
+        stock_edges=["degenerate_iou", "degenerate_ciou", "random_14", "rotated_3", "volume_5"],
         large_cases=_large_cases,
         backend_checks=lambda: checks_of(_conforms, overlap.cases()),
         probes=_probes,

@@ -2,7 +2,7 @@ import numpy as np
 
 from benchmarks.operators.paste import cuda
 from tests.cases import paste
-from tests.records._record import DATA, MEMORY, SHAPE, XYXY, Record, checks_of, refusals
+from tests.records._record import DATA, MEMORY, ROTATED, SHAPE, XYXY, Record, checks_of, refusals
 from tests.support.lazy import tf_roi
 
 
@@ -41,6 +41,7 @@ def _probes():
         ("shape", {"boxes": [[box] * 3]}, SHAPE, r"boxes has shape \[1, 3, 4\]"),
         ("shape", {"masks": np.ones((1, 2, 3, 3, 1))}, SHAPE, "one box for each plane"),
         ("shape", {"boxes_per_image": [1, 1]}, SHAPE, "boxes_per_image has shape"),
+        ("setting", ROTATED, SHAPE, "box_format is 'center_xywhr_deg_ccw'"),
         ("setting", {"threshold": 128}, SHAPE, "threshold is 128"),
         ("setting", {"image_size": (4, 4, 3)}, SHAPE, "image_size is"),
         ("limit", {"image_size": (4, 2**16 + 1)}, SHAPE, "image_size.*65536"),

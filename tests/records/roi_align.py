@@ -1,3 +1,4 @@
+import copy
 import functools
 
 import numpy as np
@@ -10,9 +11,21 @@ from tests.cases.regions import boxes_over_borders
 from tests.cases.roi_align import AlignCase
 from tests.data import regenerate as stored
 from tests.records import _regions
-from tests.records._record import DATA, SHAPE, XYXY, Record, checks_of, refusals
+from tests.records._record import (
+    DATA,
+    ROTATED,
+    SHAPE,
+    VOLUME,
+    XYXY,
+    Record,
+    as_cuboids,
+    as_rotated,
+    as_volumes,
+    checks_of,
+    refusals,
+)
 from tests.records._regions import BOX, GOOD, MAPS, NOT_FINITE, NOT_POSITIVE
-from tests.support.lazy import tf_roi
+from tests.support.lazy import keras, tf_roi
 
 
 def _large_cases():
@@ -28,20 +41,53 @@ def _large_cases():
     yield AlignCase(*many, dtype="float16", mode="onnx_max", sampling_ratio=1)
     for channels in (3, 150):
         yield AlignCase([np.resize(x, (*x.shape[:3], channels)) for x in maps], *many[1:])
+    turned = np.column_stack(
+        [boxes[:, :2], boxes[:, 2:] - boxes[:, :2], rng.uniform(0, 360, len(boxes))]
+    )
+    yield AlignCase(maps, turned[-400:], many[2][-400:], *many[3:], **ROTATED)
+    yield AlignCase(*many, mode="exact")
+    cuboids = np.insert(boxes[-200:] / [1, 5, 1, 5], [2, 4], [0.3, 4.2], axis=1)
+    yield AlignCase(
+        [maps[0].reshape(2, 5, 12, 70, 43)], cuboids, many[2][:200], (3, 4, 5), **VOLUME
+    )
     yield roi_align.streamed_cases()["gradient"]
     yield AlignCase(maps[:1], [[-3, 2, 66, 58]], [1], (190, 200))
 
 
 def _raw_ops(case, device, **changes):
-    attributes = settings.roi_align.align_attributes(
-        case.output_size, case.box_format, data_format=case.data_format, **case.settings
-    )
+    shared = {
+        "output_size": case.output_size,
+        "box_format": case.box_format,
+        "data_format": case.data_format,
+        **case.settings,
+    }
+    if case.operator == "roi_pool":
+        attributes = settings.roi_pool.pool_attributes(return_argmax=False, **shared)
+    else:
+        attributes = settings.roi_align.align_attributes(**shared)
     regions = _regions.upload(case, device, attributes, **changes)
     return regions, cuda.raw_ops(regions)
 
 
+def _as_raw_ops_take_it(case):
+    """With position-sensitive maps, and their gradients, as mosaics."""
+    if not case.position_sensitive:
+        return case
+
+    def mosaic(maps):
+        (images, height, width, _), (rows, columns) = maps.shape, case.output_size
+        parts = maps.reshape(images, height, width, -1, rows, columns).transpose(0, 4, 1, 5, 2, 3)
+        return parts.reshape(images, rows * height, columns * width, -1)
+
+    twin, (crops, gradients) = copy.copy(case), case.expected
+    gradients = (np.moveaxis(x, 1, -1) if case.channels_first else x for x in gradients)
+    twin.maps, twin.in_format = list(map(mosaic, case.maps)), case.in_format
+    twin.expected = crops, [case.in_layout(mosaic(x)) for x in gradients]
+    return twin
+
+
 def _box_gradient_conforms(case, device):
-    regions, sequence = _raw_ops(case, device)
+    regions, sequence = _raw_ops(_as_raw_ops_take_it(case), device)
     find = sequence[1:-1]  # A maximum's winners.
     op = regions.box_gradient("RoiAlignBoxGrad", find[0].outputs if find else ())
     case.check_box_gradient(_regions.run([*find, op])[1][0])
@@ -71,7 +117,8 @@ def _workspace_is_linear(device):
     assert 0 < sum(array.nbytes for array in sequence[-1].workspace) < 100 * 20 + 8 * 16 * 16
 
 
-conforms = functools.partial(_regions.conforms, _raw_ops)
+def conforms(case, device, misaligned=False):
+    _regions.conforms(_raw_ops, _as_raw_ops_take_it(case), device, misaligned)
 
 
 def _backend_checks():
@@ -114,6 +161,26 @@ def _probes():
         + [
             ("setting", {"mode": "min"}, SHAPE, "mode is 'min'"),
             ("limit", {"sampling_ratio": 1025}, SHAPE, "1025.*1024"),
+            ("shape", ROTATED, SHAPE, "center_xywhr_deg_ccw has 5 numbers.*with 4 are xyxy"),
+            (
+                "shape",
+                {"boxes": [[[*BOX, 0]]] * 2, "box_indices": None},
+                SHAPE,
+                "xyxy has 4.*center_xywhr_rad_cw",
+            ),
+            ("shape", {"features": MAPS[None]}, SHAPE, "rank 4.*xyzxyz"),
+            ("shape", VOLUME | {"boxes": np.ones((2, 6))}, SHAPE, r"rank 5: \[B, D, H, W, C\]"),
+            ("setting", ROTATED | {"mode": "exact"}, SHAPE, "deg_ccw, mode is 'exact'"),
+            ("setting", VOLUME | {"mode": "max"}, SHAPE, "xyzxyz, mode is 'max'"),
+            ("setting", {"position_sensitive": True, "mode": "max"}, SHAPE, "mode is 'max'"),
+            ("setting", ROTATED | {"position_sensitive": True}, SHAPE, "upright"),
+            ("limit", VOLUME | {"output_size": 257}, SHAPE, "16777216 bins"),
+            (
+                "coordinate",
+                ROTATED | {"boxes": [[*BOX, 0], [*BOX, np.nan]]},
+                DATA,
+                r"boxes\[1\].*nan.*finite",
+            ),
         ]
     )
     other_channels = ("shape", {"second_level": MAPS[..., :1]}, SHAPE, "3 channels")
@@ -152,6 +219,25 @@ def _model(maps, boxes, sampling_ratio=0):
     return layer([maps, maps[:, ::2, ::2]], boxes)
 
 
+def _rotated(maps, boxes, sampling_ratio=0):
+    return tf_roi.layers.RoIAlign(2, sampling_ratio=sampling_ratio, **ROTATED)(
+        maps, as_rotated(boxes)
+    )
+
+
+def _volume(maps, boxes):
+    layer = tf_roi.layers.RoIAlign((1, 2, 2), mode="exact", spatial_scale=(2, 1, 1), **VOLUME)
+    return keras.ops.squeeze(layer(as_volumes(maps), as_cuboids(boxes)), 2)
+
+
+def _position_sensitive(maps, boxes):
+    layers = (
+        tf_roi.layers.RoIAlign(2, sampling_ratio=1, position_sensitive=True, **XYXY),
+        tf_roi.layers.RoIPool(2, position_sensitive=True, **XYXY),
+    )
+    return layers[0](maps, boxes) + layers[1](maps, boxes)
+
+
 def _exports():
     layer = tf_roi.layers.RoIAlign
     legacy = {"sampling_ratio": 2, "aligned": False, "box_format": "xywh"}
@@ -159,6 +245,9 @@ def _exports():
         "adaptive": (layer((3, 2), **XYXY), {"RoiAlign"}),
         "max": (layer(2, mode="max", **XYXY), set()),
         "onnx_max": (layer(2, mode="onnx_max", **legacy), {"RoiAlign"}),
+        "rotated": (_rotated, set()),
+        "volume": (_volume, set()),
+        "position_sensitive": (_position_sensitive, set()),
         "pyramid": (functools.partial(_model, sampling_ratio=2), {"RoiAlign"}),
     }
 
@@ -168,8 +257,16 @@ RECORDS = [
         name="align",
         ops=["RoiAlign", "RoiAlignWinners", "RoiAlignGrad", "RoiAlignBoxGrad"],
         cases=roi_align.cases,
-        kernel_edges=["no_boxes_avg", "no_boxes_max", "no_channels_max", "many_levels_avg"],
-        stock_edges=["no_boxes_avg", "many_channels_avg"],
+        kernel_edges=[
+            "no_boxes_avg",
+            "no_boxes_max",
+            "no_channels_max",
+            "many_levels_avg",
+            "exact_2",
+            "rotated_2",
+            "volume_2",
+        ],
+        stock_edges=["no_boxes_avg", "many_channels_avg", "rotated_0", "volume_2", "pixels_2"],
         large_cases=_large_cases,
         backend_checks=_backend_checks,
         probes=_probes,

@@ -7,7 +7,7 @@ from benchmarks.operators.roi_pool import cuda
 from tests.cases import regions, roi_pool
 from tests.cases.roi_pool import RoiPoolCase
 from tests.records import _regions
-from tests.records._record import XYXY, Record, checks_of, refusals
+from tests.records._record import ROTATED, SHAPE, XYXY, Record, checks_of, refusals
 from tests.support.lazy import tf_roi
 
 
@@ -45,6 +45,10 @@ def _backend_checks():
 def _probes():
     call = "roi_pool", tf_roi.roi_pool, _regions.GOOD
     rows = _regions.CROP_REFUSALS + _regions.BOX_REFUSALS + _regions.SCALE_REFUSALS
+    rows += [
+        ("setting", ROTATED, SHAPE, "box_format is 'center_xywhr_deg_ccw'"),
+        ("setting", {"position_sensitive": True, "return_argmax": True}, SHAPE, "return_argmax"),
+    ]
     # Only the first bin of a huge box is on the map.
     return [*refusals(*call, rows), _regions.huge_box_probe(*call, [[1, 0], [0, 0]])]
 

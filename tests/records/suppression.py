@@ -6,7 +6,16 @@ import numpy as np
 
 from benchmarks.operators.suppression import cuda
 from tests.cases import suppression
-from tests.records._record import DATA, SHAPE, XYXY, Record, checks_of, refusals
+from tests.records._record import (
+    DATA,
+    ROTATED,
+    SHAPE,
+    XYXY,
+    Record,
+    as_rotated,
+    checks_of,
+    refusals,
+)
 from tests.support.lazy import keras, tf, tf_roi
 
 
@@ -71,6 +80,7 @@ def _probes():
     rows = [
         ("shape", {"map_sizes": [(2, 3)] * 2}, SHAPE, "map_sizes has 2 levels"),
         ("setting", {"sizes": [[8, 0]]}, SHAPE, "sizes is 0"),
+        ("setting", {"angles": [30]}, SHAPE, "angles.*rotated box_format"),
         ("setting", {"aspect_ratios": []}, SHAPE, "aspect_ratios is empty"),
         ("limit", {"map_sizes": [(2, 2**16 + 1)]}, SHAPE, "map_sizes.*65536"),
     ]
@@ -119,6 +129,16 @@ def _exports():
         layer = tf_roi.layers.NonMaxSuppression(6, **settings, **XYXY)
         return lambda maps, boxes: tuple(layer(boxes, _scores(maps, boxes))), set()
 
+    def rotated(maps, boxes):
+        generator = tf_roi.layers.AnchorGenerator(
+            strides=[1], sizes=[3], aspect_ratios=[2], angles=[30], **ROTATED
+        )
+        deltas = keras.ops.concatenate([maps, maps[..., :1]], -1) / 4
+        proposer = tf_roi.layers.BoxProposer(5, max_per_level=9, iou_threshold=0.05, **ROTATED)
+        found = proposer(generator([maps]), [deltas], [maps[..., 0]], like=maps)
+        matcher = tf_roi.layers.BoxMatcher(thresholds=0.1, **ROTATED)
+        return [found.boxes / 100, found.indices, *matcher(found.boxes, as_rotated(boxes))]
+
     class Combined(keras.layers.Layer):
         def call(self, maps, boxes):
             given = tf.expand_dims(boxes / 8, 2), _scores(maps, boxes)
@@ -128,6 +148,7 @@ def _exports():
         "hard": use(iou_threshold=0.1, score_threshold=0.45, from_logits=True, max_candidates=9),
         "soft": use(soft_sigma=0.2, best_class_only=True, across_classes=True),
         "proposals": (lambda maps, boxes: tuple(_proposals(maps, boxes)), set()),
+        "rotated": (rotated, set()),
         "combined": (Combined(), set()),
     }
 
@@ -137,8 +158,15 @@ RECORDS = [
         name="suppression",
         ops=["NonMaxSuppression"],
         cases=suppression.cases,
-        kernel_edges=["no_images", "no_boxes", "no_classes", "no_detections"],
-        stock_edges=["no_images", "no_boxes", "no_classes", "random_12", "crowd"],
+        kernel_edges=[
+            "no_images",
+            "no_boxes",
+            "no_classes",
+            "no_detections",
+            "rotated_0",
+            "volume_2",
+        ],
+        stock_edges=["no_images", "no_boxes", "no_classes", "random_12", "crowd", "rotated_3"],
         large_cases=_large_cases,
         backend_checks=_backend_checks,
         probes=_probes,

@@ -1,11 +1,11 @@
-"""Box coding in float64, on xyxy boxes and x-first deltas."""
+"""Box coding in float64, on xyxy or xyzxyz boxes and x-first deltas."""
 
 import numpy as np
 
 
 def _centre_and_size(boxes, offset):
-    size = boxes[..., 2:] - boxes[..., :2] + offset
-    return boxes[..., :2] + size / 2, size
+    low, high = np.split(boxes, 2, -1)
+    return low + (high - low + offset) / 2, high - low + offset
 
 
 def encode(boxes, anchors, variance, offset):
@@ -18,7 +18,7 @@ def encode(boxes, anchors, variance, offset):
 
 def decode(deltas, anchors, variance, offset, cap):
     anchor_centre, anchor_size = _centre_and_size(anchors, offset)
-    deltas = deltas * variance
-    centre = anchor_centre + deltas[..., :2] * anchor_size
-    size = anchor_size * np.exp(np.minimum(deltas[..., 2:], np.inf if cap is None else cap))
+    shifts, growths = np.split(deltas * variance, 2, -1)
+    centre = anchor_centre + shifts * anchor_size
+    size = anchor_size * np.exp(np.minimum(growths, np.inf if cap is None else cap))
     return np.concatenate([centre - size / 2, centre + size / 2 - offset], axis=-1)

@@ -1,13 +1,21 @@
-"""Overlap, suppression, matching and pasting, on xyxy boxes.
+"""Overlap, suppression, matching and pasting, on xyxy boxes, xyzxyz, or rotated ones.
 
 Choices depend on how an IoU is rounded, so these work in the type of their input.
 """
 
 import numpy as np
 
+from tests.reference import rotated
+
 
 def _area(low, high):
     return np.prod(np.clip(high - low, 0, None), axis=-1)
+
+
+def _size(boxes):
+    if boxes.shape[-1] == 5:
+        return _area(0, np.float64(boxes[..., 2:4]))
+    return _area(*np.split(boxes, 2, -1))
 
 
 def _share(part, whole):
@@ -22,12 +30,15 @@ def overlap(a, b, mode="iou", weight=None):
 
 
 def _finite_overlap(a, b, mode, weight):
-    own, other = _area(a[..., :2], a[..., 2:]), _area(b[..., :2], b[..., 2:])
-    common = _area(np.maximum(a, b)[..., :2], np.minimum(a, b)[..., 2:])
+    own, other, axes = _size(a), _size(b), a.shape[-1] // 2
+    if a.shape[-1] == 5:
+        common = rotated.intersection(a, b)
+    else:
+        common = _area(np.maximum(a, b)[..., :axes], np.minimum(a, b)[..., axes:])
     iou = _share(common, own + other - common)
     if mode in ("iou", "ioa"):
         return iou if mode == "iou" else _share(common, own)
-    hull = np.clip(np.maximum(a, b)[..., 2:] - np.minimum(a, b)[..., :2], 0, None)
+    hull = np.clip(np.maximum(a, b)[..., axes:] - np.minimum(a, b)[..., :axes], 0, None)
     if mode == "giou":
         return iou - _share(hull.prod(-1) - (own + other - common), hull.prod(-1))
     offset = (a[..., :2] + a[..., 2:]) / 2 - (b[..., :2] + b[..., 2:]) / 2
@@ -100,7 +111,7 @@ def suppress(
 def match(anchors, boxes, thresholds, keep_best):
     """One image's indices, states and IoUs."""
     matrix = overlap(anchors[:, None], boxes[None]).astype(anchors.dtype)
-    if not _area(boxes[:, :2], boxes[:, 2:]).any():
+    if not _size(boxes).any():
         return np.zeros((3, len(anchors)))
     ious, (low, high) = matrix.max(1), np.asarray(thresholds, anchors.dtype)
     states = np.select([ious >= high, ious < low], [1, 0], -1)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 
-def _axis(low, high, scale, bins, length, sampling_ratio, aligned):
+def axis_samples(low, high, scale, bins, length, sampling_ratio, aligned):
     """Returns pixels and weights, both [bins, samples, 2]. Samples off the map weigh nothing."""
     size = (high - low) * scale if aligned else max((high - low) * scale, 1)
     samples = sampling_ratio if sampling_ratio > 0 else max(math.ceil(size / bins), 0)
@@ -22,8 +22,8 @@ def _axis(low, high, scale, bins, length, sampling_ratio, aligned):
 def _terms(image, box, output_size, scale, sampling_ratio, aligned, mode):
     """Returns y, x and the weight of every term of every bin: [h, w, samples, 4, C]."""
     (height, width, channels), (h, w) = image.shape, output_size
-    rows, row_weights = _axis(box[1], box[3], scale, h, height, sampling_ratio, aligned)
-    columns, column_weights = _axis(box[0], box[2], scale, w, width, sampling_ratio, aligned)
+    rows, row_weights = axis_samples(box[1], box[3], scale, h, height, sampling_ratio, aligned)
+    columns, column_weights = axis_samples(box[0], box[2], scale, w, width, sampling_ratio, aligned)
     samples = rows.shape[1] * columns.shape[1]
     down, across = np.s_[:, None, :, None, :, None], np.s_[None, :, None, :, None, :]
     y, x, weight = (

@@ -51,7 +51,7 @@ class NonMaxSuppression(OpLayer):
         max_detections: int = 100,
         **kwargs: Any,
     ) -> None:
-        checks.check_box_format(bounding_box_format)
+        checks.check_upright_format(bounding_box_format)
         super().__init__({}, **kwargs)
         # KerasHub's models read these, and its users set them.
         self.bounding_box_format = bounding_box_format
@@ -122,7 +122,7 @@ class RetinaNetLabelEncoder(OpLayer):
         box_matcher_force_match_for_each_col: bool = False,
         **kwargs: Any,
     ) -> None:
-        checks.check_box_format(bounding_box_format)
+        checks.check_upright_format(bounding_box_format)
         low, high = matching.check_thresholds((negative_threshold, positive_threshold))
         if len(box_matcher_match_values) != 3:
             raise ValueError(

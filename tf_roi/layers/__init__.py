@@ -1,6 +1,7 @@
 """Keras 3 layers. Settings go to the constructor, and tensors go to the call."""
 
 from tf_roi.layers.box_coder import BoxDecoder, BoxEncoder
+from tf_roi.layers.corners import BoxCorners, BoxesFromCorners
 from tf_roi.layers.matching import BoxMatcher, MatchSampler
 from tf_roi.layers.max_pool import MaxPoolWithMask, MaxUnpool
 from tf_roi.layers.overlap import BoxIoU
@@ -12,11 +13,13 @@ from tf_roi.layers.suppression import NonMaxSuppression
 
 __all__ = [
     "AnchorGenerator",
+    "BoxCorners",
     "BoxDecoder",
     "BoxEncoder",
     "BoxIoU",
     "BoxMatcher",
     "BoxProposer",
+    "BoxesFromCorners",
     "MaskPaster",
     "MatchSampler",
     "MaxPoolWithMask",

@@ -10,6 +10,7 @@ import tensorflow as tf
 from tf_roi import _library
 from tf_roi.ops import sizes
 from tf_roi.ops.arguments import TensorLike
+from tf_roi.settings.checks import columns_of
 
 
 class _Default(str):
@@ -73,7 +74,7 @@ class OpLayer(keras.layers.Layer):
         )
 
     def size_from(self, setting: str, like: TensorLike | None, channels_first: bool) -> Any:
-        """A height and a width, which are either a setting or those of the maps `like`."""
+        """The sides of a result, which are either a setting or those of the maps `like`."""
         if (self.settings[setting] is None) == (like is None):
             raise ValueError(
                 f"{type(self).__name__} needs the size of its result from exactly one place: pass "
@@ -82,9 +83,8 @@ class OpLayer(keras.layers.Layer):
         if like is None:
             return self.settings[setting]
         like = tf.convert_to_tensor(like)
-        if like.shape.rank not in (4, None):
-            raise ValueError(f"like has shape {like.shape}, but must have rank 4")
-        return sizes.spatial_size(like, channels_first)
+        sizes.count_axes("like", like)
+        return sizes.sides_of(like, channels_first)
 
     def compute_output_spec(self, *args: Any, **kwargs: Any) -> Any:
         """Traces the call, so the op's shape function checks the inputs and shapes the result."""
@@ -115,6 +115,8 @@ class RegionLayer(OpLayer):
     """A layer that crops boxes from features."""
 
     def compute_output_shape(self, features_shape: Any, boxes_shape: Any) -> Any:
-        # Five columns have the crops of every flat form, and need no further argument.
-        flat = len(boxes_shape) == 2
-        return self.output_shape_for(features_shape, (boxes_shape[0], 5) if flat else boxes_shape)
+        # An index column gives the crops of every flat form, and needs no further argument.
+        flat, columns = len(boxes_shape) == 2, columns_of(self.settings["box_format"]) + 1
+        return self.output_shape_for(
+            features_shape, (boxes_shape[0], columns) if flat else boxes_shape
+        )

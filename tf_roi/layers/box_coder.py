@@ -14,21 +14,20 @@ from tf_roi.settings.box_coder import (
     check_variance,
     coder_attributes,
 )
+from tf_roi.settings.checks import columns_of
 
 
-def _checked_settings(
-    box_format: str, variance: Any, pairwise: bool, pixel_offset: int
-) -> dict[str, Any]:
-    return coder_attributes(box_format, pairwise, pixel_offset) | {
-        "variance": None if variance is None else check_variance(variance)
-    }
+def _checked_settings(variance: Any, *others: Any) -> dict[str, Any]:
+    settings = coder_attributes(*others)
+    columns = columns_of(settings["box_format"])
+    return settings | {"variance": None if variance is None else check_variance(variance, columns)}
 
 
 @keras.saving.register_keras_serializable(package="tf_roi")
 class BoxEncoder(OpLayer):
     """Expresses boxes as deltas from anchors.
 
-    The arguments are those of `tf_roi.encode_boxes`, with `variance` as four numbers. The call
+    The arguments are those of `tf_roi.encode_boxes`, with `variance` as plain numbers. The call
     takes `(boxes, anchors, variance=None)`, each `[..., 4]`; a variance there replaces the
     constructor's. The result is float32 under mixed precision too.
 
@@ -46,9 +45,16 @@ class BoxEncoder(OpLayer):
         variance: Any = None,
         pairwise: bool = False,
         pixel_offset: int = 0,
+        anchor_frame: bool = False,
+        swap_edges: bool = False,
         **kwargs: Any,
     ) -> None:
-        super().__init__(_checked_settings(box_format, variance, pairwise, pixel_offset), **kwargs)
+        super().__init__(
+            _checked_settings(
+                variance, box_format, pairwise, pixel_offset, anchor_frame, swap_edges
+            ),
+            **kwargs,
+        )
 
     def call(
         self, boxes: TensorLike, anchors: TensorLike, variance: TensorLike | None = None
@@ -63,7 +69,7 @@ class BoxEncoder(OpLayer):
 class BoxDecoder(OpLayer):
     """Applies deltas to anchors.
 
-    The arguments are those of `tf_roi.decode_boxes`, with `variance` as four numbers. The call
+    The arguments are those of `tf_roi.decode_boxes`, with `variance` as plain numbers. The call
     takes `(deltas, anchors, variance=None)`, each `[..., 4]`; a variance there replaces the
     constructor's. The result is float32 under mixed precision too.
 
@@ -82,9 +88,13 @@ class BoxDecoder(OpLayer):
         pairwise: bool = False,
         pixel_offset: int = 0,
         max_log_scale: float | None = DEFAULT_MAX_LOG_SCALE,
+        anchor_frame: bool = False,
+        swap_edges: bool = False,
         **kwargs: Any,
     ) -> None:
-        settings = _checked_settings(box_format, variance, pairwise, pixel_offset)
+        settings = _checked_settings(
+            variance, box_format, pairwise, pixel_offset, anchor_frame, swap_edges
+        )
         settings["max_log_scale"] = check_max_log_scale(max_log_scale)
         super().__init__(settings, **kwargs)
 

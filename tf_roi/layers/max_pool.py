@@ -18,7 +18,7 @@ class MaxPoolWithMask(OpLayer):
     """Takes the maximum of each window, and says which pixel it came from.
 
     The arguments are those of `tf_roi.max_pool_with_mask`. The call takes `[B, H, W, C]` and
-    returns `(values, indices)`, both `[B, h, w, C]`.
+    returns `(values, indices)`, both `[B, h, w, C]`. It takes signals and volumes too.
 
     Example:
 
@@ -40,8 +40,11 @@ class MaxPoolWithMask(OpLayer):
     ) -> None:
         data_format = resolve_layout(data_format)
         checked = pool_attributes(pool_size, strides, padding, ceil_mode, index_dtype, data_format)
-        settings = {name: checked[name] for name in ("pool_size", "strides", "ceil_mode")} | {
-            "padding": padding if isinstance(padding, str) else checked["padding_size"],
+        # Single numbers stay, since only the call shows how many axes there are.
+        pick = slice(None) if checks.count_axes(pool_size, strides, padding) else 0
+        settings = {name: checked[name][pick] for name in ("pool_size", "strides")} | {
+            "ceil_mode": checked["ceil_mode"],
+            "padding": padding if isinstance(padding, str) else checked["padding_size"][pick],
             "index_dtype": checked["Tindex"],
             "data_format": data_format,
         }
@@ -79,7 +82,9 @@ class MaxUnpool(OpLayer):
     ) -> None:
         data_format = resolve_layout(data_format)
         if output_size is not None:
-            output_size = checks.check_pair("output_size", output_size, 1, MAX_SIDE)
+            axes = checks.count_axes(output_size)
+            sides = checks.check_sides("output_size", output_size, 1, MAX_SIDE, axes or 1)
+            output_size = sides if axes else sides[0]
         super().__init__({"output_size": output_size, "data_format": data_format}, **kwargs)
         self._channels_first = checks.is_channels_first(data_format)
 

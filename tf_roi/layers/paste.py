@@ -39,10 +39,10 @@ class MaskPaster(OpLayer):
     ) -> None:
         data_format = resolve_layout(data_format)
         if image_size is not None:
-            image_size = checks.check_pair("image_size", image_size, 1, paste.MAX_IMAGE_SIDE)
+            image_size = checks.check_sides("image_size", image_size, 1, paste.MAX_IMAGE_SIDE)
         settings = {
             "image_size": image_size,
-            "box_format": checks.check_box_format(box_format),
+            "box_format": checks.check_upright_format(box_format),
             "threshold": paste.check_threshold(threshold),
             "data_format": data_format,
         }

@@ -40,13 +40,14 @@ class AnchorGenerator(OpLayer):
         offset: float = 0.5,
         rounded: bool = False,
         ratios_first: bool = False,
+        angles: Sequence[float] | None = None,
         data_format: str | None = CHANNELS_LAST,
         **kwargs: Any,
     ) -> None:
         data_format = resolve_layout(data_format)
         levels = with_text_keys(strides), with_text_keys(sizes)
         settings = proposals.anchor_settings(
-            box_format, *levels, aspect_ratios, offset, rounded, ratios_first
+            box_format, *levels, aspect_ratios, offset, rounded, ratios_first, angles
         )
         super().__init__(settings | {"data_format": data_format}, **kwargs)
         self._channels_first = checks.is_channels_first(data_format)

@@ -1,5 +1,6 @@
 """The RoIAlign layers."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -15,6 +16,7 @@ from tf_roi.settings.roi_align import align_attributes
 
 def _checked_settings(data_format: str, **settings: Any) -> dict[str, Any]:
     checked = align_attributes(data_format=data_format, **settings)
+    checked["position_sensitive"] = checked["mosaic"]
     return {name: checked[name] for name in settings} | {"data_format": data_format}
 
 
@@ -39,10 +41,11 @@ class RoIAlign(RegionLayer):
         output_size: IntOrPair,
         *,
         box_format: str,
-        spatial_scale: float = 1.0,
+        spatial_scale: float | Sequence[float] = 1.0,
         sampling_ratio: int = 0,
         aligned: bool = True,
         mode: str = "avg",
+        position_sensitive: bool = False,
         data_format: str | None = CHANNELS_LAST,
         **kwargs: Any,
     ) -> None:
@@ -53,9 +56,11 @@ class RoIAlign(RegionLayer):
             sampling_ratio=sampling_ratio,
             aligned=aligned,
             mode=mode,
+            position_sensitive=position_sensitive,
             data_format=data_format,
         )
-        settings["spatial_scale"] = checks.check_positive("spatial_scale", spatial_scale)
+        axes = checks.axes_of(settings["box_format"])
+        settings["spatial_scale"] = checks.check_scale("spatial_scale", spatial_scale, axes)
         super().__init__(settings, **kwargs)
 
     def call(
@@ -101,6 +106,7 @@ class MultilevelRoIAlign(RegionLayer):
         sampling_ratio: int = 0,
         aligned: bool = True,
         mode: str = "avg",
+        position_sensitive: bool = False,
         data_format: str | None = CHANNELS_LAST,
         **kwargs: Any,
     ) -> None:
@@ -111,9 +117,12 @@ class MultilevelRoIAlign(RegionLayer):
             sampling_ratio=sampling_ratio,
             aligned=aligned,
             mode=mode,
+            position_sensitive=position_sensitive,
             data_format=data_format,
-        ) | {
-            "strides": with_text_keys(pyramid.check_strides(strides)),
+        )
+        axes = checks.axes_of(settings["box_format"])
+        settings |= {
+            "strides": with_text_keys(pyramid.check_strides(strides, axes)),
             "canonical_size": checks.check_positive("canonical_size", canonical_size),
             "canonical_stride": checks.check_positive("canonical_stride", canonical_stride),
         }

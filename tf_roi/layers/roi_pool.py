@@ -9,7 +9,7 @@ from tf_roi.ops.arguments import TensorLike
 from tf_roi.ops.roi_pool import roi_pool
 from tf_roi.settings import checks
 from tf_roi.settings.checks import IntOrPair
-from tf_roi.settings.regions import region_attributes
+from tf_roi.settings.roi_pool import pool_attributes
 
 
 @keras.saving.register_keras_serializable(package="tf_roi")
@@ -34,16 +34,20 @@ class RoIPool(RegionLayer):
         box_format: str,
         spatial_scale: float = 1.0,
         return_argmax: bool = False,
+        position_sensitive: bool = False,
         data_format: str | None = CHANNELS_LAST,
         **kwargs: Any,
     ) -> None:
         data_format = resolve_layout(data_format)
-        checked = region_attributes(output_size, box_format, data_format)
+        checked = pool_attributes(
+            output_size, box_format, return_argmax, position_sensitive, data_format
+        )
         settings = {
             "output_size": checked["output_size"],
             "box_format": checked["box_format"],
             "spatial_scale": checks.check_positive("spatial_scale", spatial_scale),
-            "return_argmax": checks.check_flag("return_argmax", return_argmax),
+            "return_argmax": bool(return_argmax),
+            "position_sensitive": bool(position_sensitive),
             "data_format": data_format,
         }
         super().__init__(settings, **kwargs)

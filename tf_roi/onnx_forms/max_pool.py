@@ -14,21 +14,23 @@ def _windows_mean_the_same(attributes: dict[str, Any]) -> bool:
     padding = attributes["padding_size"]
     if padding and not attributes["ceil_mode"]:
         return True
-    sides = zip(attributes["pool_size"], attributes["strides"], padding or (0, 0), strict=True)
+    sides = zip(attributes["pool_size"], attributes["strides"], padding or (0, 0, 0), strict=False)
     return all(stride + margin <= size for size, stride, margin in sides)
 
 
 def _trace_pool(inputs: tf.Tensor, **attributes: Any) -> tuple[tf.Tensor, tf.Tensor] | None:
     if inputs.dtype != tf.float32 or not _windows_mean_the_same(attributes):
         return None
-    last = not attributes["channels_first"]
+    last, axes = not attributes["channels_first"], len(attributes["pool_size"])
     values, indices = raw_ops.tf_roi_max_pool_with_mask(
-        tensors.to_layout(inputs, last),
+        tensors.to_layout(inputs, last, axes),
         name=MARK,
         **attributes | {"channels_first": True, "Tindex": tf.int64},
     )
     indices = tf.cast(indices, attributes["Tindex"])
-    return tensors.to_channels_last(values, last), tensors.to_channels_last(indices, last)
+    return tensors.to_channels_last(values, last, axes), tensors.to_channels_last(
+        indices, last, axes
+    )
 
 
 def _rewrite_pool(node: Any) -> None:

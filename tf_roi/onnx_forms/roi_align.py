@@ -7,6 +7,7 @@ import tensorflow as tf
 from tf_roi._library import raw_ops
 from tf_roi.onnx_forms import OnnxForm
 from tf_roi.onnx_forms.regions import crop_levels
+from tf_roi.settings.checks import columns_of
 from tf_roi.stock import roi_align
 from tf_roi.stock.regions import Regions
 
@@ -18,7 +19,7 @@ def _is_too_large(regions: Regions, sampling_ratio: int) -> tf.Tensor:
     """Runtimes place samples in float32, and store every adaptive one, even those off the map."""
     sides, lengths = [], []
     for side, bins in zip((regions.y, regions.x), regions.output_size, strict=True):
-        sides.append(tf.maximum(tf.abs(side.size) * regions.scale, bins))
+        sides.append(tf.maximum(tf.abs(side.size) * side.scale, bins))
         lengths.append(tf.cast(tf.maximum(side.length, bins), tf.float32))
     too_long = [x > tf.maximum(2 * y, _LONGEST_SIDE) for x, y in zip(sides, lengths, strict=True)]
     most = tf.maximum(4 * lengths[0] * lengths[1], _MOST_ADAPTIVE_SAMPLES)
@@ -27,7 +28,10 @@ def _is_too_large(regions: Regions, sampling_ratio: int) -> tf.Tensor:
 
 def _trace(*inputs: Any, **attributes: Any) -> tf.Tensor | None:
     shared, sampling = roi_align.split_attributes(attributes)
-    if inputs[0][0].dtype != tf.float32 or sampling.mode == "max" or sampling.garden_offset:
+    is_plain = columns_of(shared["box_format"]) == 4 and not (
+        shared["mosaic"] or sampling.garden_offset
+    )
+    if inputs[0][0].dtype != tf.float32 or sampling.mode not in ("avg", "onnx_max") or not is_plain:
         return None
     regions = Regions(*inputs[:5], **shared)
     regions.refuse(_is_too_large(regions, sampling.sampling_ratio))

@@ -10,6 +10,7 @@ import tensorflow as tf
 from tf_roi.ops import gradients
 from tf_roi.ops import sizes as size_inputs
 from tf_roi.settings import pyramid
+from tf_roi.settings.checks import is_rotated
 from tf_roi.settings.paste import MAX_IMAGE_SIDE
 from tf_roi.settings.proposals import Sizes, anchor_settings
 from tf_roi.stock import exact
@@ -26,6 +27,7 @@ def make_anchors(
     offset: float = 0.5,
     rounded: bool = False,
     ratios_first: bool = False,
+    angles: Sequence[float] | None = None,
     name: str | None = None,
 ) -> list[tf.Tensor] | dict[Any, tf.Tensor]:
     """Puts an anchor of each size and shape on every pixel of every level.
@@ -34,7 +36,7 @@ def make_anchors(
 
     Args:
         map_sizes: A list or dict with each level's `(H, W)`, at most 65,536. They may be tensors.
-        box_format: Any that `roi_align` takes. Relative anchors are fractions of the finest map
+        box_format: Upright or rotated. Relative anchors are fractions of the finest map
             times its stride.
         strides: Image pixels per map pixel; a list, or a dict with the keys of `map_sizes`.
         sizes: Likewise for each level, one or several square roots of an anchor's area.
@@ -43,10 +45,13 @@ def make_anchors(
         rounded: Whether half of each side is rounded to a whole number.
         ratios_first: Whether a pixel's anchors run through all sizes of one ratio before the next
             ratio. Otherwise they run through all ratios of one size.
+        angles: For a rotated format, in its unit. Each shape comes at each of them in turn, as in
+            Detectron2. None is the angle 0 alone.
         name: A name for the ops.
 
     Returns:
-        A list or dict of float32 `[H * W * K, 4]`, in the order of a map `[H, W, K]`.
+        A list or dict of float32 `[H * W * K, 4]`, in the order of a map `[H, W, K]`. Rotated
+        anchors have five columns.
 
     Example:
 
@@ -56,7 +61,9 @@ def make_anchors(
     >>> anchors.numpy().tolist()
     [[-4.0, -4.0, 12.0, 12.0], [4.0, -4.0, 20.0, 12.0]]
     """
-    own = anchor_settings(box_format, strides, sizes, aspect_ratios, offset, rounded, ratios_first)
+    own = anchor_settings(
+        box_format, strides, sizes, aspect_ratios, offset, rounded, ratios_first, angles
+    )
     checked, box_format = own["strides"], own["box_format"]
     steps = pyramid.list_levels(checked, checked)
     with tf.name_scope(name or "make_anchors"):
@@ -69,6 +76,8 @@ def make_anchors(
         ):
             halves = _half_sides(sides, own["aspect_ratios"], own["ratios_first"])
             halves = np.round(halves) if own["rounded"] else halves
+            turns = own["angles"] or [0]
+            angle, halves = np.tile(turns, len(halves)), np.repeat(halves, len(turns), 0)
             axes = []
             for length, half, unit in zip(shape, map(_number, halves.T), units, strict=True):
                 centers = (
@@ -78,7 +87,12 @@ def make_anchors(
                 axes.append(
                     [x / unit for x in numbers] if box_format.startswith("rel_") else numbers
                 )
-            levels.append(_on_grid(axes[0], axes[1], is_y_first(box_format)))
+            if is_rotated(box_format):
+                levels.append(_turned_on_grid(axes[0], axes[1], _number(angle)))
+            else:
+                levels.append(
+                    tf.reshape(_on_grid(axes[0], axes[1], is_y_first(box_format)), [-1, 4])
+                )
     return dict(zip(checked, levels, strict=True)) if isinstance(checked, dict) else levels
 
 
@@ -104,11 +118,15 @@ def _half_sides(sizes: list[float], ratios: list[float], ratios_first: bool) -> 
 
 
 def _on_grid(rows: list[tf.Tensor], columns: list[tf.Tensor], y_first: bool) -> tf.Tensor:
-    """From each axis's two numbers, as [H, K] and [W, K]."""
+    """[H, W, K, 4], from each axis's two numbers, as [H, K] and [W, K]."""
 
     def with_gaps(numbers: list[tf.Tensor], is_first: bool) -> tf.Tensor:
         gap = tf.zeros_like(numbers[0])
         return tf.stack([x for n in numbers for x in ((n, gap) if is_first else (gap, n))], 2)
 
-    grid = with_gaps(rows, y_first)[:, None] + with_gaps(columns, not y_first)[None]
-    return tf.reshape(grid, [-1, 4])
+    return with_gaps(rows, y_first)[:, None] + with_gaps(columns, not y_first)[None]
+
+
+def _turned_on_grid(rows: list[tf.Tensor], columns: list[tf.Tensor], angle: tf.Tensor) -> tf.Tensor:
+    grid = _on_grid(rows, columns, y_first=False)
+    return tf.reshape(tf.concat([grid, tf.zeros_like(grid[..., :1]) + angle[:, None]], 3), [-1, 5])

@@ -18,6 +18,7 @@ from tf_roi.settings.box_coder import (
     check_variance,
     coder_attributes,
 )
+from tf_roi.settings.checks import columns_of
 from tf_roi.stock import box_coder as formulas
 
 _ENCODE = forms.Op(raw_ops.tf_roi_encode_boxes, formulas.encode_boxes)
@@ -33,6 +34,8 @@ def encode_boxes(
     variance: TensorLike | None = None,
     pairwise: bool = False,
     pixel_offset: int = 0,
+    anchor_frame: bool = False,
+    swap_edges: bool = False,
     name: str | None = None,
 ) -> tf.Tensor | tf.RaggedTensor:
     """Expresses boxes as deltas from anchors: the regression targets of SSD and R-CNN.
@@ -41,16 +44,22 @@ def encode_boxes(
         boxes: `[..., 4]`, or ragged `[B, None, 4]`.
         anchors: `[..., 4]`. The leading dimensions broadcast against those of `boxes`.
         box_format: Of both; any that `roi_align` takes.
-        variance: What the deltas are divided by, in their order: four numbers, or a tensor shaped
-            like `anchors`. torchvision's `weights` are its reciprocal.
+        variance: What the deltas are divided by, in their order: a number for each, or a tensor
+            shaped like `anchors`. torchvision's `weights` are its reciprocal.
         pairwise: Whether to pair every box with every anchor, so that `[..., N, 4]` and `[M, 4]`
             give `[..., N, M, 4]`.
         pixel_offset: 1 if a box includes the pixel at its far edge, as in legacy code; else 0.
+        anchor_frame: For rotated boxes: whether `dx, dy` run along the anchor's own sides, as with
+            mmrotate's `proj_xy`.
+        swap_edges: For rotated boxes: whether to swap `w` and `h` if that makes the turn smaller,
+            as with mmrotate's `edge_swap`. Decoding then gives `w >= h`, and an angle within a
+            quarter turn of 0.
         name: A name for the op.
 
     Returns:
         `[..., 4]`: `(dx, dy, dw, dh)`, or `(dy, dx, dh, dw)` for a y-first format. float32, or
-        float64 if `boxes` or `anchors` is. Ragged if the boxes are.
+        float64 if `boxes` or `anchors` is. Ragged if the boxes are. Rotated boxes have a fifth
+        delta, the turn in radians. Volumes have three shifts and then three sizes.
 
     Example:
 
@@ -58,7 +67,7 @@ def encode_boxes(
     >>> deltas.numpy().tolist()
     [[0.25, 0.0, 0.0, 0.0]]
     """
-    attributes = coder_attributes(box_format, pairwise, pixel_offset)
+    attributes = coder_attributes(box_format, pairwise, pixel_offset, anchor_frame, swap_edges)
     attributes["name"] = name or "encode_boxes"
     return _code(_ENCODE, "boxes", boxes, anchors, variance, attributes)
 
@@ -73,6 +82,8 @@ def decode_boxes(
     pairwise: bool = False,
     pixel_offset: int = 0,
     max_log_scale: float | None = DEFAULT_MAX_LOG_SCALE,
+    anchor_frame: bool = False,
+    swap_edges: bool = False,
     name: str | None = None,
 ) -> tf.Tensor | tf.RaggedTensor:
     """Applies deltas to anchors. It inverts `encode_boxes`, and takes the same arguments.
@@ -91,7 +102,7 @@ def decode_boxes(
     >>> boxes.numpy().tolist()
     [[4.0, 0.0, 20.0, 16.0]]
     """
-    attributes = coder_attributes(box_format, pairwise, pixel_offset)
+    attributes = coder_attributes(box_format, pairwise, pixel_offset, anchor_frame, swap_edges)
     attributes |= cap_attributes(max_log_scale)
     attributes["name"] = name or "decode_boxes"
     return _code(_DECODE, "deltas", deltas, anchors, variance, attributes)
@@ -106,17 +117,18 @@ def _code(
     attributes: dict[str, Any],
 ) -> tf.Tensor | tf.RaggedTensor:
     real = arguments.real_type(rows, anchors)
-    rows = padded.without_labels(name, rows, real)
-    anchors = padded.without_labels("anchors", anchors, real)
+    columns = columns_of(attributes["box_format"])
+    rows = padded.without_labels(name, rows, real, columns)
+    anchors = padded.without_labels("anchors", anchors, real, columns)
     if isinstance(variance, (list, tuple, np.ndarray)) and all(
         isinstance(v, numbers.Real) for v in variance[:1]
     ):
-        variance = check_variance(variance)
+        variance = check_variance(variance, columns)
     if isinstance(rows, tf.RaggedTensor):
-        flat = ragged.flat_rows(name, rows)
+        flat = ragged.flat_rows(name, rows, columns)
         others = {"anchors": anchors} | ({} if variance is None else {"variance": variance})
         anchors, *variances = (
-            _beside(rows, *other, real, attributes["pairwise"]) for other in others.items()
+            _beside(rows, *other, real, attributes["pairwise"], columns) for other in others.items()
         )
         if attributes["pairwise"]:
             flat, attributes = tf.expand_dims(flat, -2), attributes | {"pairwise": False}
@@ -132,7 +144,12 @@ def _code(
 
 
 def _beside(
-    rows: tf.RaggedTensor, name: str, other: TensorLike, real: tf.DType, pairwise: bool
+    rows: tf.RaggedTensor,
+    name: str,
+    other: TensorLike,
+    real: tf.DType,
+    pairwise: bool,
+    columns: int,
 ) -> tf.Tensor:
     """Returns anchors or a variance in a form that broadcasts against the flat rows."""
     if isinstance(other, tf.RaggedTensor):
@@ -142,7 +159,9 @@ def _beside(
             raise ValueError(
                 f"ragged {name} has shape {other.shape}, but must have the rank of {rows.shape}"
             )
-        return ragged.values_like(name, other.with_values(ragged.flat_rows(name, other)), rows)
+        return ragged.values_like(
+            name, other.with_values(ragged.flat_rows(name, other, columns)), rows
+        )
     other = arguments.as_coordinates(name, other, real)
     if other.shape.rank is None or rows.shape.rank is None:
         raise ValueError(f"{name} and the ragged rows beside it must have known ranks")
@@ -173,7 +192,7 @@ def _gradients(
         return formula(
             *(gradients.spread(x, gradient) if i in wanted else x for i, x in enumerate(operands)),
             box_format=tf.compat.as_str(get_attr("box_format")),
-            pixel_offset=get_attr("pixel_offset"),
+            **{name: get_attr(name) for name in ("pixel_offset", "anchor_frame", "swap_edges")},
         )
 
     found = iter(gradients.pull_back(code, [op.inputs[i] for i in wanted], gradient))

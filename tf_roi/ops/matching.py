@@ -8,6 +8,7 @@ from tf_roi import forms
 from tf_roi._library import raw_ops
 from tf_roi.ops import arguments, padded
 from tf_roi.ops.arguments import TensorLike, has_layer
+from tf_roi.settings.checks import columns_of
 from tf_roi.settings.matching import Thresholds, match_attributes
 from tf_roi.stock import matching as stock
 
@@ -71,8 +72,11 @@ def match_boxes(
     attributes = match_attributes(box_format, thresholds, keep_best, index_dtype)
     attributes["Tindex"] = tf.as_dtype(attributes["Tindex"])
     real = arguments.real_type(anchors, boxes)
-    anchors, anchor_counts = padded.with_counts("anchors", anchors, anchors_per_image, real)
-    boxes, counts = padded.with_counts("boxes", boxes, boxes_per_image, real)
+    columns = columns_of(attributes["box_format"])
+    anchors, anchor_counts = padded.with_counts(
+        "anchors", anchors, anchors_per_image, real, columns
+    )
+    boxes, counts = padded.with_counts("boxes", boxes, boxes_per_image, real, columns)
     return Matches(
         *_MATCH(anchors, boxes, anchor_counts, counts, name=name or "match_boxes", **attributes)
     )

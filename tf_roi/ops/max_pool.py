@@ -10,7 +10,7 @@ from tf_roi._library import raw_ops
 from tf_roi.onnx_forms import max_pool as onnx
 from tf_roi.ops import arguments, gradients, sizes
 from tf_roi.ops.arguments import TensorLike, has_layer
-from tf_roi.settings.checks import IntOrPair
+from tf_roi.settings.checks import IntOrPair, count_axes
 from tf_roi.settings.max_pool import MAX_SIDE, pool_attributes, unpool_attributes
 from tf_roi.stock import max_pool as stock
 
@@ -34,10 +34,12 @@ def max_pool_with_mask(
     """Takes the maximum of each window, and says which pixel it came from.
 
     Args:
-        inputs: `[B, H, W, C]`, or `[B, C, H, W]`; float16, bfloat16, float32 or float64.
-        pool_size: The window's `(height, width)`, or one integer for both.
+        inputs: `[B, H, W, C]`, or `[B, C, H, W]`; float16, bfloat16, float32 or float64. Signals
+            have `L` in place of `H, W`, and volumes have `D, H, W`.
+        pool_size: The window's side on each axis, or one integer for all. If the rank of `inputs`
+            is unknown, one integer means images.
         strides: Likewise. None means `pool_size`.
-        padding: `"valid"`, `"same"`, or the `(rows, columns)` to add on each side, which must be
+        padding: `"valid"`, `"same"`, or the pixels to add at both ends of each axis, which must be
             fewer than the window has. Padding never wins.
         ceil_mode: Whether to keep a last window that lies partly outside.
         index_dtype: `"int64"` or `"int32"`.
@@ -45,8 +47,9 @@ def max_pool_with_mask(
         name: A name for the op.
 
     Returns:
-        `(values, indices)`, both `[B, h, w, C]` or `[B, C, h, w]`. An index is `y * W + x`, within
-        one image and channel. The first of equal values wins, and so does a NaN.
+        `(values, indices)`, both `[B, h, w, C]` or `[B, C, h, w]`. An index counts in row-major
+        order through one image and channel, as `y * W + x`. The first of equal values wins, and so
+        does a NaN.
 
     Example:
 
@@ -56,7 +59,15 @@ def max_pool_with_mask(
     [[4, 5], [7, 8]]
     """
     maps = arguments.as_features("inputs", inputs)
-    window = pool_attributes(pool_size, strides, padding, ceil_mode, index_dtype, data_format)
+    window = pool_attributes(
+        pool_size,
+        strides,
+        padding,
+        ceil_mode,
+        index_dtype,
+        data_format,
+        sizes.count_axes("inputs", maps),
+    )
     index_type = tf.as_dtype(window.pop("Tindex"))
     return gradients.call_with_indices(
         lambda: _POOL(maps, Tindex=index_type, name=name or "max_pool_with_mask", **window),
@@ -77,10 +88,10 @@ def max_unpool(
     """Writes each value at its index in a map of zeros.
 
     Args:
-        values: `[B, h, w, C]`, or `[B, C, h, w]`.
+        values: `[B, h, w, C]`, or `[B, C, h, w]`; or likewise signals or volumes.
         indices: Integers of the same shape, as `max_pool_with_mask` gives. -1 is skipped. Of
             repeated ones, the last in row-major order wins.
-        output_size: The `(H, W)` of what was pooled, or one integer for both. May be a tensor.
+        output_size: The sides of what was pooled, or one integer for all. May be a tensor.
         data_format: `"channels_last"` or `"channels_first"`.
         name: A name for the op.
 
@@ -97,9 +108,13 @@ def max_unpool(
     >>> tf_roi.max_unpool(values, indices, (3, 3))[0, :, :, 0].numpy().tolist()
     [[0.0, 0.0, 0.0], [0.0, 4.0, 5.0], [0.0, 7.0, 8.0]]
     """
+    values = arguments.as_features("values", values)
+    axes = sizes.count_axes("values", values)
+    if values.shape.rank is None and isinstance(output_size, (tuple, list)):
+        axes = count_axes([0] * len(output_size)) or axes
     return _UNPOOL(
-        sizes.as_size("output_size", output_size, MAX_SIDE),
-        arguments.as_features("values", values),
+        sizes.as_size("output_size", output_size, MAX_SIDE, axes),
+        values,
         arguments.as_indices("indices", indices),
         name=name or "max_unpool",
         **unpool_attributes(data_format),
@@ -145,5 +160,5 @@ def _unpool_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | 
 @tf.RegisterGradient("TfRoi>MaxUnpoolGrad")
 def _unpool_grad_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
     first = op.get_attr("channels_first")
-    size = sizes.spatial_size(op.inputs[0], first)
+    size = sizes.sides_of(op.inputs[0], first)
     return [raw_ops.tf_roi_max_unpool(size, gradient, op.inputs[1], channels_first=first), None]

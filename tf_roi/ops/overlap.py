@@ -8,6 +8,7 @@ from tf_roi import _tf_private, forms
 from tf_roi._library import raw_ops
 from tf_roi.ops import arguments, gradients, padded
 from tf_roi.ops.arguments import TensorLike, has_layer
+from tf_roi.settings.checks import columns_of, is_rotated
 from tf_roi.settings.overlap import overlap_attributes
 from tf_roi.stock import overlap as stock
 
@@ -35,7 +36,8 @@ def box_iou(
         pairwise: Whether to pair every box with every other. If not, all the dimensions before the
             last broadcast, and the rows pair up.
         mode: `"iou"`, the intersection over the union; `"ioa"`, over the area of `boxes`; or
-            `"giou"`, `"diou"` or `"ciou"`, as in torchvision.
+            `"giou"`, `"diou"` or `"ciou"`, as in torchvision. Rotated boxes have the first two,
+            and volumes the first three.
         name: A name for the op.
 
     Returns:
@@ -50,12 +52,12 @@ def box_iou(
     """
     attributes = overlap_attributes(box_format, pairwise, mode)
     real = arguments.real_type(boxes, others)
-    return _BOX_IOU(
-        arguments.as_coordinates("boxes", padded.without_labels("boxes", boxes, real), real),
-        arguments.as_coordinates("others", padded.without_labels("others", others, real), real),
-        name=name or "box_iou",
-        **attributes,
+    columns = columns_of(attributes["box_format"])
+    inputs = (
+        arguments.as_coordinates(own, padded.without_labels(own, given, real, columns), real)
+        for own, given in (("boxes", boxes), ("others", others))
     )
+    return _BOX_IOU(*inputs, name=name or "box_iou", **attributes)
 
 
 def _settings(op: tf.Operation) -> dict[str, Any]:
@@ -66,13 +68,19 @@ def _settings(op: tf.Operation) -> dict[str, Any]:
 @tf.RegisterGradient("TfRoi>BoxIou")
 def _box_iou_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor]:
     gradient = tf.convert_to_tensor(gradient)
-    if op.get_attr("pairwise"):
-        found = raw_ops.tf_roi_box_iou_grad(*op.inputs, gradient, **_settings(op))
+    settings, pairwise = _settings(op), op.get_attr("pairwise")
+    columns = columns_of(settings["box_format"])
+    if pairwise and columns == 4:
+        found = raw_ops.tf_roi_box_iou_grad(*op.inputs, gradient, **settings)
         return list(map(gradients.sum_to, found, op.inputs))
-    pairs = tf.stack([gradient] * 4, -1)  # For its shape.
+    pairs = tf.stack([gradient] * columns, -1)  # For its shape.
+    # As in the kernel. In float32, nearly parallel edges would cross anywhere.
+    real = tf.float64 if is_rotated(settings["box_format"]) else gradient.dtype
 
     def measure(*inputs: tf.Tensor) -> tf.Tensor:
-        return stock.measure(*(gradients.spread(x, pairs) for x in inputs), **_settings(op))
+        lists = stock.paired(*inputs) if pairwise else inputs
+        spread = (gradients.spread(tf.cast(x, real), pairs) for x in lists)
+        return tf.cast(stock.measure(*spread, **settings), gradient.dtype)
 
     return gradients.pull_back(measure, op.inputs, gradient)
 

@@ -1,4 +1,4 @@
-"""Turns every way to give a batch of boxes into [B, N, 4] with padding."""
+"""Turns every way to give a batch of boxes into [B, N, columns] with padding."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -20,15 +20,15 @@ def split_dict(name: str, boxes: Mapping[str, Any]) -> tuple[TensorLike, TensorL
     return boxes["boxes"], tf.cast(labels, tf.int64) if labels.dtype.is_floating else labels
 
 
-def without_labels(name: str, boxes: TensorLike, real: tf.DType) -> TensorLike:
+def without_labels(name: str, boxes: TensorLike, real: tf.DType, columns: int) -> TensorLike:
     """Takes the boxes out of Keras's dict. Its padding becomes zeros, which have no area."""
     if not isinstance(boxes, Mapping):
         return boxes
     boxes, labels = split_dict(name, boxes)
     if isinstance(boxes, tf.RaggedTensor):
         labels = ragged.values_like("labels", labels, boxes)
-        rows = {"boxes": ragged.box_rows(name, boxes), "labels": labels}
-        return boxes.with_values(without_labels(name, rows, real))
+        rows = {"boxes": ragged.box_rows(name, boxes, columns), "labels": labels}
+        return boxes.with_values(without_labels(name, rows, real, columns))
     boxes = arguments.as_coordinates(name, boxes, real)
     if not labels.shape.is_compatible_with(boxes.shape[:-1]):
         raise ValueError(
@@ -39,15 +39,15 @@ def without_labels(name: str, boxes: TensorLike, real: tf.DType) -> TensorLike:
 
 
 def with_counts(
-    name: str, boxes: TensorLike, counts: TensorLike | None, real: tf.DType
+    name: str, boxes: TensorLike, counts: TensorLike | None, real: tf.DType, columns: int
 ) -> tuple[tf.Tensor, list[tf.Tensor]]:
     """Returns dense boxes, and a list of their counts or of nothing, as the raw ops take them."""
-    boxes = without_labels(name, boxes, real)
+    boxes = without_labels(name, boxes, real, columns)
     if isinstance(boxes, tf.RaggedTensor):
         if counts is not None:
             raise ValueError(f"{name} is ragged, so {name}_per_image must not be given")
         counts = boxes.row_lengths()
-        boxes = boxes.with_values(ragged.flat_rows(name, boxes)).to_tensor()
+        boxes = boxes.with_values(ragged.flat_rows(name, boxes, columns)).to_tensor()
     return (
         arguments.as_coordinates(name, boxes, real),
         [] if counts is None else [arguments.as_indices(f"{name}_per_image", counts)],

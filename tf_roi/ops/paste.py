@@ -32,7 +32,7 @@ def paste_masks(
         masks: Probabilities `[..., h, w]`. Ragged `[B, None, h, w]` if the boxes are.
         boxes: `[..., 4]`, one for each mask. One without area gives an empty plane.
         image_size: `(H, W)`, or one integer for both, at most 65,536. May be a tensor.
-        box_format: Any that `roi_align` takes. Relative boxes are fractions of the image.
+        box_format: An upright one. Relative boxes are fractions of the image.
         boxes_per_image: `[B]`, for boxes of `[B, N, 4]`: the rows before the padding.
         threshold: A pixel is set from this probability on. None gives the probabilities, which are
             differentiable in the masks.
@@ -53,10 +53,10 @@ def paste_masks(
     """
     attributes = paste_attributes(box_format, threshold)
     real = arguments.real_type(masks)
-    boxes = padded.without_labels("boxes", boxes, real)
+    boxes = padded.without_labels("boxes", boxes, real, 4)
 
     def paste(masks: TensorLike, boxes: TensorLike) -> tf.Tensor:
-        boxes, counts = padded.with_counts("boxes", boxes, boxes_per_image, real)
+        boxes, counts = padded.with_counts("boxes", boxes, boxes_per_image, real, 4)
         return _PASTE(
             sizes.as_size("image_size", image_size, MAX_IMAGE_SIDE),
             arguments.as_real("masks", masks, real),
@@ -71,7 +71,7 @@ def paste_masks(
         return paste(masks, boxes)
     if boxes_per_image is not None:
         raise ValueError("boxes is ragged, so boxes_per_image must not be given")
-    flat = ragged.values_like("masks", masks, boxes), ragged.box_rows("boxes", boxes)
+    flat = ragged.values_like("masks", masks, boxes), ragged.box_rows("boxes", boxes, 4)
     return boxes.with_values(paste(*flat))
 
 

@@ -12,6 +12,7 @@ from tf_roi.ops.arguments import TensorLike, has_layer
 from tf_roi.ops.box_coder import decode_boxes
 from tf_roi.ops.suppression import Detections, non_max_suppression
 from tf_roi.settings import pyramid
+from tf_roi.settings.checks import columns_of, is_rotated
 from tf_roi.settings.proposals import proposal_settings
 from tf_roi.stock import exact, tensors
 from tf_roi.stock.box_format import from_interval, is_y_first, to_interval
@@ -45,11 +46,12 @@ def propose_boxes(
         scores: Likewise `[B, A]`, or a convolution's `[B, H, W, K]`.
         image_size: `(H, W)`, or `[B, 2]` with each image's own. May be a tensor.
         max_proposals: M, the rows of each image's result.
-        box_format: Of the anchors and the results.
+        box_format: Of the anchors and the results. Rotated boxes have five columns and deltas, and
+            are not clipped.
         max_per_level: How many of a level's anchors are decoded.
         iou_threshold: As in `non_max_suppression`, and so are `score_threshold` and `from_logits`.
         min_size: The least height and width of a box, in pixels.
-        variance: As in `decode_boxes`: four numbers.
+        variance: As in `decode_boxes`: a number for each delta.
         name: A name for the ops.
 
     Returns:
@@ -79,7 +81,16 @@ def propose_boxes(
     scores = {key: arguments.as_real(f"scores[{key!r}]", scores[key], real) for key in keys}
     with tf.name_scope(name or "propose_boxes"), forms.exact_constants(list(scores.values())):
         levels = [
-            _best_of_level(number, key, anchors[key], deltas[key], scores[key], real, max_per_level)
+            _best_of_level(
+                number,
+                key,
+                anchors[key],
+                deltas[key],
+                scores[key],
+                real,
+                max_per_level,
+                columns_of(own["box_format"]),
+            )
             for number, key in enumerate(keys)
         ]
         rows, labels, *best = (tf.concat(parts, 1) for parts in zip(*levels, strict=True))
@@ -127,13 +138,20 @@ def _by_anchor(name: str, values: TensorLike, anchors: tf.Tensor, *inner: int) -
 
 
 def _best_of_level(
-    number: int, key: Any, anchors: Any, deltas: Any, scores: Any, real: tf.DType, most: int
+    number: int,
+    key: Any,
+    anchors: Any,
+    deltas: Any,
+    scores: Any,
+    real: tf.DType,
+    most: int,
+    columns: int,
 ) -> list[tf.Tensor]:
     """Returns the rows of the best anchors, their level, the anchors, the deltas and the scores."""
     anchors = tf.stop_gradient(arguments.as_coordinates(f"anchors[{key!r}]", anchors, real))
-    if not anchors.shape.is_compatible_with([None, 4]):
-        raise ValueError(f"anchors[{key!r}] has shape {anchors.shape}, but must be [A, 4]")
-    deltas = _by_anchor(f"deltas[{key!r}]", deltas, anchors, 4)
+    if not anchors.shape.is_compatible_with([None, columns]):
+        raise ValueError(f"anchors[{key!r}] has shape {anchors.shape}, but must be [A, {columns}]")
+    deltas = _by_anchor(f"deltas[{key!r}]", deltas, anchors, columns)
     scores = _by_anchor(f"scores[{key!r}]", scores, anchors)
     count = tensors.sizes(anchors, 2)[0]
     count = min(count, most) if isinstance(count, int) else tf.minimum(count, most)
@@ -159,6 +177,8 @@ def _clip(
             f"image_size has shape {size.shape}, but must be (height, width) or [B, 2]"
         )
     size, least = tf.reshape(exact.hide(size), [-1, 1, 2]), exact.constant(min_size, boxes.dtype)
+    if is_rotated(box_format):
+        return boxes, (boxes[:, :, 2] >= least) & (boxes[:, :, 3] >= least)
     size = size if is_y_first(box_format) else tf.reverse(size, [2])
     is_relative = box_format.startswith("rel_")
     first, second = tf.split(boxes, 2, axis=-1)

@@ -3,24 +3,26 @@
 import tensorflow as tf
 
 
-def box_rows(name: str, boxes: tf.RaggedTensor) -> tf.Tensor:
-    """Returns the [K, 4] rows of ragged [B, None, 4] boxes."""
-    if not boxes.shape.is_compatible_with([None, None, 4]):
-        raise ValueError(f"{name} has shape {boxes.shape}, but must be [B, None, 4] when ragged")
+def box_rows(name: str, boxes: tf.RaggedTensor, columns: int) -> tf.Tensor:
+    """Returns the [K, columns] rows of ragged [B, None, columns] boxes."""
+    if not boxes.shape.is_compatible_with([None, None, columns]):
+        raise ValueError(
+            f"{name} has shape {boxes.shape}, but must be [B, None, {columns}] when ragged"
+        )
     rows = boxes.values
     if not isinstance(rows, tf.RaggedTensor):
-        return tf.ensure_shape(rows, [None, 4])
+        return tf.ensure_shape(rows, [None, columns])
     # tf.ragged.constant makes the last dimension ragged too.
-    message = f"each row of ragged {name} must have 4 numbers"
-    check = tf.debugging.assert_equal(tf.cast(rows.row_lengths(), tf.int32), 4, message)
+    message = f"each row of ragged {name} must have {columns} numbers"
+    check = tf.debugging.assert_equal(tf.cast(rows.row_lengths(), tf.int32), columns, message)
     with tf.control_dependencies([check]):
-        return tf.reshape(rows.values, [-1, 4])
+        return tf.reshape(rows.values, [-1, columns])
 
 
-def flat_rows(name: str, rows: tf.RaggedTensor) -> tf.Tensor:
-    """Likewise, but also of [B, None, ..., 4]."""
+def flat_rows(name: str, rows: tf.RaggedTensor, columns: int) -> tf.Tensor:
+    """Likewise, but also of [B, None, ..., columns]."""
     has_inner_dimensions = rows.ragged_rank == 1 and (rows.shape.rank or 0) > 3
-    return rows.values if has_inner_dimensions else box_rows(name, rows)
+    return rows.values if has_inner_dimensions else box_rows(name, rows, columns)
 
 
 def values_like(name: str, other: tf.RaggedTensor, boxes: tf.RaggedTensor) -> tf.Tensor:

@@ -8,6 +8,7 @@ import tensorflow as tf
 from tf_roi import _tf_private
 from tf_roi.ops import arguments, gradients, padded, ragged
 from tf_roi.ops.arguments import TensorLike
+from tf_roi.settings.checks import axes_of, columns_of
 from tf_roi.stock import tensors
 
 
@@ -32,6 +33,7 @@ def as_maps(features: Sequence[TensorLike], takes_bytes: bool = False) -> list[t
 def crop(
     op: Callable[[BoxInputs], Any],
     feature_type: tf.DType,
+    box_format: str,
     boxes: TensorLike,
     box_indices: TensorLike | None,
     boxes_per_image: TensorLike | None,
@@ -45,17 +47,17 @@ def crop(
                 "the labels of a dict of boxes mark its padding, so box_indices and "
                 "boxes_per_image must not be given"
             )
-        return _crop_labelled(op, feature_type, boxes, levels, real)
+        return _crop_labelled(op, feature_type, box_format, boxes, levels, real)
     if isinstance(boxes, tf.RaggedTensor):
         if box_indices is not None or boxes_per_image is not None:
             raise ValueError(
                 "ragged boxes already name their images, so box_indices and boxes_per_image must "
                 "not be given"
             )
-        rows = ragged.box_rows("boxes", boxes)
+        rows = ragged.box_rows("boxes", boxes, columns_of(box_format))
         if isinstance(levels, tf.RaggedTensor):
             levels = ragged.values_like("levels", levels, boxes)
-        results = crop(op, feature_type, rows, None, boxes.row_lengths(), levels)
+        results = crop(op, feature_type, box_format, rows, None, boxes.row_lengths(), levels)
         return tf.nest.map_structure(boxes.with_values, results)
 
     def optional(name: str, value: TensorLike | None) -> list[tf.Tensor]:
@@ -75,29 +77,35 @@ def crop(
 def _crop_labelled(
     op: Callable[[BoxInputs], Any],
     feature_type: tf.DType,
+    box_format: str,
     labelled: Mapping[str, Any],
     levels: TensorLike | None,
     real: tf.DType,
 ) -> Any:
     """Keras's dict may have padding between its boxes, which only flat rows can express."""
-    boxes = padded.without_labels("boxes", labelled, real)
+    columns = columns_of(box_format)
+    boxes = padded.without_labels("boxes", labelled, real, columns)
     labels = padded.split_dict("boxes", labelled)[1]
     if isinstance(boxes, tf.RaggedTensor):
         images, restore = boxes.value_rowids(), boxes.with_values
         levels = None if levels is None else ragged.values_like("levels", levels, boxes)
         boxes, labels = boxes.values, labels.values
     else:
-        if not boxes.shape.is_compatible_with([None, None, 4]):
-            raise ValueError(f"the dict's boxes have shape {boxes.shape}, but must be [B, N, 4]")
+        if not boxes.shape.is_compatible_with([None, None, columns]):
+            raise ValueError(
+                f"the dict's boxes have shape {boxes.shape}, but must be [B, N, {columns}]"
+            )
         leading = tensors.sizes(boxes, 3)[:2]
         images = tf.cast(tf.range(leading[0]), tf.int64)[:, None]
 
         def restore(crops: tf.Tensor) -> tf.Tensor:
-            return tf.reshape(crops, leading + tensors.sizes(crops, 4)[1:])
+            return tf.reshape(crops, leading + tensors.sizes(crops, 2 + axes_of(box_format))[1:])
 
     images = tf.reshape(tensors.choose(labels >= 0, images, -1), [-1])
     levels = None if levels is None else tf.reshape(arguments.as_indices("levels", levels), [-1])
-    results = crop(op, feature_type, tf.reshape(boxes, [-1, 4]), images, None, levels)
+    results = crop(
+        op, feature_type, box_format, tf.reshape(boxes, [-1, columns]), images, None, levels
+    )
     return tf.nest.map_structure(restore, results)
 
 

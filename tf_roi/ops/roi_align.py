@@ -1,5 +1,6 @@
 """RoIAlign on one feature map or on a pyramid, and its gradients."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -7,15 +8,15 @@ import tensorflow as tf
 from tf_roi import _tf_private, forms
 from tf_roi._library import raw_ops
 from tf_roi.onnx_forms import roi_align as onnx
-from tf_roi.ops import gradients, regions
+from tf_roi.ops import gradients, mosaic, regions
 from tf_roi.ops.arguments import BYTE_TYPES, TensorLike, has_layer
 from tf_roi.settings import pyramid
-from tf_roi.settings.checks import IntOrPair
+from tf_roi.settings.checks import IntOrPair, axes_of, columns_of
 from tf_roi.settings.regions import single_level_attributes
-from tf_roi.settings.roi_align import align_attributes
+from tf_roi.settings.roi_align import MAXIMA, align_attributes
 from tf_roi.stock import roi_align as stock
 
-_OWN_ATTRIBUTES = ("sampling_ratio", "aligned", "mode", "garden_offset")
+_OWN_ATTRIBUTES = ("sampling_ratio", "aligned", "mode", "garden_offset", "mosaic")
 _ROI_ALIGN = forms.Op(raw_ops.tf_roi_roi_align, stock.roi_align, onnx.ROI_ALIGN)
 
 
@@ -28,10 +29,11 @@ def roi_align(
     box_format: str,
     box_indices: TensorLike | None = None,
     boxes_per_image: TensorLike | None = None,
-    spatial_scale: float = 1.0,
+    spatial_scale: float | Sequence[float] = 1.0,
     sampling_ratio: int = 0,
     aligned: bool = True,
     mode: str = "avg",
+    position_sensitive: bool = False,
     data_format: str = "channels_last",
     name: str | None = None,
 ) -> tf.Tensor | tf.RaggedTensor:
@@ -41,21 +43,29 @@ def roi_align(
 
     Args:
         features: `[B, H, W, C]`, or `[B, C, H, W]`; float16, bfloat16, float32 or float64. uint8
-            and bool give float32, and mode `"avg"` reads them with no float copy.
+            and bool give float32, and a mean of upright boxes reads them with no float copy.
+            A volume is `[B, D, H, W, C]`, or `[B, C, D, H, W]`.
         boxes: `[B, N, 4]`; ragged `[B, None, 4]`; `[K, 5]`, with the image index first;
             `[K, 4]`, with `box_indices` or `boxes_per_image` unless B is 1; or Keras's dict of
             `"boxes"` and `"labels"`, where a negative label is padding.
-        output_size: `(h, w)`, or one integer for both. At most 4096.
+        output_size: `(h, w)`, or one integer for both. At most 4096. A volume's is `(d, h, w)`.
         box_format: `"xyxy"`, `"yxyx"`, `"xywh"`, `"center_xywh"` or `"center_yxhw"`. After
-            `"rel_"`, the coordinates are fractions of the map.
+            `"rel_"`, the coordinates are fractions of the map. Rotated boxes have five numbers in
+            place of four, as `"center_xywhr_deg_ccw"`, or with `rad` or `cw`. Boxes in a volume
+            have six, as `"xyzxyz"` or `"zyxzyx"`.
         box_indices: `[K]`, each box's image. -1 marks padding, which gives zeros.
         boxes_per_image: `[B]`. For `[K, 4]` boxes, the consecutive rows of each image. For
             `[B, N, 4]` boxes, the rows before the padding.
-        spatial_scale: Map pixels per box pixel: 1 / 16 for a map of stride 16.
+        spatial_scale: Map pixels per box pixel: 1 / 16 for a map of stride 16. A volume may have
+            one for each of `(D, H, W)`.
         sampling_ratio: Samples per bin along each axis, at most 1024. 0 or -1 takes about one per
             map pixel.
         aligned: Whether pixel centres lie at half-integers. False is the legacy form.
-        mode: `"avg"`, `"max"` (the largest sample) or `"onnx_max"` (the largest weighted corner).
+        mode: `"avg"`, `"exact"` (the mean with no samples), `"max"` (the largest sample) or
+            `"onnx_max"` (the largest weighted corner). Volumes have the first two, and rotated
+            boxes the first.
+        position_sensitive: Whether bin `(i, j)` of the result's channel `c` reads the channel
+            `(c * h + i) * w + j`, as in R-FCN. For the two means of upright boxes.
         data_format: `"channels_last"` or `"channels_first"`.
         name: A name for the op.
 
@@ -76,7 +86,7 @@ def roi_align(
     [[5.0, 6.0], [9.0, 10.0]]
     """
     attributes = align_attributes(
-        output_size, box_format, sampling_ratio, aligned, mode, data_format
+        output_size, box_format, sampling_ratio, aligned, mode, data_format, position_sensitive
     )
     attributes |= single_level_attributes(spatial_scale, attributes["box_format"])
     return align([features], boxes, box_indices, boxes_per_image, None, attributes, name)
@@ -98,18 +108,21 @@ def multilevel_roi_align(
     sampling_ratio: int = 0,
     aligned: bool = True,
     mode: str = "avg",
+    position_sensitive: bool = False,
     data_format: str = "channels_last",
     name: str | None = None,
 ) -> tf.Tensor | tf.RaggedTensor:
     """`roi_align` on a feature pyramid: crops each box from the level that suits its size.
 
     A box goes to the coarsest level with `stride <= canonical_stride * sqrt(area) /
-    canonical_size`, else to the finest. The arguments not listed here are those of `roi_align`.
+    canonical_size`, else to the finest. In a volume, the cube root of the box's volume counts. The
+    arguments not listed here are those of `roi_align`.
 
     Args:
         features: A list or dict of maps `[B, H_level, W_level, C]`, or with channels first.
         boxes: In image pixels. Relative ones are fractions of the finest map times its stride.
-        strides: Image pixels per map pixel; a list, or a dict with the keys of `features`.
+        strides: Image pixels per map pixel; a list, or a dict with the keys of `features`. A
+            volume's level may have one for each axis, and then their geometric mean is its stride.
         levels: Optional, one for each box: its level's position in the list, which overrides the
             rule. A dict's levels are numbered from the finest.
         canonical_size: The side of a square box that just reaches `canonical_stride`.
@@ -129,10 +142,11 @@ def multilevel_roi_align(
     (TensorShape([1, 2, 7, 7, 1]), [3.0, 4.0])
     """
     attributes = align_attributes(
-        output_size, box_format, sampling_ratio, aligned, mode, data_format
+        output_size, box_format, sampling_ratio, aligned, mode, data_format, position_sensitive
     )
-    checked = pyramid.check_strides(strides)
-    attributes |= pyramid.pyramid_attributes(checked, canonical_size, canonical_stride)
+    axes = axes_of(attributes["box_format"])
+    checked = pyramid.check_strides(strides, axes)
+    attributes |= pyramid.pyramid_attributes(checked, canonical_size, canonical_stride, axes)
     maps = pyramid.list_levels(features, checked)
     return align(maps, boxes, box_indices, boxes_per_image, levels, attributes, name)
 
@@ -147,23 +161,28 @@ def align(
     name: str | None,
 ) -> tf.Tensor | tf.RaggedTensor:
     maps, name = regions.as_maps(features, takes_bytes=True), name or "roi_align"
-    if maps[0].dtype in BYTE_TYPES and (forms.is_exporting() or attributes["mode"] != "avg"):
+    mode, box_format = attributes["mode"], attributes["box_format"]
+    if maps[0].dtype in BYTE_TYPES and (
+        forms.is_exporting() or mode in MAXIMA or columns_of(box_format) > 4
+    ):
         maps = _as_floats(maps)
+    if attributes["mosaic"]:
+        maps = [
+            mosaic.of_channels(x, attributes["output_size"], attributes["channels_first"])
+            for x in maps
+        ]
 
     def op(inputs: regions.BoxInputs) -> tf.Tensor:
         if maps[0].dtype in BYTE_TYPES:
             return forms.call_native(
                 raw_ops.tf_roi_roi_align_bytes, maps, *inputs, T=tf.float32, name=name, **attributes
             )
-        if (
-            forms.is_exporting()
-            and attributes["mode"] == "avg"
-            and attributes["sampling_ratio"] <= 0
-        ):
+        is_fixed = mode == "avg" and attributes["sampling_ratio"] > 0
+        if forms.is_exporting() and not (is_fixed or mode in MAXIMA):
             _refuse_compiled_loop_gradient([*maps, inputs.boxes])
         return _ROI_ALIGN(maps, *inputs, name=name, **attributes)
 
-    return regions.crop(op, maps[0].dtype, boxes, box_indices, boxes_per_image, levels)
+    return regions.crop(op, maps[0].dtype, box_format, boxes, box_indices, boxes_per_image, levels)
 
 
 def _as_floats(maps: list[tf.Tensor]) -> list[tf.Tensor]:
@@ -173,16 +192,21 @@ def _as_floats(maps: list[tf.Tensor]) -> list[tf.Tensor]:
 def _refuse_compiled_loop_gradient(inputs: list[tf.Tensor]) -> None:
     if _tf_private.is_compiling() and any(map(_tf_private.is_recorded, inputs)):
         raise ValueError(
-            "XLA cannot differentiate adaptive sampling in stock ops, since the length of its loop "
-            "depends on the boxes. Set sampling_ratio to a positive number, such as 2."
+            "XLA cannot differentiate this mean in stock ops, since the length of its loop "
+            "depends on the boxes. Set sampling_ratio to a positive number, such as 2, with "
+            "roi_align's mode 'avg'."
         )
+
+
+def _moves_with_boxes(recorded: regions.RecordedOp) -> bool:
+    return recorded.wants_boxes and tf.compat.as_str(recorded.attributes["mode"]) != "pixels"
 
 
 @tf.RegisterGradient("TfRoi>RoiAlign")
 def _roi_align_gradient(op: tf.Operation, crops_gradient: tf.Tensor) -> list[tf.Tensor | None]:
     recorded = regions.RecordedOp(op, _OWN_ATTRIBUTES)
     inputs, attributes = recorded.box_inputs, recorded.attributes
-    if tf.compat.as_str(attributes["mode"]) != "avg" and not inputs.winners:
+    if tf.compat.as_str(attributes["mode"]) in MAXIMA and not inputs.winners:
         winners = raw_ops.tf_roi_roi_align_winners(recorded.maps, *inputs, **attributes)
         inputs = inputs._replace(winners=[winners])
     maps = boxes = None
@@ -190,7 +214,7 @@ def _roi_align_gradient(op: tf.Operation, crops_gradient: tf.Tensor) -> list[tf.
         maps = raw_ops.tf_roi_roi_align_grad(
             recorded.map_shapes(), *inputs, crops_gradient, **attributes
         )
-    if recorded.wants_boxes:
+    if _moves_with_boxes(recorded):
         boxes = raw_ops.tf_roi_roi_align_box_grad(
             recorded.maps, *inputs, crops_gradient, **attributes
         )
@@ -211,7 +235,7 @@ def _roi_align_grad_gradient(op: tf.Operation, *maps: tf.Tensor) -> list[tf.Tens
     recorded = regions.RecordedOp(op, _OWN_ATTRIBUTES)
     inputs = ([tf.convert_to_tensor(level) for level in maps], *recorded.box_inputs)
     boxes = None
-    if recorded.wants_boxes:
+    if _moves_with_boxes(recorded):
         boxes = raw_ops.tf_roi_roi_align_box_grad(*inputs, op.inputs[-1], **recorded.attributes)
     return recorded.gradients(
         boxes=boxes, last=raw_ops.tf_roi_roi_align(*inputs, **recorded.attributes)

@@ -9,9 +9,10 @@ from tf_roi._library import raw_ops
 from tf_roi.onnx_forms import roi_pool as onnx
 from tf_roi.ops import gradients, regions
 from tf_roi.ops.arguments import TensorLike, has_layer
-from tf_roi.settings import checks
+from tf_roi.ops.roi_align import align
 from tf_roi.settings.checks import IntOrPair
-from tf_roi.settings.regions import region_attributes, single_level_attributes
+from tf_roi.settings.regions import single_level_attributes
+from tf_roi.settings.roi_pool import pool_attributes
 from tf_roi.stock import roi_pool as stock
 
 _ROI_POOL = forms.Op(raw_ops.tf_roi_roi_pool, stock.roi_pool, onnx.ROI_POOL)
@@ -29,6 +30,7 @@ def roi_pool(
     boxes_per_image: TensorLike | None = None,
     spatial_scale: float = 1.0,
     return_argmax: bool = False,
+    position_sensitive: bool = False,
     data_format: str = "channels_last",
     name: str | None = None,
 ) -> Any:
@@ -39,8 +41,10 @@ def roi_pool(
 
     Args:
         features: `[B, H, W, C]`, or `[B, C, H, W]`.
-        boxes: In any form that `roi_align` takes.
+        boxes: Upright, in any form that `roi_align` takes.
         return_argmax: Whether to return the pixel that won each bin too.
+        position_sensitive: As in `roi_align`. This is R-FCN's pooling as torchvision has it: a bin
+            is the mean of its pixels, the box's far edge is outside, and there is no argmax.
 
     Returns:
         The crops, shaped as for `roi_align`; a bin off the map is 0. With `return_argmax`,
@@ -53,10 +57,15 @@ def roi_pool(
     >>> crops[0, :, :, 0].numpy().tolist()
     [[5.0, 7.0], [13.0, 15.0]]
     """
-    attributes = region_attributes(output_size, box_format, data_format)
+    attributes = pool_attributes(
+        output_size, box_format, return_argmax, position_sensitive, data_format
+    )
     attributes |= single_level_attributes(spatial_scale, attributes["box_format"])
     maps = regions.as_maps([features])
-    return_argmax = checks.check_flag("return_argmax", return_argmax)
+    if position_sensitive:
+        return align(
+            maps, boxes, box_indices, boxes_per_image, None, attributes, name or "roi_pool"
+        )
 
     def op(inputs: regions.BoxInputs) -> Any:
         def call(chosen: forms.Op) -> Any:
@@ -71,7 +80,9 @@ def roi_pool(
         both = gradients.call_with_indices(lambda: call(_WITH_ARGMAX), maps[0], backward)
         return both if return_argmax else both[0]
 
-    return regions.crop(op, maps[0].dtype, boxes, box_indices, boxes_per_image)
+    return regions.crop(
+        op, maps[0].dtype, attributes["box_format"], boxes, box_indices, boxes_per_image
+    )
 
 
 def _scatter(

@@ -121,7 +121,9 @@ def suppress(
     if isinstance(boxes, tf.RaggedTensor):
         scores = _padded_like(boxes, "scores", scores, real, math.nan)
         labels = None if labels is None else _padded_like(boxes, "labels", labels, None, 0)
-    boxes, counts = padded.with_counts("boxes", boxes, boxes_per_image, real)
+    boxes, counts = padded.with_counts(
+        "boxes", boxes, boxes_per_image, real, checks.columns_of(attributes["box_format"])
+    )
     scores = arguments.as_real("scores", scores, real)
     if not arguments.is_tensor(score_threshold):
         score_threshold = suppression.check_score_threshold(score_threshold, from_logits)
@@ -191,8 +193,9 @@ def _suppression_gradient(
     """Each candidate is kept once at most, so its gradient needs no sum, and thus no order."""
     boxes, scores = op.inputs[:2]
     _, found_scores, labels, rows, counts = op.outputs
+    columns = checks.columns_of(tf.compat.as_str(op.get_attr("box_format")))
     # Not a row's shape, which depends on ranks that may be unknown.
-    images, candidates, box_count = tf.size(counts), tf.size(scores), tf.size(boxes) // 4
+    images, candidates, box_count = tf.size(counts), tf.size(scores), tf.size(boxes) // columns
     row_count = tf.shape(boxes)[tf.rank(counts)]
     classes = candidates // tf.maximum(images * row_count, 1)
     slots = [images, op.get_attr("max_detections")]
@@ -209,9 +212,9 @@ def _suppression_gradient(
 
     result: list[tf.Tensor | None] = [None] * len(op.inputs)
     if _tf_private.wants_gradient(op, 0):
-        shared = [box_count, candidates // tf.maximum(box_count, 1), 4]
+        shared = [box_count, candidates // tf.maximum(box_count, 1), columns]
         # Along the last axis, where TensorFlow's sum does not depend on the threads.
-        of_classes = tf.transpose(tf.reshape(scatter(boxes_gradient, 4), shared), [0, 2, 1])
+        of_classes = tf.transpose(tf.reshape(scatter(boxes_gradient, columns), shared), [0, 2, 1])
         result[0] = tf.reshape(tf.reduce_sum(of_classes, 2), tf.shape(boxes))
     if _tf_private.wants_gradient(op, 1):
         slopes = tf.reshape(scatter(scores_gradient), tf.shape(scores))

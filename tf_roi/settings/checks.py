@@ -11,7 +11,10 @@ import numpy as np
 IntOrPair = int | Sequence[int]
 
 _PIXEL_FORMATS = ("xyxy", "yxyx", "xywh", "center_xywh", "center_yxhw")
-_BOX_FORMATS = _PIXEL_FORMATS + tuple(f"rel_{name}" for name in _PIXEL_FORMATS)
+_UPRIGHT_FORMATS = _PIXEL_FORMATS + tuple(f"rel_{name}" for name in _PIXEL_FORMATS)
+_ROTATED_FORMATS = tuple(f"center_xywhr_{x}" for x in ("deg_ccw", "deg_cw", "rad_ccw", "rad_cw"))
+_VOLUME_FORMATS = ("xyzxyz", "zyxzyx")
+_SIDES = {1: "(length,)", 2: "(height, width)", 3: "(depth, height, width)"}
 
 
 def check_choice(name: str, value: str, choices: Collection[str]) -> str:
@@ -20,8 +23,34 @@ def check_choice(name: str, value: str, choices: Collection[str]) -> str:
     return value.lower()
 
 
-def check_box_format(box_format: str) -> str:
-    return check_choice("box_format", box_format, _BOX_FORMATS)
+def check_box_format(box_format: str, rotated: bool = True, volumes: bool = True) -> str:
+    """The flags say what the function takes, besides upright boxes."""
+    choices = _UPRIGHT_FORMATS + _ROTATED_FORMATS * rotated + _VOLUME_FORMATS * volumes
+    return check_choice("box_format", box_format, choices)
+
+
+def check_upright_format(box_format: str) -> str:
+    return check_box_format(box_format, rotated=False, volumes=False)
+
+
+def is_rotated(box_format: str) -> bool:
+    return box_format in _ROTATED_FORMATS
+
+
+def axes_of(box_format: str) -> int:
+    return 3 if box_format in _VOLUME_FORMATS else 2
+
+
+def columns_of(box_format: str) -> int:
+    return 2 * axes_of(box_format) + is_rotated(box_format)
+
+
+def check_mode(mode: str, box_format: str, *modes: Collection[str]) -> str:
+    """`modes` are those for upright boxes, for rotated ones and for volumes."""
+    columns = columns_of(box_format)
+    return check_choice(
+        "mode" if columns == 4 else f"with {box_format}, mode", mode, modes[columns - 4]
+    )
 
 
 def is_channels_first(data_format: str) -> bool:
@@ -45,14 +74,37 @@ def check_int(name: str, value: Any, low: int, high: int) -> int:
     return number
 
 
-def check_pair(name: str, value: Any, low: int, high: int) -> tuple[int, int]:
-    """Returns (height, width) from those or from one integer."""
-    if isinstance(value, int) or np.ndim(value) == 0:
-        return (check_int(name, value, low, high),) * 2
-    if len(value) != 2:
-        raise ValueError(f"{name} is {value!r}, but must be an integer or (height, width)")
-    height, width = value
-    return check_int(f"{name}[0]", height, low, high), check_int(f"{name}[1]", width, low, high)
+def is_one_number(value: Any) -> bool:
+    return isinstance(value, (int, float)) or np.ndim(value) == 0
+
+
+def check_sides(name: str, value: Any, low: int, high: int, axes: int = 2) -> tuple[int, ...]:
+    """Returns an integer for each axis, from those or from one for all."""
+    if is_one_number(value):
+        return (check_int(name, value, low, high),) * axes
+    if len(value) != axes:
+        raise ValueError(f"{name} is {value!r}, but must be an integer or {_SIDES[axes]}")
+    return tuple(check_int(f"{name}[{i}]", side, low, high) for i, side in enumerate(value))
+
+
+def count_axes(*sizes: Any) -> int | None:
+    """The length of the first of these settings that has a number for each axis."""
+    lengths = (len(x) for x in sizes if isinstance(x, (tuple, list, np.ndarray)) and np.ndim(x))
+    return next((min(max(length, 1), 3) for length in lengths), None)
+
+
+def check_scale(name: str, value: Any, axes: int) -> Any:
+    """A positive number, or for a volume one for each axis."""
+    if axes == 2 or is_one_number(value):
+        return check_positive(name, value)
+    if len(value) != axes:
+        raise ValueError(f"{name} is {value!r}, but must be a number or {_SIDES[axes]}")
+    return tuple(check_positive(f"{name}[{i}]", part) for i, part in enumerate(value))
+
+
+def for_each_axis(scale: Any, axes: int) -> tuple[float, ...]:
+    """What the raw ops take of a checked scale: one number for an image, and three for a volume."""
+    return scale if isinstance(scale, tuple) else (scale,) * (3 if axes == 3 else 1)
 
 
 def _as_float(name: str, value: Any) -> float:

@@ -4,10 +4,13 @@ from typing import Any
 
 from . import checks
 
+_MODES = ("iou", "ioa", "giou", "diou", "ciou")
+
 
 def overlap_attributes(box_format: str, pairwise: bool, mode: str) -> dict[str, Any]:
+    box_format = checks.check_box_format(box_format)
     return {
-        "box_format": checks.check_box_format(box_format),
+        "box_format": box_format,
         "pairwise": checks.check_flag("pairwise", pairwise),
-        "mode": checks.check_choice("mode", mode, ("iou", "ioa", "giou", "diou", "ciou")),
+        "mode": checks.check_mode(mode, box_format, _MODES, _MODES[:2], _MODES[:3]),
     }

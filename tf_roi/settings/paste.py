@@ -13,6 +13,6 @@ def check_threshold(threshold: float | None) -> float | None:
 
 def paste_attributes(box_format: str, threshold: float | None) -> dict[str, Any]:
     return {
-        "box_format": checks.check_box_format(box_format),
+        "box_format": checks.check_upright_format(box_format),
         "threshold": [] if threshold is None else [repr(check_threshold(threshold))],
     }

@@ -1,5 +1,6 @@
 """Turns a feature pyramid's strides into the order and thresholds that the ops take."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,22 +8,26 @@ import numpy as np
 
 from . import checks
 
-Strides = Sequence[float] | Mapping[Any, float]
+Strides = Sequence[Any] | Mapping[Any, Any]  # Of numbers, or for volumes of three each.
 Features = Sequence[Any] | Mapping[Any, Any]
 
 
-def check_strides(strides: Strides) -> list[float] | dict[Any, float]:
+def check_strides(strides: Strides, axes: int = 2) -> list[Any] | dict[Any, Any]:
     """Returns a plain list, or a dict in order from the finest level to the coarsest."""
     if not isinstance(strides, (Mapping, Sequence, np.ndarray)):
         raise TypeError(f"strides is {strides!r}, but must be a list or a dict of numbers")
     if len(strides) == 0:
         raise ValueError("strides is empty, but must have at least one level")
     items = strides.items() if isinstance(strides, Mapping) else enumerate(strides)
-    checked = {key: checks.check_positive(f"strides[{key!r}]", value) for key, value in items}
+    checked = {key: checks.check_scale(f"strides[{key!r}]", value, axes) for key, value in items}
     if not isinstance(strides, Mapping):
         return list(checked.values())
     # Not the dict's own order, which tf.function and saved files do not keep.
-    return dict(sorted(checked.items(), key=lambda item: (item[1], str(item[0]))))
+    return dict(
+        sorted(
+            checked.items(), key=lambda x: (math.prod(checks.for_each_axis(x[1], axes)), str(x[0]))
+        )
+    )
 
 
 def list_levels(
@@ -45,13 +50,17 @@ def list_levels(
 
 
 def pyramid_attributes(
-    strides: list[float] | dict[Any, float], canonical_size: float, canonical_stride: float
+    strides: list[float] | dict[Any, float],
+    canonical_size: float,
+    canonical_stride: float,
+    axes: int = 2,
 ) -> dict[str, Any]:
     size = checks.check_positive("canonical_size", canonical_size)
     unit = checks.check_positive("canonical_stride", canonical_stride)
     values = list(strides.values()) if isinstance(strides, dict) else strides
-    min_sides = [stride * size / unit for stride in values]
+    levels = [checks.for_each_axis(stride, axes) for stride in values]
+    min_sides = ([step * size / unit for step in level] * (axes // len(level)) for level in levels)
     return {
-        "scales": [repr(1 / stride) for stride in values],
-        "min_areas": [repr(side * side) for side in min_sides],
+        "scales": [repr(1 / step) for level in levels for step in level],
+        "min_areas": [repr(math.prod(sides)) for sides in min_sides],
     }

@@ -7,6 +7,9 @@ from . import checks, regions
 from .checks import IntOrPair
 
 _MAX_SAMPLING_RATIO = 1024
+MEANS = ("avg", "exact")
+MAXIMA = ("max", "onnx_max")
+_MODES = MEANS + MAXIMA
 
 
 def align_attributes(
@@ -16,15 +19,23 @@ def align_attributes(
     aligned: bool,
     mode: str,
     data_format: str,
+    position_sensitive: bool = False,
 ) -> dict[str, Any]:
     """Checks the settings that do not depend on the levels."""
-    return regions.region_attributes(output_size, box_format, data_format) | {
+    shared = regions.region_attributes(output_size, box_format, data_format)
+    mode = checks.check_mode(mode, shared["box_format"], _MODES, MEANS[:1], MEANS)
+    if mosaic := checks.check_flag("position_sensitive", position_sensitive):
+        checks.check_choice("with position_sensitive, mode", mode, MEANS)
+        if checks.columns_of(shared["box_format"]) != 4:
+            raise ValueError(f"position_sensitive needs upright boxes, and not {box_format}")
+    return shared | {
         "sampling_ratio": checks.check_int(
             "sampling_ratio", sampling_ratio, -1, _MAX_SAMPLING_RATIO
         ),
         "aligned": checks.check_flag("aligned", aligned),
-        "mode": checks.check_choice("mode", mode, ("avg", "max", "onnx_max")),
+        "mode": mode,
         "garden_offset": (),
+        "mosaic": mosaic,
     }
 
 

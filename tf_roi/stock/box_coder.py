@@ -1,14 +1,15 @@
 """Box coding in stock ops. The gradients of the fused kernels come from these formulas too.
 
-Each function takes tensors of `[..., 4]`, and works on both axes at once: a box's first two numbers
-and its last two.
+They work on all axes at once: the first half of a box's numbers, and the second.
 """
 
+import math
 from typing import Any
 
 import tensorflow as tf
 
-from tf_roi.stock import exact
+from tf_roi.settings.checks import is_rotated
+from tf_roi.stock import exact, rotation
 from tf_roi.stock.box_format import to_interval
 
 _LEAST_SIZE = 1e-8
@@ -25,7 +26,7 @@ def _safe(size: tf.Tensor) -> tf.Tensor:
     return tf.where(tf.abs(size) < least, least, tf.abs(size))
 
 
-def encode(
+def _encode_axes(
     boxes: tf.Tensor, anchors: tf.Tensor, *variance: tf.Tensor, box_format: str, pixel_offset: int
 ) -> tf.Tensor:
     center, size = _center_and_size(boxes, box_format, pixel_offset)
@@ -35,7 +36,7 @@ def encode(
     return deltas / variance[0] if variance else deltas
 
 
-def decode(
+def _decode_axes(
     deltas: tf.Tensor,
     anchors: tf.Tensor,
     *variance: tf.Tensor,
@@ -52,6 +53,65 @@ def decode(
         return tf.concat([center - pixel_offset / 2, size - pixel_offset], -1)
     second = size if box_format.endswith("wh") else center + size / 2
     return tf.concat([center - size / 2, second - pixel_offset], -1)
+
+
+def _turn(anchors: tf.Tensor, box_format: str) -> rotation.Rotation:
+    return rotation.Rotation.of(anchors[..., 4:], box_format)
+
+
+def _about_the_origin(anchors: tf.Tensor) -> tf.Tensor:
+    sides = anchors[..., 2:4]
+    return tf.concat([tf.zeros_like(sides), sides], -1)
+
+
+def encode(
+    boxes: tf.Tensor,
+    anchors: tf.Tensor,
+    *variance: tf.Tensor,
+    anchor_frame: bool,
+    swap_edges: bool,
+    **settings: Any,
+) -> tf.Tensor:
+    box_format = settings["box_format"]
+    if not is_rotated(box_format):
+        return _encode_axes(boxes, anchors, *variance, **settings)
+    offset, _, turn = tf.split(boxes - anchors, [2, 2, 1], -1)
+    if anchor_frame:
+        offset = tf.concat(_turn(anchors, box_format).to_own_frame(*tf.split(offset, 2, -1)), -1)
+    full = rotation.full_turn(box_format)
+    least = turn = rotation.wrap(turn, full / (2 if swap_edges else 1))
+    if swap_edges:
+        least = rotation.wrap(turn, full / 4)
+    swaps, sides = tf.abs(least - turn) > exact.constant(full / 8, turn.dtype), boxes[..., 2:4]
+    moved = tf.concat([offset, tf.where(swaps, sides[..., ::-1], sides)], -1)
+    deltas = _encode_axes(moved, _about_the_origin(anchors), **settings)
+    deltas = tf.concat([deltas, least * exact.constant(2 * math.pi / full, turn.dtype)], -1)
+    return deltas / variance[0] if variance else deltas
+
+
+def decode(
+    deltas: tf.Tensor,
+    anchors: tf.Tensor,
+    *variance: tf.Tensor,
+    anchor_frame: bool,
+    swap_edges: bool,
+    **settings: Any,
+) -> tf.Tensor:
+    box_format = settings["box_format"]
+    if not is_rotated(box_format):
+        return _decode_axes(deltas, anchors, *variance, **settings)
+    deltas, turn = tf.split(deltas * variance[0] if variance else deltas, [4, 1], -1)
+    offset, sides = tf.split(_decode_axes(deltas, _about_the_origin(anchors), **settings), 2, -1)
+    if anchor_frame:
+        offset = tf.concat(_turn(anchors, box_format).from_own_frame(*tf.split(offset, 2, -1)), -1)
+    full = rotation.full_turn(box_format)
+    angle = anchors[..., 4:] + turn / exact.constant(2 * math.pi / full, turn.dtype)
+    if swap_edges:
+        swaps = sides[..., :1] < sides[..., 1:]
+        sides = tf.where(swaps, sides[..., ::-1], sides)
+        angle = tf.where(swaps, angle + exact.constant(full / 4, angle.dtype), angle)
+    angle = rotation.wrap(angle, full / (2 if swap_edges else 1))
+    return tf.concat([anchors[..., :2] + offset, sides, angle], -1)
 
 
 def paired(inputs: list[tf.Tensor]) -> list[tf.Tensor]:

@@ -1,10 +1,10 @@
-"""The meaning of a box's four numbers."""
+"""The meaning of a box's numbers."""
 
 import tensorflow as tf
 
 
 def to_interval(first: tf.Tensor, second: tf.Tensor, box_format: str) -> list[tf.Tensor]:
-    """Returns [low, high, size] from a box's two numbers for one axis: 0 and 2, or 1 and 3."""
+    """Returns [low, high, size] from a box's two numbers for one axis."""
     if "center" in box_format:
         return [first - second / 2, first + second / 2, second]
     if box_format.endswith("wh"):
@@ -20,4 +20,4 @@ def from_interval(low: tf.Tensor, high: tf.Tensor, box_format: str) -> list[tf.T
 
 
 def is_y_first(box_format: str) -> bool:
-    return box_format.endswith(("yxyx", "yxhw"))
+    return box_format.endswith(("yxyx", "yxhw", "zyxzyx"))

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_roi.stock import exact
-from tf_roi.stock.regions import Regions, Side, bin_numbers, per_box
+from tf_roi.stock.regions import Regions, Side, per_box
 from tf_roi.stock.wide import Wide
 
 # In map pixels. From further away, twice the digits of float32 cannot place a sample on the map.
@@ -27,22 +27,22 @@ class HugeBins(NamedTuple):
 
 def is_too_far(regions: Regions) -> tf.Tensor:
     """[K]: whether a box starts too far off, and still reaches across the map."""
-    real = regions.scale.dtype
+    real = regions.x.low.dtype
     far = exact.constant(_FARTHEST_START * (2.0**16 if real == tf.float64 else 1), real)
     found = []
-    for side in (regions.y, regions.x):
-        start, end = side.low * regions.scale, side.high * regions.scale
+    for side in regions.sides:
+        start, end = side.low * side.scale, side.high * side.scale
         found.append((tf.abs(start) > far) & ((start * end < 0) | (tf.abs(end) <= far)))
-    return found[0] | found[1]
+    return functools.reduce(tf.logical_or, found)
 
 
-def locate(regions: Regions, side: Side, axis: int, ratio: int, aligned: bool) -> HugeBins:
-    real, bins = side.low.dtype, regions.output_size[axis - 1]
-    lost = np.subtract(regions.scales, np.asarray(regions.scales, real.as_numpy_dtype))
+def locate(regions: Regions, side: Side, ratio: int, aligned: bool) -> HugeBins:
+    real, bins = side.low.dtype, side.bins
+    lost = np.subtract(side.scales, np.asarray(side.scales, real.as_numpy_dtype))
     lost = tf.gather(exact.constant(lost, real), regions.level)
-    most = exact.constant(_LARGEST_EDGE, real) / tf.maximum(regions.scale, 1)
+    most = exact.constant(_LARGEST_EDGE, real) / tf.maximum(side.scale, 1)
     edges = (tf.maximum(tf.minimum(x, most), -most) for x in (side.low, side.high))
-    inputs = [per_box(x) for x in (*edges, regions.scale, lost)] + [bin_numbers(bins, axis, real)]
+    inputs = [per_box(x) for x in (*edges, side.scale, lost)] + [exact.cast(side.numbers, real)]
     inputs += [exact.constant(number, real) for number in (bins, ratio, 0.5 * aligned)]
     found = _traced(real, ratio > 0)(*map(tf.stop_gradient, inputs))
     # The function does not know the sizes.

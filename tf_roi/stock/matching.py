@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
-from tf_roi.stock import exact, overlap, tensors
+from tf_roi.stock import exact, figures, overlap, tensors
 
 
 def match_boxes(
@@ -23,10 +23,10 @@ def match_boxes(
     images, box_count, _ = tensors.sizes(boxes, 3)
     is_real, has_bad_count = tensors.real_rows(anchors_per_image, images, anchor_count)
     is_real_box, has_bad_box = tensors.real_rows(boxes_per_image, images, box_count)
-    anchor = overlap.read_boxes(tf.stop_gradient(anchors), box_format)
+    anchor = figures.read_boxes(tf.stop_gradient(anchors), box_format)
     boxes = tensors.choose(is_real_box[:, :, None], tf.stop_gradient(boxes), 0)
     # One more box of zeros, since XLA cannot gather from nothing.
-    true = overlap.read_boxes(tf.pad(boxes, [[0, 0], [0, 1], [0, 0]]), box_format)
+    true = figures.read_boxes(tf.pad(boxes, [[0, 0], [0, 1], [0, 0]]), box_format)
     has_bad_box |= tensors.any_in_row(~true.is_usable())
     is_bad = has_bad_count | (is_real & (has_bad_box | ~anchor.is_usable()))
     is_good = is_real & ~is_bad
@@ -41,11 +41,11 @@ def match_boxes(
         return [tf.where(is_higher, own, ious), tf.where(is_higher, row, indices), is_best]
 
     # The rows after the last box with an area change nothing.
-    rows = tensors.largest(tensors.choose(true.area > 0, tf.range(box_count + 1)[None] + 1, 0))
+    rows = tensors.largest(tensors.choose(true.size > 0, tf.range(box_count + 1)[None] + 1, 0))
     start = [tf.zeros([images, anchor_count], dtype) for dtype in (boxes.dtype, tf.int32, tf.bool)]
     ious, indices, is_best = tensors.repeat(compare, start, lambda row, *_: row < rows)
     low, high = (exact.constant(float(value), ious.dtype) for value in thresholds)
-    has_boxes = tensors.any_in_row(true.area > 0)
+    has_boxes = tensors.any_in_row(true.size > 0)
     is_object = is_good & has_boxes & ((ious >= high) | is_best)
     is_background = is_good & ((ious < low) | ~has_boxes)
     states = tf.where(is_object, 1, tf.where(is_background, 0, -1))

@@ -35,30 +35,32 @@ def max_pool_with_mask(
     Tindex: tf.DType,
     channels_first: bool,
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    maps = tensors.to_channels_last(inputs, channels_first)
-    images, height, width, channels = tensors.sizes(maps, 4)
-    counts, axes = [], []
-    for axis, length in enumerate((height, width)):
-        size, stride = pool_size[axis], strides[axis]
-        count, padding = _place(
-            length, size, stride, padding_size[axis] if padding_size else None, ceil_mode
-        )
-        start = tf.reshape(
-            tf.range(count) * stride - padding, [1, count, 1, 1] if axis == 0 else [1, 1, count, 1]
-        )
-        counts.append(count)
+    rank = len(pool_size)
+    maps = tensors.to_channels_last(inputs, channels_first, rank)
+    images, *lengths, channels = tensors.sizes(maps, rank + 2)
+    padding: Sequence[int | None] = padding_size or [None for _ in lengths]
+    settings = list(zip(lengths, pool_size, strides, padding, strict=True))
+    counts, margins = zip(*(_place(*own, ceil_mode) for own in settings), strict=True)
+    axes = []
+    for (length, size, stride, _), margin, number in zip(
+        settings, margins, tensors.bin_numbers(counts), strict=True
+    ):
+        start = number * stride - margin
         longest = size if size <= 3 else size - _at_least_zero(size - length)
         axes.append(
-            windows.Windows(tf.maximum(start, 0), tf.minimum(start + size, length) - 1, longest)
+            windows.Windows(
+                tf.maximum(start, 0), tf.minimum(start + size, length) - 1, longest, length
+            )
         )
-    first_row = tf.reshape(1 + tf.range(images) * (height * width), [images, 1, 1, 1])
-    values, indices = windows.maximum(
-        tensors.pixel_table([maps]), first_row, width, axes[0], axes[1], [images, *counts, channels]
-    )
-    return (
-        tensors.to_layout(tf.cast(values, inputs.dtype), channels_first),
-        tensors.to_layout(tf.cast(indices, Tindex), channels_first),
-    )
+    first_row = tf.reshape(1 + tf.range(images) * tensors.product(lengths), [images, 1, 1, 1])
+    shape = [images, tensors.product(counts[:-1]), counts[-1], channels]
+    found = windows.maximum(tensors.pixel_table([maps], rank), first_row, axes, shape)
+
+    def finish(result: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
+        result = result if rank == 2 else tf.reshape(result, [images, *counts, channels])
+        return tensors.to_layout(tf.cast(result, dtype), channels_first, rank)
+
+    return finish(found[0], inputs.dtype), finish(found[1], Tindex)
 
 
 def unpool_targets(
@@ -66,16 +68,14 @@ def unpool_targets(
 ) -> tuple[tf.Tensor, Size, list[Size]]:
     """Returns each value's offset in the result, flat; the offset of skipped ones, which is the
     result's size; and the result's shape."""
-    known = tf.get_static_value(output_size)
-    height, width = (
-        tf.unstack(tf.cast(output_size, tf.int32), 2) if known is None else map(int, known)
-    )
-    shape = tensors.sizes(indices, 4)
-    images, channels, pixels = shape[0], shape[1 if channels_first else 3], height * width
+    known, axes = tf.get_static_value(output_size), output_size.shape[0] or indices.shape.rank - 2
+    sides = tf.unstack(tf.cast(output_size, tf.int32), axes) if known is None else known.tolist()
+    shape, ones = tensors.sizes(indices, axes + 2), [1] * axes
+    images, channels, pixels = shape[0], shape[1 if channels_first else -1], tensors.product(sides)
     pixel = tensors.small_indices(indices)
-    offsets = tf.reshape(tf.range(images) * (channels * pixels), [images, 1, 1, 1])
+    offsets = tf.reshape(tf.range(images) * (channels * pixels), [images, 1, *ones])
     if channels_first:
-        offsets += tf.reshape(tf.range(channels) * pixels, [1, channels, 1, 1]) + pixel
+        offsets += tf.reshape(tf.range(channels) * pixels, [1, channels, *ones]) + pixel
     else:
         offsets += pixel * channels + tf.range(channels)
     total = images * channels * pixels
@@ -83,7 +83,7 @@ def unpool_targets(
     return (
         targets,
         total,
-        [images, channels, height, width] if channels_first else [images, height, width, channels],
+        [images, channels, *sides] if channels_first else [images, *sides, channels],
     )
 
 

@@ -1,5 +1,6 @@
-"""Turns every batching form and box format into an image, a level and two intervals a box."""
+"""Turns every batching form and box format into an image, a level and intervals."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_roi import _tf_private, target
+from tf_roi.settings.checks import axes_of, columns_of, is_rotated
 from tf_roi.stock import exact, tensors
 from tf_roi.stock.box_format import is_y_first, to_interval
 
@@ -17,7 +19,12 @@ class Side(NamedTuple):
     low: tf.Tensor
     high: tf.Tensor
     size: tf.Tensor
-    length: tf.Tensor
+    length: tf.Tensor  # Of a bin's own part, in a mosaic.
+    scale: tf.Tensor
+    stride: Any  # From one pixel to the next, in rows of `tensors.pixel_table`.
+    scales: list[float]  # Of each level.
+    bins: int
+    numbers: tf.Tensor  # Of the bins, as `tensors.bin_numbers` gives them.
 
 
 class Regions:
@@ -36,12 +43,16 @@ class Regions:
         scales: Sequence[str],
         min_areas: Sequence[str],
         channels_first: bool,
+        mosaic: bool = False,
     ) -> None:
         self.output_size, self.channels_first = output_size, channels_first
-        self.maps = [tensors.to_channels_last(level, channels_first) for level in features]
-        self.scales = [float(scale) for scale in scales]
-        shapes = [tensors.sizes(level, 4) for level in self.maps]
-        self.images, self.channels = shapes[0][0], shapes[0][3]
+        self.box_format, self.mosaic = box_format, mosaic
+        self.axes, self._columns = axes_of(box_format), columns_of(box_format)
+        self.maps = [tensors.to_channels_last(x, channels_first, self.axes) for x in features]
+        by_level = np.array(scales, float).reshape(len(features), -1)
+        self.scales = by_level.prod(1).tolist()  # They put the levels in order.
+        shapes = [tensors.sizes(level, self.axes + 2) for level in self.maps]
+        self.images, self.channels = shapes[0][0], shapes[0][-1]
         *self._rows_shape, columns = tensors.all_sizes("boxes", boxes)
         self.count = self._rows_shape[0] * (self._rows_shape[1] if boxes.shape.rank == 3 else 1)
         boxes = tf.reshape(boxes, [self.count, columns])
@@ -53,43 +64,65 @@ class Regions:
         if self._pads_rows:
             boxes, image = self._padded(boxes, 0), self._padded(image, -1)
             self.count = tf.shape(image)[0]
+        parts = output_size if mosaic else [1] * self.axes
+        lengths = [
+            [x // n if mosaic else x for x, n in zip(shape[1:-1], parts, strict=True)]
+            for shape in shapes
+        ]
         finest = int(np.argmax(self.scales))
         self.image_size = [
             exact.cast(side, boxes.dtype) * exact.constant(1 / self.scales[finest], boxes.dtype)
-            for side in shapes[finest][1:3]
+            for side in lengths[finest]
         ]
-        edges = self._read_edges(boxes[:, -4:], box_format)
+        numbers = tf.unstack(boxes[:, -self._columns :], self._columns, axis=1)
+        edges = self._read_edges(numbers)
         if levels:
             level = self._padded(
                 tf.reshape(tensors.small_indices(levels[0]), [self._true_count]), 0
             )
         else:
-            level = self._level_for_area(edges[0][2] * edges[1][2], min_areas)
+            sizes = [size for _, _, size in edges]
+            level = self._level_for_area(tensors.product(sizes[-2:] + sizes[:-2]), min_areas)
 
         self.level = tf.minimum(tf.maximum(level, 0), len(shapes) - 1)
-        self.scale = tf.gather(exact.constant(self.scales, boxes.dtype), self.level)
-        height, width = (self._of_level([shape[axis] for shape in shapes]) for axis in (1, 2))
+        pixels = self._of_level([tensors.product(shape[1:-1]) for shape in shapes])
         self.usable = (
-            (image >= 0)
-            & (image < self.images)
-            & tf.equal(level, self.level)
-            & (height * width > 0)
+            (image >= 0) & (image < self.images) & tf.equal(level, self.level) & (pixels > 0)
         )
-        for low, _, size in edges:
-            self.usable &= tensors.is_finite(low * self.scale) & tensors.is_finite(
-                size * self.scale
+        axis_scales = np.broadcast_to(by_level, (len(shapes), self.axes)).T.tolist()
+        box_scales = [tf.gather(exact.constant(x, boxes.dtype), self.level) for x in axis_scales]
+        for (low, _, size), scale in zip(edges, box_scales, strict=True):
+            self.usable &= tensors.is_finite(low * scale) & tensors.is_finite(size * scale)
+        if is_rotated(box_format):
+            self.usable &= tensors.is_finite(numbers[4])
+            self.center_x, self.center_y, self.angle = (
+                self._harmless(numbers[i]) for i in (0, 1, 4)
             )
         self.is_bad = tf.not_equal(image, -1) & ~self.usable
         self.image = tf.where(self.usable, image, 0)
-        self.y, self.x = (
-            Side._make([*(tf.where(self.usable, x, tf.zeros([], x.dtype)) for x in parts), length])
-            for parts, length in zip(edges, (height, width), strict=True)
-        )
+        self.sides = [
+            Side._make(
+                [
+                    *map(self._harmless, edges[axis]),
+                    self._of_level([own[axis] for own in lengths]),
+                    box_scales[axis],
+                    self._of_level([tensors.product(shape[axis + 2 : -1]) for shape in shapes]),
+                    axis_scales[axis],
+                    output_size[axis],
+                    bins,
+                ]
+            )
+            for axis, bins in enumerate(tensors.bin_numbers(output_size))
+        ]
+        self.y, self.x = self.sides[-2:]
         starts = [1]
         for shape in shapes[:-1]:
-            starts.append(starts[-1] + shape[0] * shape[1] * shape[2])
+            starts.append(starts[-1] + tensors.product(shape[:-1]))
         # Of each box's image, in `tensors.pixel_table`.
-        self.first_row = self._of_level(starts) + self.image * height * width
+        self.first_row = self._of_level(starts) + self.image * pixels
+
+    def _harmless(self, values: tf.Tensor) -> tf.Tensor:
+        return tf.where(self.usable, values, tf.zeros([], values.dtype))
 
     def _padded(self, rows: tf.Tensor, value: int) -> tf.Tensor:
         if not self._pads_rows:
@@ -131,7 +164,7 @@ class Regions:
             in_range = tf.reduce_all((counts >= 0) & (counts <= self.count))
             return tf.where(in_range & tf.equal(tf.reduce_sum(counts), self.count), image, -2)
         only = rows * 0 + tf.where(tf.equal(self.images, 1), 0, -2)
-        if boxes.shape[1] == 4:
+        if boxes.shape[1] == self._columns:
             return only
         index = boxes[:, 0]
         whole = tf.equal(tf.floor(index), index) & (
@@ -139,18 +172,17 @@ class Regions:
         )
         named = tf.cast(tf.where(whole, index, tf.constant(-2, index.dtype)), tf.int32)
         return (
-            named if boxes.shape[1] == 5 else tf.where(tf.equal(tf.shape(boxes)[1], 5), named, only)
+            named if boxes.shape[1] else tf.where(tf.shape(boxes)[1] > self._columns, named, only)
         )
 
-    def _read_edges(self, boxes: tf.Tensor, box_format: str) -> list[list[tf.Tensor]]:
-        """[low, high, size] for y, and for x."""
-        columns, edges = tf.unstack(boxes, 4, axis=1), []
-        y_first = is_y_first(box_format)
-        for axis, image_length in zip((0, 1) if y_first else (1, 0), self.image_size, strict=True):
-            first, second = columns[axis], columns[axis + 2]
-            if box_format.startswith("rel_"):
+    def _read_edges(self, columns: list[tf.Tensor]) -> list[list[tf.Tensor]]:
+        """[low, high, size] for each axis, in the order of the maps'."""
+        order, edges = range(self.axes)[:: 1 if is_y_first(self.box_format) else -1], []
+        for axis, image_length in zip(order, self.image_size, strict=True):
+            first, second = columns[axis], columns[axis + self.axes]
+            if self.box_format.startswith("rel_"):
                 first, second = first * image_length, second * image_length
-            edges.append(to_interval(first, second, box_format))
+            edges.append(to_interval(first, second, self.box_format))
         return edges
 
     def _level_for_area(self, area: tf.Tensor, min_areas: Sequence[str]) -> tf.Tensor:
@@ -165,11 +197,16 @@ class Regions:
 
     @property
     def crops_shape(self) -> list[Any]:
-        return [self.count, *self.output_size, self.channels]
+        """The rows of a volume's crop run through all of its slices."""
+        return [self.count, math.prod(self.output_size[:-1]), self.output_size[-1], self.channels]
 
     @property
     def _callers_crop_shape(self) -> list[Any]:
-        return [self.channels, *self.output_size] if self.channels_first else self.crops_shape[1:]
+        return (
+            [self.channels, *self.output_size]
+            if self.channels_first
+            else [*self.output_size, self.channels]
+        )
 
     def in_callers_form(self, crops: tf.Tensor, channels_first: bool = False) -> tf.Tensor:
         """From [K, h, w, C], or [K, C, h, w], to the boxes' batching and the features' layout."""
@@ -199,10 +236,3 @@ def _count_at_most(ordered: tf.Tensor, length: tensors.Size, values: tf.Tensor) 
 def per_box(values: tf.Tensor) -> tf.Tensor:
     """[K] as [K, 1, 1, 1]."""
     return tf.reshape(values, [-1, 1, 1, 1])
-
-
-def bin_numbers(count: int, axis: int, dtype: tf.DType) -> tf.Tensor:
-    """0, 1, ... along `axis` of a crop: 1 for rows, and 2 for columns."""
-    return exact.cast(
-        tf.reshape(tf.range(count), [-1 if i == axis else 1 for i in range(4)]), dtype
-    )

@@ -1,182 +1,94 @@
 """RoIAlign in stock ops. Each step reads one sample of every bin of every box."""
 
+import functools
 import itertools
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import tensorflow as tf
 
-from tf_roi.stock import exact, huge_bins, tensors
-from tf_roi.stock.regions import Regions, Side, bin_numbers, per_box
+from tf_roi.settings.checks import is_rotated
+from tf_roi.settings.roi_align import MAXIMA
+from tf_roi.stock import axes, exact, huge_bins, tensors
+from tf_roi.stock.axes import Sampling, Taps
+from tf_roi.stock.regions import Regions
+from tf_roi.stock.rotated_grid import RotatedGrid
 from tf_roi.stock.tensors import Size
 
-_HUGE_SIZE = 2**14  # As in the kernels, which switch to float64 there.
-_UNREAD = -(2**30)  # Added to any row of the table, it gives a negative one.
-_CORNERS = {1: [0, 0, 1, 1], 2: [0, 1, 0, 1]}  # Along each axis, whether they take the high pixel.
-_LEADING_SAMPLES = 4  # At most this many adaptive samples are visited before a bin reaches the map.
+_AXES = {"exact": axes.ExactAxis, "pixels": axes.PixelAxis}
 
 
-class Sampling(NamedTuple):
-    sampling_ratio: int
-    aligned: bool
-    mode: str
-    garden_offset: Sequence[str] = ()
+class _Pixels:
+    """A pixel without weight must not spread a NaN, yet the boxes' gradient needs its value. It is
+    read from a second copy of the maps, which holds only finite numbers."""
 
-
-class _Taps(NamedTuple):
-    """Pixels, as their part of a row of the table, and their weights."""
-
-    rows: tf.Tensor
-    weights: tf.Tensor
-
-
-class _Axis:
-    """The samples along one axis, in tensors that broadcast to [K, h, w, C]."""
-
-    def __init__(self, regions: Regions, side: Side, axis: int, sampling: Sampling) -> None:
-        real, scale = side.low.dtype, per_box(regions.scale)
-        self._ratio, self._bins = sampling.sampling_ratio, regions.output_size[axis - 1]
-        self._is_garden = bool(sampling.garden_offset)
-        self._phase = (
-            exact.constant(float(sampling.garden_offset[0]), real) if self._is_garden else 0.5
-        )
-        self._usable, self._length = per_box(regions.usable), per_box(exact.cast(side.length, real))
-        self._start = per_box(side.low) * scale - (0.5 if sampling.aligned else 0)
-        self._size = per_box(side.size) * scale
-        if self._is_garden:
-            border = tf.maximum(tf.floor(regions.image_size[axis - 1] * scale), 1)
-            self._length = tf.minimum(self._length, border)
-        elif not sampling.aligned:
-            self._size = tf.maximum(self._size, 1)
-        self._span = tensors.divide(self._size, self._bins)
-        self._number = bin_numbers(self._bins, axis, real)
-        self._origin = self._start + self._number * self._span
-        count = exact.constant(self._ratio, real)
-        count = count if self._ratio > 0 else tf.stop_gradient(tf.math.ceil(self._span))
-        self.divisions = tf.maximum(count, 1)
-        self._is_huge = (tf.abs(self._size) > _HUGE_SIZE) & (not self._is_garden)
-        self._huge = huge_bins.locate(regions, side, axis, self._ratio, sampling.aligned)
-        self._skipped, self._left = tf.zeros([], real), count
-        self.steps: Size = self._ratio
-        if self._ratio <= 0:
-            self._skip_far_samples(count)
-        self._corners = tf.constant(_CORNERS[axis])
-        self._first_row = per_box(regions.first_row) if axis == 1 else 0
-        self._stride = per_box(regions.x.length) if axis == 1 else 1
-        # All steps at once, along the last axis, so that a loop only looks them up.
-        steps = tf.range(self.steps)
-        self._all_taps = _Taps(
-            *(tf.concat(pair, 3) for pair in zip(*self.taps(steps), strict=True))
-        )
-        self._all_exist = tf.cast(self._exists(steps), tf.int32)
-
-    def _skip_far_samples(self, count: tf.Tensor) -> None:
-        """Bounds the steps by the map's size. A sample off the map stays at either end, since its
-        zero takes part in a maximum."""
-        origin, last = tf.stop_gradient(self._origin), tf.maximum(count - 1, 0)
-        gap = tf.maximum(tf.stop_gradient(self._span) / (last + 1), 0.5)
-        self._skipped = tf.minimum(tf.maximum(tf.floor((-1 - origin) / gap) - 2, 0), last)
-        self._left = tf.where(self._is_huge, self._huge.left, count - self._skipped)
-        first = tf.where(self._is_huge, self._huge.position, origin + self._skipped * gap)
-        reach = tf.minimum(tf.floor((self._length - first) / gap) + 4, 2 * self._length + 10)
-        self.steps = tensors.largest(
-            tf.cast(tf.maximum(tf.minimum(self._left, reach), 0), tf.int32)
-        )
-
-    def _position(self, step: tf.Tensor) -> tf.Tensor:
-        within = self._skipped + step + self._phase
-        ordinary = self._origin + within * self._span / self.divisions
-        huge = self._huge.position + (step - self._huge.step) * self._huge.gap
-        # The difference is 0, and gives a huge box its gradient.
-        return tf.where(self._is_huge, huge + (ordinary - tf.stop_gradient(ordinary)), ordinary)
-
-    def _exists(self, step: Any) -> tf.Tensor:
-        return self._usable & (tf.cast(step, self._size.dtype) < self._left)
-
-    def _is_on_map(self, position: tf.Tensor) -> tf.Tensor:
-        if self._is_garden:
-            return tensors.is_finite(position)
-        return (position >= -1) & (position <= self._length)
-
-    def taps(self, step: Any) -> tuple[_Taps, _Taps]:
-        """The low and the high pixel of a sample."""
-        position = self._position(tf.cast(step, self._size.dtype))
-        on_map, zero = self._exists(step) & self._is_on_map(position), tf.zeros([], position.dtype)
-        position = tf.where(on_map, position, zero)
-        low = tf.stop_gradient(tf.minimum(tf.maximum(tf.floor(position), 0), self._length - 1))
-        has_slope = on_map & (low < self._length - 1)
-        if not self._is_garden:
-            has_slope &= position >= 0
-        fraction = tf.where(has_slope, position - low, zero)
-        row = self._first_row + tf.cast(low, tf.int32) * self._stride
-        return (
-            _Taps(tf.where(on_map, row, _UNREAD), 1 - fraction),
-            _Taps(tf.where(has_slope, row + self._stride, _UNREAD), fraction),
-        )
-
-    def corner_taps(self, step: Size) -> _Taps:
-        """With a sample's four corners along the last axis."""
-        places = step + self._corners * self.steps
-        return _Taps(*(tf.gather(part, places, axis=3) for part in self._all_taps))
-
-    def has_sample(self, step: Size) -> tf.Tensor:
-        return tf.gather(self._all_exist, tf.reshape(step, [1]), axis=3) > 0
-
-    def first_step_on_map(self) -> tf.Tensor:
-        steps = tf.range(
-            self._ratio if self._ratio > 0 else _LEADING_SAMPLES + 1, dtype=self._size.dtype
-        )
-        is_off = tf.cast(~self._is_on_map(self._position(steps)), tf.int32)
-        return tf.reduce_sum(tf.math.cumprod(is_off, 3), 3, keepdims=True)
-
-
-class Grid:
-    """The samples of all boxes, and the pixels that they read."""
-
-    def __init__(self, regions: Regions, sampling: Sampling) -> None:
-        self._regions, self._mode = regions, sampling.mode
-        self._y, self._x = (
-            _Axis(regions, regions.y, 1, sampling),
-            _Axis(regions, regions.x, 2, sampling),
-        )
-        # A pixel without weight must not spread a NaN, yet the boxes' gradient needs its value. It
-        # is read from a second copy of the maps, which holds only finite numbers.
-        table = tensors.pixel_table(regions.maps)
+    def __init__(self, regions: Regions) -> None:
+        self._shape = regions.crops_shape
+        table = tensors.pixel_table(regions.maps, regions.axes)
         self._finite_copy = tensors.sizes(table, 2)[0]
         finite = tf.where(tensors.is_finite(table), table, tf.zeros([], table.dtype))
-        self._table = tf.concat([table, finite], 0)
+        self.table = tf.concat([table, finite], 0)
 
-    def _combine(self, y: _Taps, x: _Taps) -> _Taps:
-        weights, rows = y.weights * x.weights, y.rows + x.rows
+    def combine(self, *of_axes: Taps) -> Taps:
+        weights = tensors.product([taps.weights for taps in of_axes])
+        # Three unread ones would overflow.
+        rows = functools.reduce(
+            lambda a, b: tf.maximum(a, axes.UNREAD) + b, (x.rows for x in of_axes)
+        )
         rows = tf.where(tf.equal(weights, 0), rows + self._finite_copy, rows)
-        return _Taps(tf.maximum(rows, 0), weights)
+        return Taps(tf.maximum(rows, 0), weights)
 
-    def _corners(
-        self, down: Size, across: Size, share: Any = None
+    def corners(
+        self, of_axes: Sequence[Taps], share: Any = None
     ) -> Iterable[tuple[tf.Tensor, tf.Tensor]]:
         """The rows and weights of each corner of one sample."""
-        rows, weights = self._combine(self._y.corner_taps(down), self._x.corner_taps(across))
+        rows, weights = self.combine(*of_axes)
         weights = weights if share is None else weights * share
-        return zip(tf.split(rows, 4, 3), tf.split(weights, 4, 3), strict=True)
+        return zip(*(tf.split(x, 2 ** len(of_axes), 3) for x in (rows, weights)), strict=True)
 
-    def mean(self) -> tf.Tensor:
-        share = 1 / (self._y.divisions * self._x.divisions)
+    def mean(
+        self,
+        taps_of: Callable[[list[Size]], Sequence[Taps]],
+        steps: list[Size],
+        divisions: list[Any],
+    ) -> tf.Tensor:
+        share = 1 / tensors.product(divisions)
 
-        def add(down: Size, across: Size, state: list[tf.Tensor]) -> list[tf.Tensor]:
-            for rows, weights in self._corners(down, across, share):
+        def add(places: list[Size], state: list[tf.Tensor]) -> list[tf.Tensor]:
+            for rows, weights in self.corners(taps_of(places), share):
                 with tf.control_dependencies(state):
-                    state = [state[0] + tensors.read(self._table, rows) * weights]
+                    state = [state[0] + tensors.read(self.table, rows) * weights]
             return state
 
-        zeros = tf.zeros(self._regions.crops_shape, self._table.dtype)
-        return tensors.fold_grid(add, self._y.steps, self._x.steps, [zeros])[0]
+        return tensors.fold_grid(add, steps, [tf.zeros(self._shape, self.table.dtype)])[0]
+
+
+def _corner_taps(along: Sequence[axes.Axis], places: list[Size]) -> list[Taps]:
+    return [axis.corner_taps(place) for axis, place in zip(along, places, strict=True)]
+
+
+def _mean(regions: Regions, sampling: Sampling) -> tf.Tensor:
+    if is_rotated(regions.box_format):
+        grid = RotatedGrid(regions, sampling)
+        return _Pixels(regions).mean(grid.corner_taps, grid.steps, grid.divisions)
+    kind: Any = _AXES.get(sampling.mode, axes.SampledAxis)
+    along = [kind(regions, axis, sampling) for axis in range(regions.axes)]
+    steps, divisions = [axis.steps for axis in along], [axis.divisions for axis in along]
+    return _Pixels(regions).mean(functools.partial(_corner_taps, along), steps, divisions)
+
+
+class _Maxima:
+    def __init__(self, regions: Regions, sampling: Sampling) -> None:
+        self._regions, self._mode, self._pixels = regions, sampling.mode, _Pixels(regions)
+        self._y, self._x = (axes.SampledAxis(regions, axis, sampling) for axis in (0, 1))
 
     def find_winners(self) -> list[tf.Tensor]:
         """The step down, the step across and the corner that win each maximum."""
-        table, shape = tf.stop_gradient(self._table), self._regions.crops_shape
+        table, shape = tf.stop_gradient(self._pixels.table), self._regions.crops_shape
 
-        def offer(down: Size, across: Size, state: list[tf.Tensor]) -> list[tf.Tensor]:
-            corners = self._corners(down, across)
+        def offer(places: list[Size], state: list[tf.Tensor]) -> list[tf.Tensor]:
+            down, across = places
+            corners = self._pixels.corners(_corner_taps([self._y, self._x], places))
             terms = [tf.stop_gradient(tensors.read(table, row) * weight) for row, weight in corners]
             exists = self._y.has_sample(down) & self._x.has_sample(across)
             for corner, values in enumerate(
@@ -190,7 +102,7 @@ class Grid:
             tf.fill(shape, exact.constant(float("-inf"), table.dtype)),
             tf.zeros(shape, tf.int32),
         ]
-        _, labels = tensors.fold_grid(offer, self._y.steps, self._x.steps, start)
+        _, labels = tensors.fold_grid(offer, [self._y.steps, self._x.steps], start)
         return [labels // 4 // self._x.steps, labels // 4 % self._x.steps, labels % 4]
 
     def unpack_winners(self, winners: tf.Tensor) -> list[tf.Tensor]:
@@ -205,9 +117,11 @@ class Grid:
     def read_winners(self, down: tf.Tensor, across: tf.Tensor, winner: tf.Tensor) -> tf.Tensor:
         terms = []
         for corner, taps in enumerate(itertools.product(self._y.taps(down), self._x.taps(across))):
-            row, weight = self._combine(*taps)
+            row, weight = self._pixels.combine(*taps)
             takes_part = tf.equal(winner, corner) if self._mode == "onnx_max" else winner >= 0
-            terms.append(tensors.read_each(self._table, tf.where(takes_part, row, 0)) * weight)
+            terms.append(
+                tensors.read_each(self._pixels.table, tf.where(takes_part, row, 0)) * weight
+            )
         return sum(terms[1:], terms[0])
 
 
@@ -219,13 +133,14 @@ def split_attributes(attributes: dict[str, Any]) -> tuple[dict[str, Any], Sampli
 def roi_align(*inputs: Any, **attributes: Any) -> tf.Tensor:
     shared, sampling = split_attributes(attributes)
     regions, winners = Regions(*inputs[:5], **shared), inputs[5]
-    regions.refuse(huge_bins.is_too_far(regions) & (not sampling.garden_offset))
-    grid = Grid(regions, sampling)
-    if sampling.mode != "avg":
-        found = (
-            grid.unpack_winners(regions.from_callers_form(winners[0]))
-            if winners
-            else grid.find_winners()
-        )
-        return regions.in_callers_form(grid.read_winners(*found))
-    return regions.in_callers_form(grid.mean())
+    if not (sampling.garden_offset or sampling.mode in _AXES):
+        regions.refuse(huge_bins.is_too_far(regions))
+    if sampling.mode not in MAXIMA:
+        return regions.in_callers_form(_mean(regions, sampling))
+    maxima = _Maxima(regions, sampling)
+    found = (
+        maxima.unpack_winners(regions.from_callers_form(winners[0]))
+        if winners
+        else maxima.find_winners()
+    )
+    return regions.in_callers_form(maxima.read_winners(*found))

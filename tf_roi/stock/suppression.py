@@ -11,8 +11,9 @@ from typing import Any
 import tensorflow as tf
 
 from tf_roi import _tf_private
+from tf_roi.settings.checks import columns_of
 from tf_roi.settings.suppression import NO_LIMIT
-from tf_roi.stock import exact, overlap, tensors
+from tf_roi.stock import exact, figures, overlap, tensors
 
 
 @dataclasses.dataclass
@@ -54,6 +55,7 @@ def _gather_candidates(
     labels: tf.Tensor | None,
     is_real: tf.Tensor,
     max_candidates: int,
+    columns: int,
 ) -> _Candidates:
     """From boxes [B, N, 1 or C, 4], and scores and `is_real` of [B, N, C]."""
     images, rows, classes = tensors.sizes(scores, 3)
@@ -75,7 +77,7 @@ def _gather_candidates(
     index = tf.minimum(tensors.marked_places(is_real, tf.minimum(most, size) + 1), size)
     is_real = index < size
     row = tf.where(is_real, index // tf.maximum(classes, 1), rows)
-    flat_boxes = _with_one_more(tf.reshape(boxes, [images, rows * boxes_in_row, 4]))
+    flat_boxes = _with_one_more(tf.reshape(boxes, [images, rows * boxes_in_row, columns]))
     return _Candidates(
         is_real,
         index,
@@ -89,7 +91,7 @@ def _gather_candidates(
 
 def _choose(
     given: _Candidates,
-    box: overlap.Box,
+    box: figures.Figure,
     iou_threshold: tf.Tensor,
     score_threshold: Sequence[tf.Tensor],
     *,
@@ -101,12 +103,15 @@ def _choose(
     """Returns the places of the kept candidates, [B, M]; and the last score of each, [B, K]."""
     images, count = tensors.sizes(given.index, 2)
     places, padding = tf.range(count)[None], count - 1
-    table, rate = tf.stack(box, 2), exact.constant(-0.5 / sigma if sigma else 0, box.area.dtype)
+    table, rate = (
+        tf.stack(list(box), 2),
+        exact.constant(-0.5 / sigma if sigma else 0, box.size.dtype),
+    )
 
     def keep_next(slot: tf.Tensor, *state: tf.Tensor) -> list[tf.Tensor]:
         is_alive, kept, scores, of_label = state
         place = _first(_is_highest(is_alive, scores), places, padding)
-        iou = overlap.iou(box, overlap.Box(*tf.unstack(_take(table, place), 5, axis=2)))
+        iou = overlap.iou(box, type(box)(*tf.unstack(_take(table, place), table.shape[2], axis=2)))
         shares_label = tf.equal(given.labels, _take(given.labels, place))
         is_alive &= tf.not_equal(places, place)
         is_rival = is_alive if across_classes else is_alive & shares_label
@@ -165,7 +170,7 @@ def non_max_suppression(
     boxes = boxes if boxes.shape.rank == 4 else boxes[:, :, None]
     scores = scores if len(tensors.all_sizes("scores", scores)) == 3 else scores[:, :, None]
     if 0 in scores.shape[1:]:  # ONNX would read a constant 0 in a shape as "the size before".
-        boxes = tf.zeros([tensors.sizes(scores, 3)[0], 1, 1, 4], boxes.dtype)
+        boxes = tf.zeros([tensors.sizes(scores, 3)[0], 1, 1, columns_of(box_format)], boxes.dtype)
         labels = boxes_per_image = ()
         scores = boxes[..., 0] + exact.constant(math.nan, boxes.dtype)
     images, rows, classes = tensors.sizes(scores, 3)
@@ -185,10 +190,12 @@ def non_max_suppression(
         row_labels = labels[0] + tf.zeros([images, rows], labels[0].dtype)
         is_real_row &= row_labels >= 0
     is_real &= (is_real_row & ~is_bad)[:, :, None]
-    is_real &= overlap.read_boxes(boxes, box_format, sorts_corners).is_usable()
+    is_real &= figures.read_boxes(boxes, box_format, sorts_corners).is_usable()
 
-    given = _gather_candidates(boxes, scores, row_labels, is_real, max_candidates)
-    box = overlap.read_boxes(tf.stop_gradient(given.numbers), box_format, sorts_corners)
+    given = _gather_candidates(
+        boxes, scores, row_labels, is_real, max_candidates, columns_of(box_format)
+    )
+    box = figures.read_boxes(tf.stop_gradient(given.numbers), box_format, sorts_corners)
     thresholds = tf.nest.map_structure(tf.stop_gradient, (iou_threshold, score_threshold))
     kept, last_scores = _choose(given, box, *thresholds, sigma=float(soft_sigma), **limits)
     found_labels, found_scores = _take(given.labels, kept), _take(given.scores, kept)

@@ -1,5 +1,7 @@
 """Small steps that the stock forms share."""
 
+import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,12 +18,35 @@ def sizes(tensor: tf.Tensor, rank: int) -> list[Size]:
     return [tf.shape(tensor)[axis] if size is None else size for axis, size in enumerate(known)]
 
 
-def to_channels_last(maps: tf.Tensor, channels_first: bool) -> tf.Tensor:
-    return tf.transpose(maps, [0, 2, 3, 1]) if channels_first else maps
+def to_channels_last(maps: tf.Tensor, channels_first: bool, axes: int = 2) -> tf.Tensor:
+    return tf.transpose(maps, [0, *range(2, axes + 2), 1]) if channels_first else maps
 
 
-def to_layout(maps: tf.Tensor, channels_first: bool) -> tf.Tensor:
-    return tf.transpose(maps, [0, 3, 1, 2]) if channels_first else maps
+def to_layout(maps: tf.Tensor, channels_first: bool, axes: int = 2) -> tf.Tensor:
+    return tf.transpose(maps, [0, axes + 1, *range(1, axes + 1)]) if channels_first else maps
+
+
+def product(factors: Sequence[Size]) -> Size:
+    return functools.reduce(operator.mul, factors) if factors else 1
+
+
+def unravel(number: Any, counts: Sequence[Size]) -> list[Any]:
+    """The places along axes of these lengths that a row-major number stands for."""
+    places: list[Any] = []
+    for count in reversed(counts[1:]):
+        count = max(count, 1) if isinstance(count, int) else tf.maximum(count, 1)
+        number, places = number // count, [number % count, *places]
+    return [number, *places]
+
+
+def bin_numbers(counts: Sequence[Size]) -> list[tf.Tensor]:
+    """Each axis's number of every bin, in int32 that broadcasts to [K, rows, columns, C].
+
+    The rows of a volume run through all of its slices.
+    """
+    rows = tf.reshape(tf.range(product(counts[:-1])), [1, product(counts[:-1]), 1, 1])
+    columns = tf.reshape(tf.range(counts[-1]), [1, 1, counts[-1], 1])
+    return [*unravel(rows, counts[:-1]), columns][-len(counts) :]
 
 
 def is_finite(values: tf.Tensor) -> tf.Tensor:
@@ -81,13 +106,13 @@ def choose(condition: tf.Tensor, values: tf.Tensor, otherwise: float) -> tf.Tens
     return tf.where(condition, values, exact.constant(otherwise, values.dtype))
 
 
-def pixel_table(maps: Sequence[tf.Tensor]) -> tf.Tensor:
+def pixel_table(maps: Sequence[tf.Tensor], axes: int = 2) -> tf.Tensor:
     """[1 + pixels, C], as float32 or float64: a row of zeros, then the channels-last maps."""
     real = tf.float64 if maps[0].dtype == tf.float64 else tf.float32
-    parts = [tf.zeros([1, sizes(maps[0], 4)[3]], real)]
+    parts = [tf.zeros([1, sizes(maps[0], axes + 2)[-1]], real)]
     for level in maps:
-        images, height, width, channels = sizes(level, 4)
-        parts.append(tf.reshape(tf.cast(level, real), [images * height * width, channels]))
+        *leading, channels = sizes(level, axes + 2)
+        parts.append(tf.reshape(tf.cast(level, real), [product(leading), channels]))
     return tf.concat(parts, 0)
 
 
@@ -114,21 +139,20 @@ def keep_first_maximum(
 
 
 def fold_grid(
-    step: Callable[[Size, Size, list[tf.Tensor]], list[tf.Tensor]],
-    rows: Size,
-    columns: Size,
+    step: Callable[[list[Size], list[tf.Tensor]], list[tf.Tensor]],
+    counts: Sequence[Size],
     state: list[tf.Tensor],
 ) -> list[tf.Tensor]:
-    """Applies `step(row, column, state)` in row-major order, one at a time to bound the memory."""
-    count = rows * columns
+    """Applies `step(places, state)` in row-major order, one at a time to bound the memory."""
+    count = product(counts)
     if isinstance(count, int) and count <= _MOST_UNROLLED:
         for index in range(count):
             with tf.control_dependencies(state):
-                state = step(index // columns, index % columns, state)
+                state = step(unravel(index, counts), state)
         return state
 
     return repeat(
-        lambda index, *before: step(index // columns, index % columns, list(before)),
+        lambda index, *before: step(unravel(index, counts), list(before)),
         state,
         lambda index, *_: index < count,
         count if isinstance(count, int) else None,

@@ -1,5 +1,8 @@
-"""The maximum over rectangles of pixels, which RoIPool and max pooling share."""
+"""The maximum over windows of pixels, which RoIPool and max pooling share."""
 
+import functools
+import operator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -13,37 +16,39 @@ class Windows(NamedTuple):
     first: tf.Tensor
     last: tf.Tensor
     longest: tensors.Size
+    length: tensors.Size  # Of the map.
 
 
 def maximum(
     table: tf.Tensor,
     first_row: tf.Tensor,
-    width: tensors.Size,
-    y: Windows,
-    x: Windows,
+    axes: Sequence[Windows],
     shape: list[tensors.Size],
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Returns values and int32 indices of `shape`, [K, h, w, C], which the others broadcast to.
 
     The search has no gradient. The values are read afterwards, and that has one.
     """
-    searched, is_empty = tf.stop_gradient(table), (y.last < y.first) | (x.last < x.first)
+    searched = tf.stop_gradient(table)
+    is_empty = functools.reduce(operator.or_, (axis.last < axis.first for axis in axes))
 
-    def pixel_at(down: tensors.Size, across: tensors.Size) -> tf.Tensor:
+    def pixel_at(places: list[tensors.Size]) -> tf.Tensor:
         # A short window repeats its last pixel, which cannot win a second time.
-        pixel = tf.minimum(y.first + down, y.last) * width + tf.minimum(x.first + across, x.last)
+        pixel = 0
+        for axis, place in zip(axes, places, strict=True):
+            pixel = pixel * axis.length + tf.minimum(axis.first + place, axis.last)
         return tf.where(is_empty, -1, pixel)
 
     def row_of(pixel: tf.Tensor) -> tf.Tensor:
         return tf.where(pixel < 0, 0, first_row + pixel)
 
-    def step(down: tensors.Size, across: tensors.Size, state: list[tf.Tensor]) -> list[tf.Tensor]:
-        pixel = pixel_at(down, across)
+    def step(places: list[tensors.Size], state: list[tf.Tensor]) -> list[tf.Tensor]:
+        pixel = pixel_at(places)
         return tensors.keep_first_maximum(state, tensors.read(searched, row_of(pixel)), pixel)
 
     start = [
         tf.fill(shape, exact.constant(float("-inf"), table.dtype)),
-        tf.zeros(shape, tf.int32) + pixel_at(0, 0),
+        tf.zeros(shape, tf.int32) + pixel_at([0] * len(axes)),
     ]
-    _, indices = tensors.fold_grid(step, y.longest, x.longest, start)
+    _, indices = tensors.fold_grid(step, [axis.longest for axis in axes], start)
     return tensors.read_each(table, row_of(indices)), indices

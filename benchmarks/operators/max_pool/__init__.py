@@ -1,4 +1,4 @@
-"""Max pooling with a mask, at the sizes of SegNet's first stage and of ResNet's stem."""
+"""Max pooling, at the sizes of SegNet's first stage, ResNet's stem and a 3D U-Net's."""
 
 import functools
 from typing import Any
@@ -17,10 +17,11 @@ class MaxPoolTask(Task):
     def __init__(self, work: tuple[Any, int, int, int], backward: bool, threads: int) -> None:
         shape, self.size, self.stride, self.padding = work
         self.backward, self.threads = backward, threads
+        self.axes = len(shape) - 2
         rng = np.random.default_rng(0)
         self.maps = rng.standard_normal(shape, np.float32)
-        sides = ((side + 2 * self.padding - self.size) // self.stride + 1 for side in shape[1:3])
-        self.values_gradient = rng.standard_normal((shape[0], *sides, shape[3]), np.float32)
+        sides = ((side + 2 * self.padding - self.size) // self.stride + 1 for side in shape[1:-1])
+        self.values_gradient = rng.standard_normal((shape[0], *sides, shape[-1]), np.float32)
 
     def traffic(self) -> list[tuple[int, int]]:
         maps, pooled = self.maps.nbytes, 3 * self.values_gradient.nbytes
@@ -31,4 +32,5 @@ class MaxPoolTask(Task):
 TASKS = {
     "maxpool_segnet": functools.partial(MaxPoolTask, ((2, 360, 480, 64), 2, 2, 0)),
     "maxpool_stem": functools.partial(MaxPoolTask, ((8, 112, 112, 64), 3, 2, 1)),
+    "maxpool_unet3d": functools.partial(MaxPoolTask, ((1, 64, 128, 128, 32), 2, 2, 0)),
 }

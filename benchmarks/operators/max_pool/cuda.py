@@ -10,7 +10,9 @@ from benchmarks.tasks import Variant
 
 def raw_ops(maps: Array, upstream: Array, **arguments: Any) -> list[Op]:
     """The pool, its gradient, and the gradient of that. `arguments` are the public function's."""
-    attributes = settings.max_pool.pool_attributes(**arguments) | {"T": maps.dtype}
+    attributes = settings.max_pool.pool_attributes(**arguments, axes=len(maps.shape) - 2) | {
+        "T": maps.dtype
+    }
     indices = upstream.like(attributes["Tindex"])
     return [
         Op("MaxPoolWithMask", attributes, [maps], [upstream.like(), indices]),

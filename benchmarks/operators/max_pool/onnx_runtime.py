@@ -13,13 +13,13 @@ def variants(task: MaxPoolTask) -> dict[str, Variant]:
     if task.backward:
         return {}
     window: dict[str, Any] = {
-        "kernel_shape": [task.size] * 2,
-        "strides": [task.stride] * 2,
-        "pads": [task.padding] * 4,
+        "kernel_shape": [task.size] * task.axes,
+        "strides": [task.stride] * task.axes,
+        "pads": [task.padding] * 2 * task.axes,
     }
     node = helper.make_node("MaxPool", ["maps"], ["values", "indices"], **window)
     run = runner([node], {"maps": channels_first(task.maps)}, task.threads)
-    pixels = task.maps.shape[1] * task.maps.shape[2]
+    pixels = task.maps[0, ..., 0].size
     return {
         "channels_first": Variant(
             run, lambda x: [channels_last(x[0]), channels_last(x[1] % pixels)]

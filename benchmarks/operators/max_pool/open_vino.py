@@ -15,4 +15,5 @@ def variants(task: MaxPoolTask) -> dict[str, Variant]:
         )
         return graph.variant(pooled.outputs(), task.threads, list)
 
-    return in_both_layouts(task, variant)
+    # With indices it takes seconds on a volume, and is far from the fastest on images.
+    return in_both_layouts(task, variant) if task.axes == 2 else {}

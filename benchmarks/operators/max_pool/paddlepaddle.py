@@ -16,7 +16,9 @@ def variants(task: MaxPoolTask) -> dict[str, Variant]:
 
     def run() -> Any:
         window = task.size, task.stride, task.padding
-        values, indices = paddle.nn.functional.max_pool2d(maps, *window, return_mask=True)
+        values, indices = getattr(paddle.nn.functional, f"max_pool{task.axes}d")(
+            maps, *window, return_mask=True
+        )
         return values, indices, *(paddle.grad(values, maps, gradient) if task.backward else ())
 
     return {"channels_first": Variant(run, lambda found: [channels_last(x.numpy()) for x in found])}

@@ -15,7 +15,9 @@ def make_variant(task: MaxPoolTask, layout: str, device: str, dtype: Any) -> Var
 
     def run() -> Any:
         window = task.size, task.stride, task.padding
-        values, indices = torch.nn.functional.max_pool2d(maps, *window, return_indices=True)
+        values, indices = getattr(torch.nn.functional, f"max_pool{task.axes}d")(
+            maps, *window, return_indices=True
+        )
         gradients = torch.autograd.grad(values, maps, gradient) if task.backward else ()
         return values, indices, *gradients
 

@@ -12,6 +12,8 @@ from benchmarks.tasks import Variant
 
 def variants(task: MaxPoolTask) -> dict[str, Variant]:
     """Its op has no explicit padding, so that is added untimed."""
+    if task.axes != 2:
+        return {}
     use_cpu(task.threads)
     pad, (_, height, width, channels) = task.padding, task.maps.shape
     border = [(0, 0), (pad, pad), (pad, pad), (0, 0)]

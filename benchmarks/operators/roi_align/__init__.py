@@ -45,6 +45,8 @@ CORNERS = {
     # Crops of a photograph for a classifier, and Mask R-CNN's mask targets.
     "corner_3_channels": RoiWorkload(1, (800, 1344), (1,), 3, 32, (64, 600), 224, 1),
     "corner_1_channel": RoiWorkload(8, (800, 1344), (1,), 1, 32, (32, 500), 28, 2),
+    "corner_adaptive": replace(_PLAIN, sampling_ratio=0),
+    "corner_exact": replace(_PLAIN, sampling_ratio=0, mode="exact"),
     "corner_huge_box": RoiWorkload(1, (800, 1344), (4,), 256, 1, (1000, 1001), 14, 0),
 }
 

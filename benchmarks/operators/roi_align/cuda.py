@@ -14,7 +14,7 @@ def raw_ops(regions: Regions, backward: bool = True) -> list[Op]:
     forward = regions.forward("RoiAlign")
     if not backward:
         return [forward]
-    if regions.attributes["mode"] == "avg":
+    if regions.attributes["mode"] not in settings.roi_align.MAXIMA:
         return [forward, regions.backward("RoiAlignGrad")]
     find = regions.forward("RoiAlignWinners", "int64")
     return [forward, find, regions.backward("RoiAlignGrad", find.outputs)]

@@ -9,7 +9,7 @@ from benchmarks.tasks import Variant, channels_first, channels_last
 
 
 def variants(task: RoiTask) -> dict[str, Variant]:
-    if task.backward or task.work.mode == "max":
+    if task.backward or task.work.mode in ("max", "exact"):
         return {}
     nodes, inputs = [], {}
     for i, level in enumerate(task.levels):

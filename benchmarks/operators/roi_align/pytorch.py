@@ -12,9 +12,9 @@ from benchmarks.regions import RoiTask
 from benchmarks.tasks import Variant, channels_last
 
 
-def make_variant(task: RoiTask, layout: str, device: str, dtype: Any) -> Variant:
+def make_variant(task: RoiTask, layout: str, device: str, dtype: Any, crop: Any = None) -> Variant:
     tensor = functools.partial(planar, device=device, dtype=dtype)
-    crop = getattr(torchvision.ops, task.operator)
+    crop = crop or getattr(torchvision.ops, task.operator)
     if task.operator == "roi_align":
         crop = functools.partial(crop, sampling_ratio=task.work.sampling_ratio, aligned=True)
     work = task.work

@@ -1,4 +1,7 @@
-"""What TensorFlow offers without tf_roi."""
+"""What TensorFlow offers without tf_roi: `crop_and_resize` and a pool.
+
+The border that makes them RoIAlign is added untimed.
+"""
 
 import functools
 from collections.abc import Callable
@@ -7,21 +10,23 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from benchmarks.peers.tensorflow_common import in_layout, restored, stored, use_cpu, with_gradients
-from benchmarks.regions import LevelBoxes, RoiTask
+from benchmarks.peers.tensorflow_common import by_level, use_cpu, without_races
+from benchmarks.regions import RoiTask
 from benchmarks.tasks import Variant
 
 
-def _sample_corners(level: LevelBoxes, samples: int) -> np.ndarray:
-    """The first and last sample of each box, as fractions of the map with its border."""
-    low, high = np.split(level.boxes[:, [1, 0, 3, 2]] / level.stride + 0.5, 2, axis=1)
+def sample_corners(low: Any, high: Any, samples: int, map_shape: Any) -> tf.Tensor:
+    """From corners as (x, y), to the first and last sample as yxyx fractions of the map."""
     margin = (high - low) / samples / 2
-    return np.hstack([low + margin, high - margin]) / np.tile(
-        np.add(level.features.shape[1:3], 1), 2
-    )
+    corners = tf.concat([(low + margin)[:, ::-1], (high - margin)[:, ::-1]], 1)
+    return corners / np.tile(np.float32(map_shape[1:3]) - 1, 2)
 
 
-def _fold_border(gradient: np.ndarray) -> np.ndarray:
+def with_border(features: np.ndarray) -> np.ndarray:
+    return np.pad(features, [(0, 0), (1, 1), (1, 1), (0, 0)], "edge")
+
+
+def fold_border(gradient: np.ndarray) -> np.ndarray:
     gradient = gradient.copy()
     for view in (gradient, gradient.swapaxes(1, 2)):
         view[:, 1] += view[:, 0]
@@ -30,37 +35,33 @@ def _fold_border(gradient: np.ndarray) -> np.ndarray:
 
 
 def variants(task: RoiTask) -> dict[str, Variant]:
-    """crop_and_resize and a pool. The border that makes them RoIAlign is added untimed."""
     use_cpu(task.threads)
     ratio = task.work.sampling_ratio
     if ratio <= 0 or task.work.mode == "onnx_max":
         return {}
-    samples = task.work.output_size * ratio
-    border = [(0, 0), (1, 1), (1, 1), (0, 0)]
-    maps = [
-        tf.constant(stored(task, np.pad(level.features, border, "edge"))) for level in task.levels
-    ]
-    corners = [tf.constant(_sample_corners(level, samples), tf.float32) for level in task.levels]
-    images = [tf.constant(level.images) for level in task.levels]
-
-    def forward(maps: list[tf.Tensor]) -> list[tf.Tensor]:
-        pool = tf.nn.avg_pool2d if task.work.mode == "avg" else tf.nn.max_pool2d
-        crops = (
-            tf.image.crop_and_resize(*inputs, [samples] * 2)
-            for inputs in zip(maps, corners, images, strict=True)
+    samples, levels = task.work.output_size * ratio, []
+    for level in task.levels:
+        features, edges = (
+            with_border(level.features),
+            np.hsplit(level.boxes / level.stride + 0.5, 2),
         )
-        return [crop if ratio == 1 else pool(crop, ratio, ratio, "VALID") for crop in crops]
+        levels.append(
+            (features, sample_corners(edges[0], edges[1], samples, features.shape), level.images)
+        )
 
-    def results(returned: Any) -> list[np.ndarray]:
-        crops, gradients = returned if task.backward else (returned, [])
-        return [task.merge(restored(task, crops)), *map(_fold_border, restored(task, gradients))]
+    def of_level(*inputs: tf.Tensor) -> tf.Tensor:
+        pool = tf.nn.avg_pool2d if task.work.mode == "avg" else tf.nn.max_pool2d
+        crops = tf.image.crop_and_resize(*inputs, [samples] * 2)
+        return crops if ratio == 1 else pool(crops, ratio, ratio, "VALID")
 
-    run: Callable[[], Any] = functools.partial(in_layout(task, forward), maps)
-    if task.backward:
-        # Otherwise the threads of crop_and_resize's gradient race, and it loses updates.
-        tf.config.experimental.enable_op_determinism()
-        gradient = [
-            tf.constant(stored(task, task.crops_gradient[level.rows])) for level in task.levels
-        ]
-        run = with_gradients(run, maps, gradient)
-    return {"eager": Variant(run, results), "graph": Variant(tf.function(run), results)}
+    function, inputs, results = by_level(task, of_level, levels)
+
+    def variant(function: Callable[..., Any]) -> Variant:
+        def without_border(_: Any) -> list[np.ndarray]:
+            crops, *gradients = results(without_races(run))
+            return [crops, *map(fold_border, gradients)]
+
+        run = functools.partial(function, *inputs)
+        return Variant(run, without_border)
+
+    return {"eager": variant(function), "graph": variant(tf.function(function, autograph=False))}

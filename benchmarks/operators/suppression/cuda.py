@@ -25,7 +25,13 @@ def raw_op(
     attributes |= types_of(Tlabels=labels, Tcounts=boxes_per_image)
     images, index = boxes.shape[: len(boxes.shape) > 2], attributes["Tindex"]
     slots = (*images, attributes["max_detections"])
-    kinds = [((*slots, 4), real), (slots, real), (slots, index), (slots, index), (images, index)]
+    kinds = [
+        ((*slots, boxes.shape[-1]), real),
+        (slots, real),
+        (slots, index),
+        (slots, index),
+        (images, index),
+    ]
     inputs = [boxes, scores, *thresholds, *filter(None, [labels, boxes_per_image])]
     return Op("NonMaxSuppression", attributes, inputs, [Array(device, *kind) for kind in kinds])
 

@@ -4,6 +4,8 @@
 #include <string>
 #include <tuple>
 
+#include "cc/core/padded_boxes.h"
+
 namespace tf_roi::cpu {
 namespace {
 
@@ -47,7 +49,7 @@ Status Explain(const RegionProblem& problem, int64_t row, const Region<Real>& re
     const auto bad_image = [&](const auto&... what) {
       return Bad(what..., ", but must be a whole number in [0, ", boxes.images,
                  "), or -1 for padding",
-                 boxes.batching == Batching::kIndexColumn ? kFiveColumns : "");
+                 boxes.batching == Batching::kIndexColumn ? IndexColumnAdvice(boxes.format) : "");
     };
     return boxes.batching == Batching::kIndexColumn
                ? bad_image("the image index in column 0 of boxes", at, " is ", values[0])
@@ -62,9 +64,9 @@ Status Explain(const RegionProblem& problem, int64_t row, const Region<Real>& re
     return Bad("boxes", at, " samples an empty map: level ", region.level, " of features is ",
                level.height, " by ", level.width, " pixels, but must be at least 1 by 1");
   }
-  const Real* box = values + boxes.columns() - 4;
-  return Bad("boxes", at, " is [", box[0], ", ", box[1], ", ", box[2], ", ", box[3],
-             "], but its edges must be finite, also after scaling");
+  const Real* box = static_cast<const Real*>(boxes.coordinates) + boxes.BoxOffset(row);
+  return Bad("boxes", at, " is ", ShowBox(box, boxes.format.columns()),
+             ", but its edges must be finite, also after scaling");
 }
 
 }  // namespace

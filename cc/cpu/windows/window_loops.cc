@@ -1,6 +1,5 @@
 #include "cc/cpu/windows/window_loops.h"
 
-#include "cc/core/window_maximum.h"
 #include "cc/cpu/simd/index_vectors.h"
 #include "cc/cpu/simd/simd.h"
 
@@ -13,7 +12,7 @@ constexpr int kVectors = 4;
 enum class Goal { kValues, kValuesAndWinners, kGivenWinners };
 
 template <Goal kGoal, typename Block, typename T>
-TF_ROI_INLINE void ReduceWindow(const T* map, const Rectangle& window, const Pooled<T>& result,
+TF_ROI_INLINE void ReduceWindow(const T* map, const Window& window, const Pooled<T>& result,
                                 int64_t offset, bool stream) {
   constexpr int kLanes = Block::kLanes, kCount = Block::kCount;
   WindowMaximum<Vector<RealFor<T>, kLanes>, IndexVector<T, kLanes>, kCount> maximum;
@@ -51,7 +50,7 @@ void Reduce(const T* map, Windows windows, Pooled<T> result, bool stream) {
   const int64_t channels = result.values.channels;
   for (int64_t y = 0; y < windows.height; ++y) {
     for (int64_t x = 0; x < windows.width; ++x) {
-      const Rectangle window{windows.rows[y], windows.columns[x]};
+      const Window window = windows.At(y, x);
       ForEachChannelBlock<T, kCount, kTuned>(channels, [&](auto block,
                                                            int64_t channel) TF_ROI_INLINE_LAMBDA {
         ReduceWindow<kGoal, decltype(block)>(map + channel, window, result,
@@ -68,24 +67,23 @@ void Maximum(const T* map, Windows windows, Pooled<T> result, bool stream) {
 }
 
 template <bool kAdd, typename Block, typename T, typename Result>
-TF_ROI_INLINE void CollectPixel(const Pooled<const T>& gradient, const Rectangle& windows,
-                                int pixel, int64_t channel, Result* result, bool stream) {
+TF_ROI_INLINE void CollectPixel(const Pooled<const T>& gradient, const Window& windows, int pixel,
+                                int64_t channel, Result* result, bool stream) {
   constexpr int kLanes = Block::kLanes, kCount = Block::kCount;
   Vector<RealFor<T>, kLanes> sums[kCount];
   TF_ROI_UNROLL
   for (int i = 0; i < kCount; ++i) {
     sums[i] = kAdd ? Load<kLanes>(result + i * kLanes) : Vector<RealFor<T>, kLanes>{};
   }
-  for (int y = windows.rows.begin; y < windows.rows.end; ++y) {
-    for (int x = windows.columns.begin; x < windows.columns.end; ++x) {
-      const int64_t offset = (y * gradient.values.width + x) * gradient.values.channels + channel;
-      TF_ROI_UNROLL
-      for (int i = 0; i < kCount; ++i) {
-        sums[i] += ShareOf(pixel, LoadIndices<T, kLanes>(gradient.winners, offset + i * kLanes),
-                           Load<kLanes>(gradient.values.data + offset + i * kLanes));
-      }
-    }
-  }
+  windows.ForEachPixel(
+      static_cast<int>(gradient.values.width), [&](int window) TF_ROI_INLINE_LAMBDA {
+        const int64_t offset = window * gradient.values.channels + channel;
+        TF_ROI_UNROLL
+        for (int i = 0; i < kCount; ++i) {
+          sums[i] += ShareOf(pixel, LoadIndices<T, kLanes>(gradient.winners, offset + i * kLanes),
+                             Load<kLanes>(gradient.values.data + offset + i * kLanes));
+        }
+      });
   TF_ROI_UNROLL
   for (int i = 0; i < kCount; ++i) Store<kLanes>(sums[i], result + i * kLanes, stream);
 }
@@ -95,7 +93,7 @@ void Collect(Pooled<const T> gradient, Windows covering, int first, Plane<Result
              bool stream) {
   for (int y = 0; y < covering.height; ++y) {
     for (int x = 0; x < covering.width; ++x) {
-      const Rectangle windows{covering.rows[y], covering.columns[x]};
+      const Window windows = covering.At(y, x);
       ForEachChannelBlock<T, kVectors>(result.channels, [&](auto block,
                                                             int64_t channel) TF_ROI_INLINE_LAMBDA {
         CollectPixel<kAdd, decltype(block)>(gradient, windows, first + y * gradient.map_width + x,

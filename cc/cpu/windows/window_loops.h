@@ -3,6 +3,7 @@
 #define TF_ROI_CC_CPU_WINDOWS_WINDOW_LOOPS_H_
 
 #include "cc/core/dtype.h"
+#include "cc/core/window_maximum.h"
 #include "cc/cpu/runtime/isa.h"
 #include "cc/cpu/runtime/plane.h"
 
@@ -14,6 +15,12 @@ struct Windows {
   const Range* columns;
   int height;
   int width;
+  Range slices = {0, 1};  // Of a volume. They are the same for all of the windows.
+  int slice_height = 0;
+
+  TF_ROI_INLINE Window At(int64_t y, int64_t x) const {
+    return {{rows[y], columns[x]}, slices, slice_height};
+  }
 };
 
 // Values that were taken from a map, and their winners.

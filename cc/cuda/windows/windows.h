@@ -58,7 +58,7 @@ TF_ROI_DEVICE void StoreIndices(const int (&indices)[kWidth], IndexBuffer to) {
 // `map` starts at the thread's first channel. Winners are written if `finds`, and else are read
 // unless they are null.
 template <int kWidth, typename T>
-TF_ROI_DEVICE void ReduceWindow(const T* map, int width, int64_t channels, const Rectangle& window,
+TF_ROI_DEVICE void ReduceWindow(const T* map, int width, int64_t channels, const Window& window,
                                 T* values, IndexBuffer winners, bool finds) {
   WindowMaximum<RealFor<T>, int, kWidth> maximum;
   const auto read = [&](int pixel, RealFor<T>(&to)[kWidth]) {

@@ -10,7 +10,9 @@ namespace {
       .Attr("num_variances: int >= 0")      \
       .Attr("box_format: string")           \
       .Attr("pairwise: bool")               \
-      .Attr("pixel_offset: int")
+      .Attr("pixel_offset: int")            \
+      .Attr("anchor_frame: bool = false")   \
+      .Attr("swap_edges: bool = false")
 
 TF_ROI_REGISTER_OP("TfRoi>EncodeBoxes")
     .Input("boxes: T")

@@ -28,12 +28,15 @@ class MatchOperator : public Operator {
 
   Status Infer(const std::vector<Shape>& inputs, std::vector<Shape>* outputs) const override {
     const Shape &anchors = inputs[0], &boxes = inputs[1];
-    if (!anchors.MayHoldBoxes() || !(anchors.MayHaveRank(2) || anchors.rank() == 3)) {
-      return BadSignature("anchors has shape ", anchors, ", but must be [A, 4] or [B, A, 4]");
+    const int columns = settings_.format.columns();
+    if (!anchors.MayHoldBoxes(columns) || !(anchors.MayHaveRank(2) || anchors.rank() == 3)) {
+      return BadSignature("anchors has shape ", anchors, ", but must be [A, ", columns,
+                          "] or [B, A, ", columns, "]", AdviseOnColumns(settings_.format, anchors));
     }
-    if (!boxes.MayHoldBoxes() || !boxes.MayHaveRank(3)) {
-      return BadSignature("boxes has shape ", boxes,
-                          ", but must be [B, N, 4]. For one image, pass boxes[None]");
+    if (!boxes.MayHoldBoxes(columns) || !boxes.MayHaveRank(3)) {
+      return BadSignature("boxes has shape ", boxes, ", but must be [B, N, ", columns, "]",
+                          boxes.rank() == 2 ? ". For one image, pass boxes[None]" : "",
+                          AdviseOnColumns(settings_.format, boxes));
     }
     int64_t images = boxes[0];
     if (anchors.rank() == 3 && !MergeDim(&images, anchors[0])) {
@@ -52,11 +55,12 @@ class MatchOperator : public Operator {
 
   Status Run(const Call& call, Backend backend) const override {
     const int64_t images = call.shapes[1][0];
+    const int columns = settings_.format.columns();
     const MatchProblem problem{
         settings_,
-        {call.inputs[0], images, call.shapes[0][-2], anchor_counts_.In(call)},
+        {call.inputs[0], images, call.shapes[0][-2], anchor_counts_.In(call), columns},
         call.shapes[0].rank() == 2,
-        {call.inputs[1], images, call.shapes[1][1], box_counts_.In(call)},
+        {call.inputs[1], images, call.shapes[1][1], box_counts_.In(call), columns},
         {call.outputs[0], writes_int64_},
         {call.outputs[1], writes_int64_},
         call.outputs[2]};

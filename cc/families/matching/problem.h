@@ -2,7 +2,7 @@
 #ifndef TF_ROI_CC_FAMILIES_MATCHING_PROBLEM_H_
 #define TF_ROI_CC_FAMILIES_MATCHING_PROBLEM_H_
 
-#include "cc/core/overlap.h"
+#include "cc/core/figures.h"
 #include "cc/core/padded_boxes.h"
 
 namespace tf_roi {

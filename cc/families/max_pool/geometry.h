@@ -4,12 +4,16 @@
 
 #include "cc/core/dtype.h"
 #include "cc/core/pass.h"
+#include "cc/core/window_maximum.h"
 
 namespace tf_roi {
 
-// Maps, and smaller grids of values with the index of the pixel that each belongs to.
+// Maps, and smaller grids of values with the index of the pixel that each belongs to. A signal is
+// one row. The slices of a volume lie below each other, so its heights are the rows of all of them.
 struct IndexedMaps {
   Dtype dtype = Dtype::kFloat32;
+  int axes = 2;
+  int pooled_depth = 1;
   int64_t images = 0;
   int64_t channels = 0;
   int height = 0;
@@ -59,8 +63,18 @@ struct PoolAxis {
 
 struct PoolProblem {
   IndexedMaps tensors;
+  PoolAxis z;
   PoolAxis y;
   PoolAxis x;
+
+  // Rows count through all slices.
+  TF_ROI_INLINE Window WindowAt(int row, int column) const {
+    return {{y.Window(row % y.windows), x.Window(column)}, z.Window(row / y.windows), y.length};
+  }
+  TF_ROI_INLINE Window Covering(int row, int column) const {
+    return {
+        {y.Covering(row % y.length), x.Covering(column)}, z.Covering(row / y.length), y.windows};
+  }
 };
 
 // Forward, it writes the maps. Backward, it writes the values.

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "cc/families/max_pool/geometry.h"
@@ -7,12 +9,17 @@
 namespace tf_roi {
 namespace {
 
-Status ReadPair(const Attributes& attributes, const char* name, int low,
-                std::vector<int64_t>* pair) {
-  TF_ROI_RETURN_IF_ERROR(attributes.Get(name, pair));
-  if (pair->size() != 2)
-    return BadSignature(name, " has ", pair->size(), " numbers, but must have 2");
-  for (const int64_t number : *pair) {
+Status CheckAxes(const char* name, int64_t axes) {
+  if (axes >= 1 && axes <= 3) return {};
+  return BadSignature(name, " has ", axes, " sides, but must have 1, 2 or 3");
+}
+
+Status ReadSides(const Attributes& attributes, const char* name, size_t axes, int low,
+                 std::vector<int64_t>* sides) {
+  TF_ROI_RETURN_IF_ERROR(attributes.Get(name, sides));
+  if (sides->size() != axes)
+    return BadSignature(name, " has ", sides->size(), " numbers, but must have ", axes);
+  for (const int64_t number : *sides) {
     if (number >= low && number <= kMaxMapSide) continue;
     return BadSignature(name, " holds ", number, ", but must be from ", low, " to ", kMaxMapSide);
   }
@@ -36,21 +43,23 @@ class IndexedOperator : public Operator {
   }
 
   bool IsMapSide(int, const Shape& shape, int axis) const override {
-    return IsHeightOrWidth(shape, axis, channels_first_);
+    return IsSpatial(shape, axis, channels_first_, shape.rank() - 2);
   }
 
  protected:
   // With every data pointer still to be set.
   IndexedMaps Describe(const MapShape& maps, const Shape& values) const {
-    const MapShape pooled = MapShape::Of(values, channels_first_);
     IndexedMaps tensors;
+    tensors.axes = static_cast<int>(maps.sides.size());
+    const MapShape pooled = MapShape::Of(values, channels_first_, tensors.axes);
+    tensors.pooled_depth = pooled.depth();
     tensors.dtype = dtype_;
     tensors.images = pooled.images;
     tensors.channels = pooled.channels;
-    tensors.height = static_cast<int>(maps.height);
-    tensors.width = static_cast<int>(maps.width);
-    tensors.pooled_height = static_cast<int>(pooled.height);
-    tensors.pooled_width = static_cast<int>(pooled.width);
+    tensors.height = maps.rows();
+    tensors.width = maps.width();
+    tensors.pooled_height = pooled.rows();
+    tensors.pooled_width = pooled.width();
     tensors.channels_first = channels_first_;
     tensors.indices.is_int64 = int64_indices_;
     return tensors;
@@ -77,7 +86,8 @@ class PoolOperator : public IndexedOperator {
   Status Run(const Call& call, Backend backend) const override;
 
  private:
-  // `axis` is 0 for rows and 1 for columns. The count is negative if not even one window fits.
+  int axes() const { return static_cast<int>(size_.size()); }
+  // The count is negative if not even one window fits.
   PoolAxis PlaceWindows(int axis, int64_t length) const;
 
   const Pass pass_;
@@ -90,12 +100,14 @@ class PoolOperator : public IndexedOperator {
 Status PoolOperator::Configure(const Attributes& attributes) {
   TF_ROI_RETURN_IF_ERROR(IndexedOperator::Configure(attributes));
   TF_ROI_RETURN_IF_ERROR(attributes.Get("ceil_mode", &ceil_mode_));
-  TF_ROI_RETURN_IF_ERROR(ReadPair(attributes, "pool_size", 1, &size_));
-  TF_ROI_RETURN_IF_ERROR(ReadPair(attributes, "strides", 1, &strides_));
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("pool_size", &size_));
+  TF_ROI_RETURN_IF_ERROR(CheckAxes("pool_size", size_.size()));
+  TF_ROI_RETURN_IF_ERROR(ReadSides(attributes, "pool_size", axes(), 1, &size_));
+  TF_ROI_RETURN_IF_ERROR(ReadSides(attributes, "strides", axes(), 1, &strides_));
   TF_ROI_RETURN_IF_ERROR(attributes.Get("padding_size", &padding_));
   if (padding_.empty()) return {};
-  TF_ROI_RETURN_IF_ERROR(ReadPair(attributes, "padding_size", 0, &padding_));
-  if (padding_[0] < size_[0] && padding_[1] < size_[1]) return {};
+  TF_ROI_RETURN_IF_ERROR(ReadSides(attributes, "padding_size", axes(), 0, &padding_));
+  if (std::equal(padding_.begin(), padding_.end(), size_.begin(), std::less())) return {};
   return BadSignature("padding is ", Shape(padding_), ", but must be smaller than pool_size, ",
                       Shape(size_));
 }
@@ -119,10 +131,10 @@ PoolAxis PoolOperator::PlaceWindows(int axis, int64_t length) const {
 }
 
 Status PoolOperator::Infer(const std::vector<Shape>& inputs, std::vector<Shape>* outputs) const {
-  TF_ROI_RETURN_IF_ERROR(CheckMaps("inputs", inputs[0], channels_first_, true));
-  MapShape pooled = MapShape::Of(inputs[0], channels_first_);
-  for (const int axis : {0, 1}) {
-    int64_t& length = axis == 0 ? pooled.height : pooled.width;
+  TF_ROI_RETURN_IF_ERROR(CheckMaps("inputs", inputs[0], channels_first_, axes(), true));
+  MapShape pooled = MapShape::Of(inputs[0], channels_first_, axes());
+  for (int axis = 0; axis < axes(); ++axis) {
+    int64_t& length = pooled.sides[axis];
     if (length == kUnknown) continue;
     length = PlaceWindows(axis, length).windows;
     if (length >= 0) continue;
@@ -130,7 +142,7 @@ Status PoolOperator::Infer(const std::vector<Shape>& inputs, std::vector<Shape>*
                         ", but with its padding must hold one window of ", Shape(size_));
   }
   Shape values = pooled.InLayout(channels_first_);
-  TF_ROI_RETURN_IF_ERROR(CheckMaps("the result", values, channels_first_, true));
+  TF_ROI_RETURN_IF_ERROR(CheckMaps("the result", values, channels_first_, axes(), true));
   if (pass_ == Pass::kBackward) TF_ROI_RETURN_IF_ERROR(MergeInto(&values, "values", inputs[1]));
   if (pass_ != Pass::kWinners) TF_ROI_RETURN_IF_ERROR(MergeInto(&values, "indices", inputs.back()));
   outputs->assign(pass_ == Pass::kWinners ? 2 : 1, pass_ == Pass::kBackward ? inputs[0] : values);
@@ -138,15 +150,19 @@ Status PoolOperator::Infer(const std::vector<Shape>& inputs, std::vector<Shape>*
 }
 
 Status PoolOperator::Run(const Call& call, Backend backend) const {
-  const MapShape maps = MapShape::Of(call.shapes[0], channels_first_);
-  const PoolAxis y = PlaceWindows(0, maps.height), x = PlaceWindows(1, maps.width);
-  const MapShape pooled{maps.images, y.windows, x.windows, maps.channels};
+  const MapShape maps = MapShape::Of(call.shapes[0], channels_first_, axes());
+  MapShape pooled = maps;
+  PoolAxis zyx[] = {{1, 1, 1, 1, 0}, {1, 1, 1, 1, 0}, {}};
+  for (int axis = 0; axis < axes(); ++axis) {
+    PoolAxis& own = zyx[3 - axes() + axis] = PlaceWindows(axis, maps.sides[axis]);
+    pooled.sides[axis] = own.windows;
+  }
   IndexedMaps tensors = Describe(maps, pooled.InLayout(channels_first_));
   const bool backward = pass_ == Pass::kBackward;
   tensors.maps = backward ? call.outputs[0] : call.inputs[0];
   tensors.values = backward ? call.inputs[1] : call.outputs[0];
   tensors.indices.data = pass_ == Pass::kWinners ? call.outputs[1] : call.inputs.back();
-  return RunKernel(pass_, PoolProblem{tensors, y, x}, backend);
+  return RunKernel(pass_, PoolProblem{tensors, zyx[0], zyx[1], zyx[2]}, backend);
 }
 
 // (output size, values, indices) to maps.
@@ -162,19 +178,26 @@ class UnpoolOperator : public IndexedOperator {
 
 Status UnpoolOperator::Infer(const std::vector<Shape>& inputs, std::vector<Shape>* outputs) const {
   const Shape& size = inputs[0];
-  if (!size.MayHaveRank(2))
-    return BadSignature("output_size is ", size, ", but must be (height, width)");
   Shape values = inputs[1];
   TF_ROI_RETURN_IF_ERROR(MergeInto(&values, "indices", inputs[2]));
-  TF_ROI_RETURN_IF_ERROR(CheckMaps("values", values, channels_first_, true));
-  const MapShape pooled = MapShape::Of(values, channels_first_);
-  *outputs = {MapShape{pooled.images, size[0], size[1], pooled.channels}.InLayout(channels_first_)};
-  return CheckMaps("the result", outputs->front(), channels_first_, true);
+  *outputs = {Shape()};
+  if (!size.has_rank() && !values.has_rank()) return {};
+  const int axes = size.has_rank() ? size.rank() : values.rank() - 2;
+  TF_ROI_RETURN_IF_ERROR(CheckAxes(size.has_rank() ? "output_size" : "each map of values", axes));
+  if (!values.MayHaveRank(axes + 2)) {
+    return BadSignature("output_size is ", size, ", so values must have rank ", axes + 2,
+                        ", but has shape ", values);
+  }
+  TF_ROI_RETURN_IF_ERROR(CheckMaps("values", values, channels_first_, axes, true));
+  MapShape maps = MapShape::Of(values, channels_first_, axes);
+  for (int axis = 0; axis < axes; ++axis) maps.sides[axis] = size[axis];
+  *outputs = {maps.InLayout(channels_first_)};
+  return CheckMaps("the result", outputs->front(), channels_first_, axes, true);
 }
 
 Status UnpoolOperator::Run(const Call& call, Backend backend) const {
   const Shape& size = call.shapes[0];
-  IndexedMaps tensors = Describe({kUnknown, size[0], size[1], kUnknown}, call.shapes[1]);
+  IndexedMaps tensors = Describe({kUnknown, size.dims(), kUnknown}, call.shapes[1]);
   tensors.maps = call.outputs[0];
   tensors.values = call.inputs[1];
   tensors.indices.data = call.inputs[2];
@@ -190,15 +213,21 @@ class UnpoolGradientOperator : public IndexedOperator {
 
 Status UnpoolGradientOperator::Infer(const std::vector<Shape>& inputs,
                                      std::vector<Shape>* outputs) const {
-  TF_ROI_RETURN_IF_ERROR(CheckMaps("maps", inputs[0], channels_first_, true));
-  TF_ROI_RETURN_IF_ERROR(CheckMaps("indices", inputs[1], channels_first_, true));
-  const MapShape maps = MapShape::Of(inputs[0], channels_first_);
-  *outputs = {MapShape{maps.images, kUnknown, kUnknown, maps.channels}.InLayout(channels_first_)};
+  *outputs = {inputs[1]};
+  if (!inputs[0].has_rank()) return {};
+  const int axes = inputs[0].rank() - 2;
+  TF_ROI_RETURN_IF_ERROR(CheckAxes("each of maps", axes));
+  TF_ROI_RETURN_IF_ERROR(CheckMaps("maps", inputs[0], channels_first_, axes, true));
+  TF_ROI_RETURN_IF_ERROR(CheckMaps("indices", inputs[1], channels_first_, axes, true));
+  MapShape values = MapShape::Of(inputs[0], channels_first_, axes);
+  values.sides.assign(axes, kUnknown);
+  *outputs = {values.InLayout(channels_first_)};
   return MergeInto(&outputs->front(), "indices", inputs[1]);
 }
 
 Status UnpoolGradientOperator::Run(const Call& call, Backend backend) const {
-  IndexedMaps tensors = Describe(MapShape::Of(call.shapes[0], channels_first_), call.shapes[1]);
+  IndexedMaps tensors = Describe(
+      MapShape::Of(call.shapes[0], channels_first_, call.shapes[0].rank() - 2), call.shapes[1]);
   tensors.maps = call.inputs[0];
   tensors.indices.data = call.inputs[1];
   tensors.values = call.outputs[0];

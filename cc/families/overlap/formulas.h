@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "cc/core/broadcast.h"
-#include "cc/core/overlap.h"
+#include "cc/core/figures.h"
 #include "cc/families/overlap/dual.h"
 
 namespace tf_roi {
@@ -43,6 +43,27 @@ TF_ROI_INLINE Value Overlap(OverlapMode mode, const Box<Value>& a, const Box<Val
   const Plain weight =
       Held::Hold(mismatch) / (1 - Held::Hold(iou) + Held::Hold(mismatch) + epsilon);
   return diou - Held::Lift(weight) * mismatch;
+}
+
+// Of any figures. A rotated box has the first two modes, and a volume the first three.
+template <typename Figure, typename Real = RealOf<Figure>>
+TF_ROI_INLINE Real OverlapOfFigures(OverlapMode mode, const Figure& a, const Figure& b) {
+  if constexpr (kIsUpright<Figure>) {
+    return Overlap<Real>(mode, a, b, AspectAngle(mode, a) - AspectAngle(mode, b));
+  } else {
+    if (mode == OverlapMode::kIoa) {
+      return static_cast<Real>(Ratio(Intersection(a, b), IsUsable(b) ? Size(a) : Size(b)));
+    }
+    if constexpr (std::is_same_v<Figure, Cuboid<Real>>) {
+      if (mode == OverlapMode::kGiou) {
+        const Real hull = AtLeastZero(Max(a.x2, b.x2) - Min(a.x1, b.x1)) *
+                          AtLeastZero(Max(a.y2, b.y2) - Min(a.y1, b.y1)) *
+                          AtLeastZero(Max(a.z2, b.z2) - Min(a.z1, b.z1));
+        return Iou(a, b) - Ratio(hull - (Size(a) + Size(b) - Intersection(a, b)), hull);
+      }
+    }
+    return Iou(a, b);
+  }
 }
 
 // The derivatives of the overlap in x1, y1, x2 and y2 of one of its two boxes.
@@ -91,7 +112,8 @@ struct OverlapProblem : OverlapSettings {
   void* result;
 };
 
-// For the pairwise form. Each matrix has a gradient of its own for each of its two lists of boxes.
+// For the pairwise form of upright boxes. Each matrix has a gradient of its own for each of its two
+// lists of boxes.
 struct OverlapGradientProblem : OverlapSettings {
   BoxBroadcast matrices;  // As if each list were one box.
   int64_t lengths[2];

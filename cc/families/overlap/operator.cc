@@ -13,6 +13,13 @@ Status ReadOverlapSettings(const Attributes& attributes, OverlapSettings* settin
   TF_ROI_RETURN_IF_ERROR(attributes.IsType("T", "double", &settings->is_float64));
   TF_ROI_RETURN_IF_ERROR(attributes.Get("box_format", &settings->format));
   TF_ROI_RETURN_IF_ERROR(attributes.Get("mode", &mode));
+  const BoxFormat::Kind kind = settings->format.kind;
+  if (kind != BoxFormat::kUpright && mode != "iou" && mode != "ioa" &&
+      (kind == BoxFormat::kRotated || mode != "giou")) {
+    return BadSignature("mode is '", mode, "', but must be ",
+                        kind == BoxFormat::kRotated ? "iou or ioa for rotated boxes"
+                                                    : "iou, ioa or giou for volumes");
+  }
   int number = 0;
   for (const char* known : {"iou", "ioa", "giou", "diou", "ciou"}) {
     settings->mode = static_cast<OverlapMode>(number++);
@@ -25,6 +32,7 @@ class OverlapOperator : public Operator {
  public:
   Status Configure(const Attributes& attributes) override {
     TF_ROI_RETURN_IF_ERROR(attributes.Get("pairwise", &pairing_.pairwise));
+    TF_ROI_RETURN_IF_ERROR(attributes.Get("box_format", &pairing_.format));
     return ReadOverlapSettings(attributes, &settings_);
   }
 
@@ -50,7 +58,8 @@ class OverlapOperator : public Operator {
 class OverlapGradientOperator : public Operator {
  public:
   Status Configure(const Attributes& attributes) override {
-    return ReadOverlapSettings(attributes, &settings_);
+    TF_ROI_RETURN_IF_ERROR(ReadOverlapSettings(attributes, &settings_));
+    return RequireUpright(settings_.format, "this op");
   }
 
   Status Infer(const std::vector<Shape>& inputs, std::vector<Shape>* outputs) const override {

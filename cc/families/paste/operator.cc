@@ -16,6 +16,7 @@ class PasteOperator : public Operator {
   Status Configure(const Attributes& attributes) override {
     TF_ROI_RETURN_IF_ERROR(attributes.IsType("T", "double", &settings_.is_float64));
     TF_ROI_RETURN_IF_ERROR(attributes.Get("box_format", &settings_.format));
+    TF_ROI_RETURN_IF_ERROR(RequireUpright(settings_.format, "paste_masks"));
     if (is_forward()) TF_ROI_RETURN_IF_ERROR(ReadThreshold(attributes));
     int next = kFirstOptional;
     return counts_.PlaceIndices("boxes_per_image", attributes, "Tcounts", &next);
@@ -33,7 +34,7 @@ class PasteOperator : public Operator {
                           ", but must be [..., h, w], with sides of at most ", kMaxSide);
     }
     Shape rows = planes.WithEnd(2, {});
-    if (!boxes.MayHoldBoxes() || !rows.Merge(boxes.WithEnd(1, {}))) {
+    if (!boxes.MayHoldBoxes(4) || !rows.Merge(boxes.WithEnd(1, {}))) {
       return BadSignature("boxes has shape ", boxes, ", but ", name, " of shape ", planes, " need ",
                           rows.WithEnd(0, {4}), ": one box for each plane of [h, w]");
     }

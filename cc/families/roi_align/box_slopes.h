@@ -2,6 +2,7 @@
 #ifndef TF_ROI_CC_FAMILIES_ROI_ALIGN_BOX_SLOPES_H_
 #define TF_ROI_CC_FAMILIES_ROI_ALIGN_BOX_SLOPES_H_
 
+#include "cc/families/roi_align/grids.h"
 #include "cc/families/roi_align/maxima.h"
 
 namespace tf_roi {
@@ -13,12 +14,18 @@ struct BoxSlopes {
   Real y_size;
   Real x_start;
   Real x_size;
+  Real z_start;
+  Real z_size;
+  Real angle;  // In counter-clockwise radians. A rotated box's starts are those of its centre.
 
   TF_ROI_INLINE void Add(const BoxSlopes& other, Real weight = 1) {
     y_start += weight * other.y_start;
     y_size += weight * other.y_size;
     x_start += weight * other.x_start;
     x_size += weight * other.x_size;
+    z_start += weight * other.z_start;
+    z_size += weight * other.z_size;
+    angle += weight * other.angle;
   }
 
   // `read(y, x)` gives a pixel's channels times the bin's gradient, summed.
@@ -41,19 +48,70 @@ struct BoxSlopes {
       by_y += y_weight * value;
       by_x += x_weight * value;
     });
-    Add({by_y, by_y * rows.Fraction(term.row), by_x, by_x * columns.Fraction(term.column)});
+    Add({by_y, by_y * rows.Fraction(term.row), by_x, by_x * columns.Fraction(term.column), 0, 0,
+         0});
+  }
+
+  // Adds `weight` times the slopes of a bin's mean. Returns that mean, if it is wanted.
+  template <typename Read>
+  TF_ROI_INLINE Real AddMean(const MovingBin<Real>& rows, const MovingBin<Real>& columns,
+                             Real weight, bool wants_mean, Read&& read) {
+    Real mean = 0;
+    rows.ForEachTap([&](const MovingTap<Real>& y) {
+      Real of_row = 0, by_start = 0, by_size = 0;
+      const bool needs_values = (weight != 0 && y.by_start != 0) || (wants_mean && y.weight != 0);
+      const bool needs_slopes = weight != 0 && y.weight != 0;
+      columns.ForEachTap([&](const MovingTap<Real>& x) {
+        if (!(needs_values && x.weight != 0) && !(needs_slopes && x.by_start != 0)) return;
+        const Real value = read(y.index, x.index);
+        of_row += x.weight * value, by_start += x.by_start * value, by_size += x.by_size * value;
+      });
+      mean += y.weight * of_row;
+      Add({y.by_start * of_row, y.by_size * of_row, y.weight * by_start, y.weight * by_size, 0, 0,
+           0},
+          weight);
+    });
+    return mean;
   }
 
   template <typename Read>
-  TF_ROI_INLINE void AddMean(const MovingBin<Real>& rows, const MovingBin<Real>& columns,
-                             Read&& read) {
-    for (int row = 0; row < rows.samples.count; ++row) {
-      BoxSlopes sum{};
-      for (int column = 0; column < columns.samples.count; ++column) {
-        sum.AddTerm(rows, columns, {row, column, BinTerm::kAllCorners}, read);
-      }
-      Add(sum, rows.samples.share * columns.samples.share);
-    }
+  TF_ROI_INLINE void AddMean(const AlignGrid<Real>& grid, const RegionProblem& problem, int row,
+                             int column, Read&& read) {
+    AddMean(grid.y.Moving(row, problem.crop_height), grid.x.Moving(column, problem.crop_width), 1,
+            false, read);
+  }
+
+  template <typename Read>
+  TF_ROI_INLINE void AddMean(const VolumeGrid<Real>& grid, const RegionProblem& problem, int row,
+                             int column, Read&& read) {
+    const StackedAxis<Real>& stack = grid.y;
+    const MovingBin<Real> rows = stack.rows.Moving(row % stack.row_bins, stack.row_bins);
+    const MovingBin<Real> columns = grid.x.Moving(column, problem.crop_width);
+    stack.slices.Moving(row / stack.row_bins, problem.crop_depth)
+        .ForEachTap([&](const MovingTap<Real>& z) {
+          const Real mean = AddMean(rows, columns, z.weight, z.by_start != 0, [&](int y, int x) {
+            return read(z.index * stack.height + y, x);
+          });
+          z_start += z.by_start * mean, z_size += z.by_size * mean;
+        });
+  }
+
+  template <typename Read>
+  TF_ROI_INLINE void AddMean(const RotatedGrid<Real>& grid, const RegionProblem&, int row,
+                             int column, Read&& read) {
+    const Rectangle map = grid.map();
+    grid.ForEachSample(row, column, map, [&](Point place, Point in_bins) {
+      BoxSlopes at{};
+      at.AddMean({BinSamples<Real>::One(static_cast<Real>(place.y), map.rows.end), 0, 0},
+                 {BinSamples<Real>::One(static_cast<Real>(place.x), map.columns.end), 0, 0}, 1,
+                 false, read);
+      const Point along = grid.turn().ToOwnFrame({at.x_start, at.y_start});
+      const Point own = grid.OwnPlace(in_bins), growth = grid.Growth(in_bins);
+      Add({at.y_start, static_cast<Real>(along.y * growth.y), at.x_start,
+           static_cast<Real>(along.x * growth.x), 0, 0,
+           static_cast<Real>(along.x * own.y - along.y * own.x)},
+          static_cast<Real>(grid.share()));
+    });
   }
 
   template <typename Read>
@@ -65,20 +123,26 @@ struct BoxSlopes {
     }
   }
 
-  // Writes one row of the boxes' gradient, in their own format. `scale` is the level's.
-  TF_ROI_INLINE void Write(const RegionProblem& problem, int64_t box, double scale) const {
+  // Writes one row of the boxes' gradient, in their own format.
+  TF_ROI_INLINE void Write(const RegionProblem& problem, int64_t box, const Level& level) const {
     const BoxList& boxes = problem.boxes;
-    Real* row = static_cast<Real*>(problem.boxes_gradient) + box * boxes.columns();
-    row[0] = 0;  // It may be the image index.
-    const auto write = [&](int first, Real start, Real size, double image_length) {
-      const Real unit = static_cast<Real>(boxes.format.relative ? scale * image_length : scale);
-      const BoxFormat::Encoding encoding = boxes.format.encoding;
-      Real* to = row + boxes.columns() - 4 + first;
-      to[0] = unit * (encoding == BoxFormat::kCorners ? start - size : start);
-      to[2] = unit * (encoding == BoxFormat::kCenterAndSize ? size - start / 2 : size);
+    const BoxFormat format = boxes.format;
+    Real* const all = static_cast<Real*>(problem.boxes_gradient);
+    all[box * boxes.columns()] = 0;  // It may be the image index.
+    Real* const row = all + boxes.BoxOffset(box);
+    const auto write = [&](int axis, Real start, Real size, double image_length) {
+      const Real unit =
+          static_cast<Real>(level.axis_scales[axis] * (format.relative ? image_length : 1));
+      const bool moves_start =
+          format.encoding == BoxFormat::kCenterAndSize && format.kind != BoxFormat::kRotated;
+      Real* to = row + format.ColumnOf(axis);
+      to[0] = unit * (format.encoding == BoxFormat::kCorners ? start - size : start);
+      to[format.axes()] = unit * (moves_start ? size - start / 2 : size);
     };
-    write(boxes.format.y_first ? 0 : 1, y_start, y_size, boxes.image_height);
-    write(boxes.format.y_first ? 1 : 0, x_start, x_size, boxes.image_width);
+    write(0, x_start, x_size, boxes.image_width);
+    write(1, y_start, y_size, boxes.image_height);
+    if (format.kind == BoxFormat::kVolume) write(2, z_start, z_size, 1);
+    if (format.kind == BoxFormat::kRotated) row[4] = angle * static_cast<Real>(AngleUnit(format));
   }
 };
 

@@ -8,10 +8,11 @@ namespace {
   TF_ROI_REGION_ARGUMENTS.Attr("sampling_ratio: int") \
       .Attr("aligned: bool")                          \
       .Attr("mode: string")                           \
-      .Attr("garden_offset: list(string) = []")
+      .Attr("garden_offset: list(string) = []")       \
+      .Attr("mosaic: bool = false")
 
-// Linear in the features in avg mode, or when given winners. It and RoiAlignGrad are then each
-// other's gradient.
+// Linear in the features in a mode that is a mean, or when given winners. It and RoiAlignGrad are
+// then each other's gradient.
 TF_ROI_REGISTER_OP("TfRoi>RoiAlign")
     .Input("features: num_levels * T")
     .TF_ROI_ALIGN_ARGUMENTS.Output("crops: T");

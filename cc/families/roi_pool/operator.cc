@@ -9,7 +9,9 @@ class RoiPoolOperator : public RegionOperator {
   using RegionOperator::RegionOperator;
 
   Status Configure(const Attributes& attributes) override {
-    return ConfigureRegions(attributes, {/*is_maximum=*/true, /*has_argmax=*/true});
+    TF_ROI_RETURN_IF_ERROR(
+        ConfigureRegions(attributes, {/*is_maximum=*/true, /*has_argmax=*/true}));
+    return RequireUpright(format(), "roi_pool");
   }
 
   Status Run(const Call& call, Backend backend) const override {

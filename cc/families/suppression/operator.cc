@@ -43,6 +43,8 @@ Status SuppressionOperator::Configure(const Attributes& attributes) {
   TF_ROI_RETURN_IF_ERROR(attributes.IsType("Tindex", "int64", &writes_int64_));
   TF_ROI_RETURN_IF_ERROR(attributes.Get("box_format", &settings_.format));
   TF_ROI_RETURN_IF_ERROR(attributes.Get("sorts_corners", &settings_.sorts_corners));
+  if (settings_.sorts_corners)
+    TF_ROI_RETURN_IF_ERROR(RequireUpright(settings_.format, "sorts_corners"));
   TF_ROI_RETURN_IF_ERROR(attributes.Get("best_class_only", &settings_.best_class_only));
   TF_ROI_RETURN_IF_ERROR(attributes.Get("across_classes", &settings_.across_classes));
   TF_ROI_RETURN_IF_ERROR(attributes.Get("soft_sigma", &settings_.soft_sigma));
@@ -69,9 +71,11 @@ Status SuppressionOperator::Configure(const Attributes& attributes) {
 Status SuppressionOperator::MeasureCandidates(const Shape& boxes, const Shape& scores,
                                               Sizes* sizes) const {
   if (!boxes.has_rank()) return {};
-  if (!boxes.MayHoldBoxes() || boxes.rank() < 2 || boxes.rank() > 4) {
-    return BadSignature("boxes has shape ", boxes,
-                        ", but must be [B, N, 4], [B, N, C, 4] or, for one image, [N, 4]");
+  const int columns = settings_.format.columns();
+  if (!boxes.MayHoldBoxes(columns) || boxes.rank() < 2 || boxes.rank() > 4) {
+    return BadSignature("boxes has shape ", boxes, ", but must be [B, N, ", columns,
+                        "], [B, N, C, ", columns, "] or, for one image, [N, ", columns, "]",
+                        AdviseOnColumns(settings_.format, boxes));
   }
   sizes->is_batch = boxes.rank() > 2;
   const int row_axis = sizes->is_batch;
@@ -128,7 +132,7 @@ Status SuppressionOperator::Infer(const std::vector<Shape>& inputs,
   const Shape counts =
       inputs[kBoxes].has_rank() ? Shape(std::vector(sizes.is_batch, sizes.images)) : Shape();
   const Shape slots = counts.WithEnd(0, {settings_.max_detections});
-  *outputs = {slots.WithEnd(0, {4}), slots, slots, slots, counts};
+  *outputs = {slots.WithEnd(0, {settings_.format.columns()}), slots, slots, slots, counts};
   return {};
 }
 
@@ -139,7 +143,7 @@ Status SuppressionOperator::Run(const Call& call, Backend backend) const {
   const bool shares_labels = labels_.position && call.shapes[*labels_.position].rank() == 1;
   const SuppressionProblem problem{
       settings_,
-      {call.inputs[kBoxes], sizes.images, sizes.rows, counts_.In(call)},
+      {call.inputs[kBoxes], sizes.images, sizes.rows, counts_.In(call), settings_.format.columns()},
       boxes.rank() == 4 && boxes[2] != 1,
       static_cast<int>(sizes.classes),
       call.inputs[kScores],

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "cc/core/overlap.h"
+#include "cc/core/figures.h"
 #include "cc/core/padded_boxes.h"
 
 namespace tf_roi {
@@ -127,11 +127,16 @@ class SuppressionImage {
                                            : boxes.Row<Real>(image_, RowOf(index));
   }
 
-  TF_ROI_INLINE Box<Real> BoxOf(uint32_t index) const {
-    const Box<Real> box = ReadBox(problem_.format, NumbersOf(index));
-    if (!problem_.sorts_corners || !IsUsable(box)) return box;
-    return BoxFromCorners(Min(box.x1, box.x2), Min(box.y1, box.y2), Max(box.x1, box.x2),
-                          Max(box.y1, box.y2));
+  template <typename Figure>
+  TF_ROI_INLINE Figure BoxOf(uint32_t index) const {
+    const Figure box = ReadFigure<Figure>(problem_.format, NumbersOf(index));
+    if constexpr (kIsUpright<Figure>) {
+      if (problem_.sorts_corners && IsUsable(box)) {
+        return BoxFromCorners(Min(box.x1, box.x2), Min(box.y1, box.y2), Max(box.x1, box.x2),
+                              Max(box.y1, box.y2));
+      }
+    }
+    return box;
   }
 
   TF_ROI_INLINE int64_t LabelOf(uint32_t index) const {
@@ -145,8 +150,7 @@ class SuppressionImage {
 
   // The scores are NaN if a count or a threshold is bad, which a GPU cannot raise.
   TF_ROI_INLINE void WritePadding(int slot) const {
-    const Real zeros[4] = {};
-    Write(slot, zeros, rows() < 0 ? static_cast<Real>(NAN) : 0, -1, -1);
+    Write(slot, nullptr, rows() < 0 ? static_cast<Real>(NAN) : 0, -1, -1);
   }
 
   TF_ROI_INLINE void WriteCount(int count) const { problem_.found_counts.Set(image_, count); }
@@ -155,8 +159,8 @@ class SuppressionImage {
   TF_ROI_INLINE void Write(int slot, const Real* box, Real score, int64_t label,
                            int64_t row) const {
     const int64_t at = image_ * problem_.max_detections + slot;
-    TF_ROI_UNROLL
-    for (int i = 0; i < 4; ++i) static_cast<Real*>(problem_.found_boxes)[4 * at + i] = box[i];
+    Real* found = static_cast<Real*>(problem_.found_boxes) + at * problem_.boxes.columns;
+    for (int i = 0; i < problem_.boxes.columns; ++i) found[i] = box ? box[i] : 0;
     static_cast<Real*>(problem_.found_scores)[at] = score;
     problem_.found_labels.Set(at, label);
     problem_.found_rows.Set(at, row);

@@ -1,4 +1,4 @@
-// The box coder's vector loop, for float32.
+// The box coder's vector loop, for upright boxes in float32.
 #ifndef TF_ROI_CC_FAMILIES_BOX_CODER_CPU_CODER_LOOPS_H_
 #define TF_ROI_CC_FAMILIES_BOX_CODER_CPU_CODER_LOOPS_H_
 

@@ -6,26 +6,28 @@
 namespace tf_roi::cpu {
 namespace {
 
-void CodeOneByOne(BoxCoder<double> coder, const BoxRun<double>& run) {
-  for (int64_t at = 0; at < 4 * run.count; at += 4) {
+template <typename Real, int kColumns>
+void CodeOneByOne(BoxCoder<Real> coder, const BoxRun<Real>& run) {
+  for (int64_t at = 0; at < kColumns * run.count; at += kColumns) {
     const auto box = [&](int input) { return run.inputs[input] + at * run.advances[input]; };
-    coder.CodeBox(box(CoderProblem::kRows), box(CoderProblem::kAnchors),
-                  box(CoderProblem::kVariance), run.result + at);
+    coder.template CodeBox<kColumns>(box(CoderProblem::kRows), box(CoderProblem::kAnchors),
+                                     box(CoderProblem::kVariance), run.result + at);
   }
 }
 
 template <typename Real>
 void CodeRuns(const CoderProblem& problem, void (*code)(BoxCoder<Real>, const BoxRun<Real>&),
               const ThreadPool& pool) {
-  static constexpr Real kNoVariance[] = {1, 1, 1, 1};
+  static constexpr Real kNoVariance[BoxFormat::kMaxColumns] = {1, 1, 1, 1, 1, 1};
+  const int columns = problem.settings.format.columns();
   constexpr double kCostOfBox = 16;
   const CoderProblem::Dim& inner = problem.dims[0];
-  AdviseHugePages(problem.result, 4 * problem.count * sizeof(Real));
+  AdviseHugePages(problem.result, columns * problem.count * sizeof(Real));
   ParallelRuns(pool, problem.count, kCostOfBox, [&](int64_t box, int64_t end) {
     while (box < end) {
       BoxRun<Real> run{{},
                        {},
-                       static_cast<Real*>(problem.result) + 4 * box,
+                       static_cast<Real*>(problem.result) + columns * box,
                        Min(inner.size - box % inner.size, end - box)};
       int64_t offsets[CoderProblem::kInputs];
       problem.Locate(box, offsets);
@@ -41,11 +43,14 @@ void CodeRuns(const CoderProblem& problem, void (*code)(BoxCoder<Real>, const Bo
 }
 
 Status Run(Pass, const CoderProblem& problem, const ThreadPool& pool) {
-  if (problem.is_float64) {
-    CodeRuns(problem, CodeOneByOne, pool);
-  } else {
-    CodeRuns(problem, ActiveLoops<BoxCoderLoops>().code, pool);
-  }
+  DispatchRows(problem, [&](auto real, auto columns) {
+    using Real = decltype(real);
+    if constexpr (std::is_same_v<Real, float> && columns == 4) {
+      CodeRuns(problem, ActiveLoops<BoxCoderLoops>().code, pool);
+    } else {
+      CodeRuns(problem, CodeOneByOne<Real, columns>, pool);
+    }
+  });
   return {};
 }
 

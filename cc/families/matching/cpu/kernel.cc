@@ -1,5 +1,6 @@
 #include "cc/operator/kernel.h"
 
+#include <algorithm>
 #include <atomic>
 #include <vector>
 
@@ -12,18 +13,19 @@ namespace {
 
 // A task is a run of anchors, for a few images that share them. For keep_best, each notes where
 // every box did best in it, so that a second pass visits only those anchors.
-template <typename Real>
+template <typename Figure, typename Real = RealOf<Figure>>
 class Matcher {
  public:
   Matcher(const MatchProblem& problem, const ThreadPool& pool) : problem_(problem), pool_(pool) {}
 
   Status Run() {
-    constexpr double kCostOfAnchor = 8;
+    constexpr double kCostOfAnchor = kIsUpright<Figure> ? 8 : 100;
     const int64_t images = problem_.boxes.images, anchors = problem_.anchors.rows;
     TF_ROI_RETURN_IF_ERROR(problem_.anchors.CheckCounts("anchors_per_image"));
     TF_ROI_RETURN_IF_ERROR(problem_.boxes.CheckCounts("boxes_per_image"));
     if (images == 0 || anchors == 0) return {};
     TF_ROI_RETURN_IF_ERROR(ReadBoxes());
+    if (!kIsUpright<Figure>) ReadAnchors();
     const int workers = pool_.WorkersFor(anchors * (images * kCostOfAnchor + groups_.size()));
     const int64_t in_team = problem_.shares_anchors && !problem_.anchors.counts.data ? kTeam : 1;
     const int64_t teams = CeilDiv(images, in_team);
@@ -50,13 +52,16 @@ class Matcher {
 
   Status ReadBoxes() {
     const PaddedBoxes& boxes = problem_.boxes;
+    if (!kIsUpright<Figure>) box_figures_.resize(boxes.images * boxes.rows);
     for (int64_t image = 0; image < boxes.images; ++image) {
       first_group_.push_back(groups_.size());
       for (int row = 0, count = 0; row < boxes.RealRows(image); ++row) {
         const Real* numbers = boxes.Row<Real>(image, row);
-        const Box<Real> box = ReadBox(problem_.format, numbers);
-        if (!IsUsable(box)) return NotFinite(numbers, "boxes[", image, ", ", row, "]");
+        const Figure box = ReadFigure<Figure>(problem_.format, numbers);
+        if (!IsUsable(box))
+          return NotFinite(numbers, boxes.columns, "boxes[", image, ", ", row, "]");
         if (box.area == 0) continue;
+        if (!kIsUpright<Figure>) box_figures_[image * boxes.rows + row] = box;
         if (count % kGroup == 0) groups_.emplace_back();
         groups_.back().boxes.Set(count % kGroup, box);
         groups_.back().rows[count++ % kGroup] = row;
@@ -64,6 +69,25 @@ class Matcher {
     }
     first_group_.push_back(groups_.size());
     return {};
+  }
+
+  void ReadAnchors() {
+    constexpr double kCostOfFigure = 100;
+    const int64_t count = FirstAnchor(problem_.anchors.images - 1) + problem_.anchors.rows;
+    anchor_figures_.resize(count);
+    hulls_.resize(4 * count);
+    ParallelRuns(pool_, count, kCostOfFigure, [&](int64_t at, int64_t end) {
+      for (; at < end; ++at) {
+        const Figure& own = anchor_figures_[at] =
+            ReadFigure<Figure>(problem_.format, problem_.anchors.Row<Real>(0, at));
+        const Real edges[] = {IsUsable(own) ? own.x1 : own.area, own.y1, own.x2, own.y2};
+        std::copy_n(edges, 4, &hulls_[4 * at]);
+      }
+    });
+  }
+
+  int64_t FirstAnchor(int64_t image) const {
+    return problem_.shares_anchors ? 0 : image * problem_.anchors.rows;
   }
 
   int GroupCount(int64_t image) const {
@@ -77,19 +101,26 @@ class Matcher {
   // Without the padding.
   AnchorRun<Real> RunOf(int64_t image, int64_t run) const {
     const int64_t first = run * run_length_;
-    return {problem_.format, problem_.Anchor<Real>(image, first),
-            Clamp<int64_t>(problem_.anchors.RealRows(image) - first, 0, run_length_)};
+    const int64_t count = Clamp<int64_t>(problem_.anchors.RealRows(image) - first, 0, run_length_);
+    if (kIsUpright<Figure>) return {problem_.format, problem_.Anchor<Real>(image, first), count};
+    return {BoxFormat{}, &hulls_[4 * (FirstAnchor(image) + first)], count};
   }
 
   ImageOfRun<Real> ImageOf(int64_t image, int64_t run) {
     const int64_t at = image * problem_.anchors.rows + run * run_length_;
+    ExactIou<Real> exact;
+    if constexpr (!kIsUpright<Figure>) {
+      exact = exact.Between(&anchor_figures_[FirstAnchor(image) + run * run_length_],
+                            box_figures_.data() + image * problem_.boxes.rows);
+    }
     return {groups_.data() + first_group_[image],
             GroupCount(image),
             problem_.Thresholds<Real>(GroupCount(image) > 0),
             problem_.keep_best ? BestIn(image, run) : nullptr,
             problem_.indices.From(at),
             problem_.states.From(at),
-            static_cast<Real*>(problem_.ious) + at};
+            static_cast<Real*>(problem_.ious) + at,
+            exact};
   }
 
   void Match(int64_t first_image, int image_count, int64_t number) {
@@ -120,26 +151,26 @@ class Matcher {
         }
       }
     }
-    ParallelFor(
-        pool_, pool_.WorkersFor(2 * visits), problem_.boxes.images * runs_, [&](int64_t task) {
-          const int64_t image = task / runs_;
-          const AnchorRun<Real> run = RunOf(image, task % runs_);
-          const BestInRun<Real>* best = BestIn(image, task % runs_);
-          for (int64_t box = 0; box < int64_t{GroupCount(image)} * kGroup; ++box) {
-            if (best[box].iou == 0) continue;
-            loops_.promote(run, groups_[first_group_[image] + box / kGroup].boxes[box % kGroup],
-                           best[box], ImageOf(image, task % runs_).states);
-          }
-        });
+    ParallelFor(pool_, pool_.WorkersFor(2 * visits), problem_.boxes.images * runs_,
+                [&](int64_t task) {
+                  const int64_t image = task / runs_;
+                  const AnchorRun<Real> run = RunOf(image, task % runs_);
+                  const ImageOfRun<Real> own = ImageOf(image, task % runs_);
+                  for (int box = 0; box < own.group_count * kGroup; ++box) {
+                    if (own.best[box].iou > 0) loops_.promote(run, own, box);
+                  }
+                });
   }
 
   Status ExplainBadAnchor() const {
     for (int64_t image = 0; image < problem_.anchors.images; ++image) {
       for (int64_t row = 0; row < problem_.anchors.RealRows(image); ++row) {
         const Real* numbers = problem_.Anchor<Real>(image, row);
-        if (IsUsable(ReadBox(problem_.format, numbers))) continue;
-        return problem_.shares_anchors ? NotFinite(numbers, "anchors[", row, "]")
-                                       : NotFinite(numbers, "anchors[", image, ", ", row, "]");
+        if (IsUsable(ReadFigure<Figure>(problem_.format, numbers))) continue;
+        const int columns = problem_.anchors.columns;
+        return problem_.shares_anchors
+                   ? NotFinite(numbers, columns, "anchors[", row, "]")
+                   : NotFinite(numbers, columns, "anchors[", image, ", ", row, "]");
       }
     }
     return Error(Status::kInternal, "the anchors changed while they were matched");
@@ -151,13 +182,16 @@ class Matcher {
   std::vector<BoxGroup<Real>> groups_;
   std::vector<int64_t> first_group_;  // Of each image, and then their number.
   std::vector<BestInRun<Real>> best_;
+  std::vector<Figure> anchor_figures_, box_figures_;  // Empty for upright boxes.
+  std::vector<Real> hulls_;                           // Of those anchors, as xyxy.
   int64_t run_length_ = 0, runs_ = 0;
   std::atomic<bool> has_bad_anchor_{false};
 };
 
 Status Run(Pass, const MatchProblem& problem, const ThreadPool& pool) {
-  return problem.is_float64 ? Matcher<double>(problem, pool).Run()
-                            : Matcher<float>(problem, pool).Run();
+  return DispatchFigure(problem.is_float64, problem.format, [&](auto figure) {
+    return Matcher<decltype(figure)>(problem, pool).Run();
+  });
 }
 
 const bool registered = RegisterKernel(Run);

@@ -33,11 +33,24 @@ struct AnchorBlock {
   int count;
 };
 
+// Of a vector of anchors, from the one at `first`, and the box in `row`.
+template <bool kUpright, typename Real>
+TF_ROI_INLINE Full<Real> Ious(const Box<Full<Real>>& anchors, int64_t first, int64_t end,
+                              const Box<Full<Real>>& box, int row, const ExactIou<Real>& exact) {
+  if constexpr (kUpright) return Iou(anchors, box);
+  Full<Real> ious{};
+  ForEachBit(LaneBits(Meet(anchors, box)), [&](int lane) TF_ROI_INLINE_LAMBDA {
+    if (first + lane < end) ious[lane] = exact(first + lane, row);
+  });
+  return ious;
+}
+
 // One block's matches in one image.
-template <typename Real>
+template <typename Real, bool kUpright>
 class BlockMatches {
  public:
-  TF_ROI_INLINE explicit BlockMatches(const AnchorBlock<Real>& block) : block_(block) {}
+  TF_ROI_INLINE BlockMatches(const AnchorBlock<Real>& block, const ExactIou<Real>& exact)
+      : block_(block), exact_(exact) {}
 
   TF_ROI_INLINE void Compare(const BoxGroup<Real>& group, BestInRun<Real>* best) {
     unsigned near = 0;
@@ -78,7 +91,8 @@ class BlockMatches {
     Full<Real> highest{};
     TF_ROI_UNROLL
     for (int i = 0; i < kVectors; ++i) {
-      const Full<Real> iou = Iou(block_.anchors[i], box);
+      const Full<Real> iou = Ious<kUpright>(block_.anchors[i], block_.first + i * kLanes,
+                                            block_.first + block_.count, box, row, exact_);
       rows_[i] = iou > ious_[i] ? FullIndices<Real>{} + row : rows_[i];
       ious_[i] = Max(ious_[i], iou);
       highest = Max(highest, iou);
@@ -97,12 +111,13 @@ class BlockMatches {
   }
 
   const AnchorBlock<Real>& block_;
+  const ExactIou<Real>& exact_;
   Full<Real> ious_[kVectors] = {};
   FullIndices<Real> rows_[kVectors] = {};
 };
 
-template <typename Real>
-bool Match(const AnchorRun<Real>& run, const ImageOfRun<Real>* images, int image_count) {
+template <bool kUpright, typename Real>
+bool MatchAs(const AnchorRun<Real>& run, const ImageOfRun<Real>* images, int image_count) {
   constexpr int kBlocks = 8;  // They stay in the nearest cache while each image takes its turn.
   AnchorBlock<Real> blocks[kBlocks];
   for (int64_t first = 0; first < run.count;) {
@@ -112,7 +127,7 @@ bool Match(const AnchorRun<Real>& run, const ImageOfRun<Real>* images, int image
     }
     for (const ImageOfRun<Real>* image = images; image < images + image_count; ++image) {
       for (int block = 0; block < count; ++block) {
-        BlockMatches<Real> matches(blocks[block]);
+        BlockMatches<Real, kUpright> matches(blocks[block], image->exact);
         for (int i = 0; i < image->group_count; ++i) {
           matches.Compare(image->groups[i],
                           image->best ? image->best + i * BoxGroup<Real>::kCount : nullptr);
@@ -125,13 +140,25 @@ bool Match(const AnchorRun<Real>& run, const ImageOfRun<Real>* images, int image
 }
 
 template <typename Real>
-void Promote(const AnchorRun<Real>& run, const Box<Real>& box, const BestInRun<Real>& best,
-             IndexBuffer states) {
+bool Match(const AnchorRun<Real>& run, const ImageOfRun<Real>* images, int image_count) {
+  return images->exact.measure ? MatchAs<false>(run, images, image_count)
+                               : MatchAs<true>(run, images, image_count);
+}
+
+template <typename Real>
+void Promote(const AnchorRun<Real>& run, const ImageOfRun<Real>& image, int number) {
+  constexpr int kGroup = BoxGroup<Real>::kCount;
+  const BoxGroup<Real>& group = image.groups[number / kGroup];
+  const Box<Full<Real>> box = SplatBox(group.boxes[number % kGroup]);
+  const BestInRun<Real> best = image.best[number];
   for (int64_t at = best.begin; at < best.end; at += kFullLanes<Real>) {
+    const Box<Full<Real>> anchors = ReadBoxes(run.format, run.anchors + 4 * at, best.end - at);
     const Full<Real> iou =
-        Iou(ReadBoxes(run.format, run.anchors + 4 * at, best.end - at), SplatBox(box));
+        image.exact.measure
+            ? Ious<false>(anchors, at, best.end, box, group.rows[number % kGroup], image.exact)
+            : Iou(anchors, box);
     ForEachBit(LaneBits(iou == best.iou),
-               [&](int lane) TF_ROI_INLINE_LAMBDA { states.Set(at + lane, kObject); });
+               [&](int lane) TF_ROI_INLINE_LAMBDA { image.states.Set(at + lane, kObject); });
   }
 }
 

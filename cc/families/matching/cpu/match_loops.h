@@ -4,6 +4,7 @@
 #define TF_ROI_CC_FAMILIES_MATCHING_CPU_MATCH_LOOPS_H_
 
 #include "cc/cpu/runtime/box_columns.h"
+#include "cc/cpu/runtime/exact_iou.h"
 #include "cc/cpu/runtime/isa.h"
 #include "cc/families/matching/problem.h"
 
@@ -28,6 +29,7 @@ struct BestInRun {
   int64_t end;
 };
 
+// For other figures than upright boxes, these are their hulls.
 template <typename Real>
 struct AnchorRun {
   BoxFormat format;
@@ -45,6 +47,7 @@ struct ImageOfRun {
   IndexBuffer indices;
   IndexBuffer states;
   Real* ious;
+  ExactIou<Real> exact;  // Between the run's anchors and the image's rows.
 };
 
 template <typename Real>
@@ -52,9 +55,8 @@ struct MatchLoops {
   // For images that share the anchors. False if one of those is not finite.
   bool (*match)(const AnchorRun<Real>& run, const ImageOfRun<Real>* images, int image_count);
 
-  // Makes objects of the anchors that reach `best`.
-  void (*promote)(const AnchorRun<Real>& run, const Box<Real>& box, const BestInRun<Real>& best,
-                  IndexBuffer states);
+  // Makes objects of the anchors that reach the best of one box of the groups.
+  void (*promote)(const AnchorRun<Real>& run, const ImageOfRun<Real>& image, int box);
 
   template <Isa>
   static MatchLoops For();

@@ -22,19 +22,19 @@ TF_ROI_DEVICE IouBits<Real> BitsOf(Real iou) {
 
 // The first pass writes the results, and each box's highest IoU if `highest` is given. The second
 // makes objects of the anchors that reach it.
-template <typename Real, bool kIsSecondPass>
+template <typename Figure, bool kIsSecondPass, typename Real = RealOf<Figure>>
 __global__ void __launch_bounds__(kItemThreads)
     MatchKernel(const __grid_constant__ MatchProblem problem, int64_t blocks_of_image,
                 IouBits<Real>* highest) {
-  __shared__ Box<Real> boxes[kItemThreads];
+  __shared__ Figure boxes[kItemThreads];
   __shared__ IouBits<Real> batch_highest[kItemThreads];
   const int64_t image = blockIdx.x / blocks_of_image;
   const int64_t row = blockIdx.x % blocks_of_image * kItemThreads + threadIdx.x;
   const int64_t anchor_count = problem.anchors.RealRows(image);
   const int64_t box_count = problem.boxes.RealRows(image);
   const bool is_real = row < anchor_count;
-  const Box<Real> anchor =
-      is_real ? ReadBox(problem.format, problem.Anchor<Real>(image, row)) : Box<Real>{};
+  const Figure anchor =
+      is_real ? ReadFigure<Figure>(problem.format, problem.Anchor<Real>(image, row)) : Figure{};
   Real best = 0, all_areas = 0;  // The sum is NaN if a box is not finite.
   int64_t best_row = 0;
   bool reaches_highest = false;
@@ -43,7 +43,7 @@ __global__ void __launch_bounds__(kItemThreads)
     const int own = threadIdx.x;
     const int64_t own_box = image * problem.boxes.rows + first + own;
     if (own < size) {
-      boxes[own] = ReadBox(problem.format, problem.boxes.Row<Real>(0, own_box));
+      boxes[own] = ReadFigure<Figure>(problem.format, problem.boxes.Row<Real>(0, own_box));
       batch_highest[own] = kIsSecondPass ? highest[own_box] : 0;
     }
     __syncthreads();
@@ -77,7 +77,7 @@ __global__ void __launch_bounds__(kItemThreads)
   static_cast<Real*>(problem.ious)[at] = is_bad ? static_cast<Real>(NAN) : best;
 }
 
-template <typename Real>
+template <typename Figure, typename Real = RealOf<Figure>>
 Status Match(const MatchProblem& problem, const Context& context) {
   const int64_t blocks_of_image = CeilDiv<int64_t>(problem.anchors.rows, kItemThreads);
   const int64_t blocks = problem.boxes.images * blocks_of_image;
@@ -85,15 +85,16 @@ Status Match(const MatchProblem& problem, const Context& context) {
   IouBits<Real>* highest;
   TF_ROI_RETURN_IF_ERROR(Allocate(context, boxes, &highest));
   TF_ROI_RETURN_IF_ERROR(Clear(context, highest, boxes * sizeof(*highest)));
-  TF_ROI_RETURN_IF_ERROR(Launch(context, MatchKernel<Real, false>, blocks, kItemThreads, problem,
+  TF_ROI_RETURN_IF_ERROR(Launch(context, MatchKernel<Figure, false>, blocks, kItemThreads, problem,
                                 blocks_of_image, highest));
   if (boxes == 0) return {};
-  return Launch(context, MatchKernel<Real, true>, blocks, kItemThreads, problem, blocks_of_image,
+  return Launch(context, MatchKernel<Figure, true>, blocks, kItemThreads, problem, blocks_of_image,
                 highest);
 }
 
 Status Run(Pass, const MatchProblem& problem, const Context& context) {
-  return problem.is_float64 ? Match<double>(problem, context) : Match<float>(problem, context);
+  return DispatchFigure(problem.is_float64, problem.format,
+                        [&](auto figure) { return Match<decltype(figure)>(problem, context); });
 }
 
 const bool registered = RegisterKernel(Run);

@@ -46,16 +46,23 @@ template <typename T>
 void PoolChannelsLast(Pass pass, const PoolProblem& problem, const ThreadPool& pool) {
   const IndexedMaps& tensors = problem.tensors;
   const auto loops = ActiveLoops<WindowLoops<T>>();
-  const std::vector<Range> rows = Tabulate(pass, problem.y), columns = Tabulate(pass, problem.x);
+  const std::vector<Range> columns = Tabulate(pass, problem.x);
   const bool stream = PrepareResults(pass, tensors);
-  const int64_t height = rows.size();
-  const double cost = (static_cast<double>(rows[0].size()) * columns[0].size() + 3) *
+  const int64_t height = pass == Pass::kBackward ? tensors.height : tensors.pooled_height;
+  const auto first_of = [&](int y) {
+    return pass == Pass::kBackward ? problem.Covering(y, 0) : problem.WindowAt(y, 0);
+  };
+  const double cost = (static_cast<double>(first_of(0).slices.size()) * first_of(0).rows.size() *
+                           columns[0].size() +
+                       3) *
                       columns.size() * tensors.channels;
   ParallelRuns(pool, tensors.images * height, cost, [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row) {
       const int64_t image = row / height;
       const int y = static_cast<int>(row % height);
-      const Windows windows{&rows[y], columns.data(), 1, static_cast<int>(columns.size())};
+      const Window first = first_of(y);
+      const Windows windows{&first.rows,  columns.data(),    1, static_cast<int>(columns.size()),
+                            first.slices, first.slice_height};
       const auto map =
           Plane<T>{static_cast<T*>(tensors.maps), tensors.width, tensors.channels}.From(
               image * tensors.height, 0);

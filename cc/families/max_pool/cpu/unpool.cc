@@ -3,7 +3,7 @@
 // while the band is in cache.
 #include <algorithm>
 #include <atomic>
-#include <cstring>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -18,14 +18,18 @@ namespace {
 Status ExplainBadIndex(const IndexedMaps& tensors) {
   int64_t at = 0;
   while (tensors.indices[at] >= -1 && tensors.indices[at] < tensors.pixels()) ++at;
-  const int64_t h = tensors.pooled_height, w = tensors.pooled_width, c = tensors.channels;
-  const int64_t last = tensors.channels_first ? w : c, third = tensors.channels_first ? h : w;
-  const int64_t second = tensors.channels_first ? c : h;
-  return Error(Status::kBadData, "indices[", at / last / third / second, ", ",
-               at / last / third % second, ", ", at / last % third, ", ", at % last, "] is ",
-               tensors.indices[at], ", but must be in [0, ", tensors.pixels(),
-               ") for an output_size of ", tensors.height, " by ", tensors.width,
-               ", or -1 to be skipped");
+  std::vector<int64_t> dims{tensors.pooled_depth, tensors.pooled_height / tensors.pooled_depth,
+                            tensors.pooled_width};
+  dims.erase(dims.begin(), dims.end() - tensors.axes);
+  dims.insert(tensors.channels_first ? dims.begin() : dims.end(), tensors.channels);
+  std::string subscript;
+  int64_t rest = at;
+  for (auto dim = dims.rbegin(); dim != dims.rend(); rest /= *dim++) {
+    subscript.insert(0, ", " + std::to_string(rest % *dim));
+  }
+  return Error(Status::kBadData, "indices[", rest, subscript, "] is ", tensors.indices[at],
+               ", but must be in [0, ", tensors.pixels(),
+               "), the pixels of output_size, or -1 to be skipped");
 }
 
 // Values are only moved, so `Bits` is an integer of their size.

@@ -30,7 +30,7 @@ __global__ void __launch_bounds__(kItemThreads, 1) PoolKernel(PoolProblem proble
   const Place at(offset, tensors.pooled_height, tensors.pooled_width, channels);
   ReduceWindow<kWidth>(
       static_cast<const T*>(tensors.maps) + at.image * tensors.pixels() * channels + at.channel,
-      tensors.width, channels, {problem.y.Window(at.y), problem.x.Window(at.x)},
+      tensors.width, channels, problem.WindowAt(at.y, at.x),
       static_cast<T*>(tensors.values) + offset, tensors.indices.From(offset), finds);
 }
 
@@ -41,18 +41,14 @@ __global__ void __launch_bounds__(kItemThreads, 1) PoolGradientKernel(PoolProble
   const int64_t offset = ItemIndex() * kWidth, channels = tensors.channels;
   if (offset >= tensors.map_count()) return;
   const Place at(offset, tensors.height, tensors.width, channels);
-  const Range rows = problem.y.Covering(at.y), columns = problem.x.Covering(at.x);
   const int64_t first = at.image * tensors.pooled_pixels() * channels + at.channel;
   RealFor<T> sums[kWidth] = {};
-  for (int y = rows.begin; y < rows.end; ++y) {
-    TF_ROI_NO_UNROLL
-    for (int x = columns.begin; x < columns.end; ++x) {
-      const int64_t window = first + (y * tensors.pooled_width + x) * channels;
-      WindowGradient<T, kWidth>(static_cast<const T*>(tensors.values) + window,
-                                tensors.indices.From(window))
-          .AddShareOf(at.y * tensors.width + at.x, sums);
-    }
-  }
+  problem.Covering(at.y, at.x).ForEachPixel(tensors.pooled_width, [&](int number) {
+    const int64_t window = first + number * channels;
+    WindowGradient<T, kWidth>(static_cast<const T*>(tensors.values) + window,
+                              tensors.indices.From(window))
+        .AddShareOf(at.y * tensors.width + at.x, sums);
+  });
   Pack<T, kWidth>::Store(sums, static_cast<T*>(tensors.maps) + offset);
 }
 
@@ -74,7 +70,8 @@ Status LaunchPool(Pass pass, const PoolProblem& problem, const Context& context)
 
 // With channels first, neighbouring threads take neighbouring windows, so nothing is transposed.
 Status Run(Pass pass, const PoolProblem& problem, const Context& context) {
-  return LaunchPool(pass, {problem.tensors.AsChannelsLast(), problem.y, problem.x}, context);
+  return LaunchPool(pass, {problem.tensors.AsChannelsLast(), problem.z, problem.y, problem.x},
+                    context);
 }
 
 const bool registered = RegisterKernel(Run);

@@ -1,5 +1,7 @@
 #include "cc/operator/kernel.h"
 
+#include <vector>
+
 #include "cc/cpu/runtime/memory.h"
 #include "cc/cpu/runtime/thread_pool.h"
 #include "cc/families/overlap/cpu/overlap_loops.h"
@@ -9,7 +11,27 @@ namespace {
 
 constexpr double kCostOfPair = 4;
 
-template <typename Real>
+template <typename Figure, typename Real>
+void MeasureOneByOne(const OverlapSettings& settings, const Panel<Real>& panel, Real* result) {
+  std::vector<Figure> sides[2];
+  for (int64_t row = 0; row < panel.rows; ++row) {
+    for (const int input : {0, 1}) {
+      if (row > 0 && panel.row_strides[input] == 0) continue;
+      const Real* numbers = panel.inputs[input] + row * panel.row_strides[input];
+      sides[input].resize(panel.advances[input] ? panel.columns : 1);
+      for (Figure& figure : sides[input]) {
+        figure = ReadFigure<Figure>(settings.format, numbers);
+        numbers += settings.format.columns();
+      }
+    }
+    for (int at = 0; at < panel.columns; ++at) {
+      result[row * panel.stride + at] = OverlapOfFigures(
+          settings.mode, sides[0][at * panel.advances[0]], sides[1][at * panel.advances[1]]);
+    }
+  }
+}
+
+template <typename Figure, typename Real = RealOf<Figure>>
 void MeasureAll(const OverlapProblem& problem, const ThreadPool& pool) {
   constexpr int64_t kPairsOfTask = 1 << 16;
   const BoxBroadcast& pairs = problem.pairs;
@@ -20,7 +42,9 @@ void MeasureAll(const OverlapProblem& problem, const ThreadPool& pool) {
   const int64_t height = Min(down.size, kPairsOfTask / width);
   const int64_t strips = CeilDiv(across.size, width), bands = CeilDiv(down.size, height);
   const int64_t matrices = pairs.count / (across.size * down.size);
-  const auto measure = ActiveLoops<OverlapLoops<Real>>().measure;
+  auto measure = ActiveLoops<OverlapLoops<Real>>().measure;
+  if constexpr (!kIsUpright<Figure>) measure = MeasureOneByOne<Figure, Real>;
+  const double cost = kIsUpright<Figure> ? kCostOfPair : 10 * kCostOfPair;
   AdviseHugePages(problem.result, pairs.count * sizeof(Real));
   const auto run_panel = [&](int64_t task) {
     const int64_t left = task % strips * width, top = task / strips % bands * height;
@@ -36,7 +60,7 @@ void MeasureAll(const OverlapProblem& problem, const ThreadPool& pool) {
                             across.size};
     measure(problem, panel, static_cast<Real*>(problem.result) + first);
   };
-  ParallelRuns(pool, matrices * bands * strips, kCostOfPair * width * height,
+  ParallelRuns(pool, matrices * bands * strips, cost * width * height,
                [&](int64_t task, int64_t end) {
                  while (task < end) run_panel(task++);
                });
@@ -80,7 +104,8 @@ void Differentiate(const OverlapGradientProblem& problem, int side, const Thread
 }
 
 Status Run(Pass, const OverlapProblem& problem, const ThreadPool& pool) {
-  problem.is_float64 ? MeasureAll<double>(problem, pool) : MeasureAll<float>(problem, pool);
+  DispatchFigure(problem.is_float64, problem.format,
+                 [&](auto figure) { MeasureAll<decltype(figure)>(problem, pool); });
   return {};
 }
 

@@ -9,7 +9,7 @@ constexpr int kPairsOfThread = 8;
 constexpr int kSumThreads = 64;
 
 // A warp takes a strip of the result's last axis, so that it finds its inputs once.
-template <typename Real>
+template <typename Figure, typename Real = RealOf<Figure>>
 __global__ void __launch_bounds__(kItemThreads)
     OverlapKernel(const __grid_constant__ OverlapProblem problem, int64_t strips) {
   const BoxBroadcast::Dim& across = problem.pairs.dims[0];
@@ -22,12 +22,12 @@ __global__ void __launch_bounds__(kItemThreads)
   TF_ROI_NO_UNROLL
   for (int64_t column = left + threadIdx.x % kWarp; column < end; column += kWarp) {
     const auto read = [&](int input) {
-      return ReadBox(problem.format, static_cast<const Real*>(problem.inputs[input]) +
-                                         offsets[input] + column * across.strides[input]);
+      return ReadFigure<Figure>(problem.format, static_cast<const Real*>(problem.inputs[input]) +
+                                                    offsets[input] +
+                                                    column * across.strides[input]);
     };
-    const Box<Real> a = read(0), b = read(1);
-    static_cast<Real*>(problem.result)[row * across.size + column] = Overlap<Real>(
-        problem.mode, a, b, AspectAngle(problem.mode, a) - AspectAngle(problem.mode, b));
+    static_cast<Real*>(problem.result)[row * across.size + column] =
+        OverlapOfFigures(problem.mode, read(0), read(1));
   }
 }
 
@@ -66,8 +66,10 @@ Status Run(Pass, const OverlapProblem& problem, const Context& context) {
   if (problem.pairs.count == 0) return {};
   const int64_t width = problem.pairs.dims[0].size;
   const int64_t strips = CeilDiv<int64_t>(width, kWarp * kPairsOfThread);
-  return LaunchItems(context, problem.is_float64 ? OverlapKernel<double> : OverlapKernel<float>,
-                     problem.pairs.count / width * strips * kWarp, problem, strips);
+  return DispatchFigure(problem.is_float64, problem.format, [&](auto figure) {
+    return LaunchItems(context, OverlapKernel<decltype(figure)>,
+                       problem.pairs.count / width * strips * kWarp, problem, strips);
+  });
 }
 
 Status RunGradient(Pass, const OverlapGradientProblem& problem, const Context& context) {

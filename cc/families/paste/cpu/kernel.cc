@@ -110,7 +110,7 @@ Status PasteAll(Pass pass, const PasteProblem& problem, const ThreadPool& pool) 
   const int64_t count = problem.count();
   for (int64_t mask = 0; mask < count; ++mask) {
     if (problem.Place<Real>(mask).kind != Placement<Real>::kBad) continue;
-    return NotFinite(boxes.Row<Real>(0, mask), "the box of mask ", mask);
+    return NotFinite(boxes.Row<Real>(0, mask), 4, "the box of mask ", mask);
   }
   const bool forward = pass == Pass::kForward;
   if (count == 0 || (forward ? problem.pixels() : problem.cells()) == 0) return {};

@@ -3,19 +3,18 @@
 #define TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_AXIS_TABLES_H_
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 #include <vector>
 
 #include "cc/families/roi_align/cpu/sample_loops.h"
-#include "cc/families/roi_align/cpu/tap_matrix.h"
-#include "cc/families/roi_align/geometry.h"
+#include "cc/families/roi_align/cpu/tap_table.h"
+#include "cc/families/roi_align/grids.h"
 
 namespace tf_roi::cpu {
 
 // Holds every one of `bins` that reads any of `pixels`.
-template <typename Real>
-Range BinsNear(const AlignAxis<Real>& axis, int bins, Range pixels) {
+template <typename Axis>
+Range BinsNear(const Axis& axis, int bins, Range pixels) {
   // The most bins, fewer than `limit`, that can be dropped from one end.
   const auto droppable = [&](int limit, auto&& end_of) {
     int count = 0;
@@ -32,9 +31,8 @@ Range BinsNear(const AlignAxis<Real>& axis, int bins, Range pixels) {
           bins - droppable(bins - first, [=](int count) { return Range{bins - count, bins}; })};
 }
 
-template <typename Real>
-Rectangle BinsNear(const AlignGrid<Real>& grid, const RegionProblem& problem,
-                   const Rectangle& pixels) {
+template <typename Grid>
+Rectangle BinsNear(const Grid& grid, const RegionProblem& problem, const Rectangle& pixels) {
   return {BinsNear(grid.y, problem.crop_height, pixels.rows),
           BinsNear(grid.x, problem.crop_width, pixels.columns)};
 }
@@ -51,7 +49,7 @@ int KeepSamplesNear(Range pixels, BinSamples<Real>* samples) {
     int low = 0, high = samples->count;
     while (low < high) {
       const int middle = (low + high) / 2;
-      if (((*samples)[middle].low.index >= pixel) != (samples->span < 0)) {
+      if (((*samples)[middle].low.index + samples->offset >= pixel) != (samples->span < 0)) {
         high = middle;
       } else {
         low = middle + 1;
@@ -63,6 +61,12 @@ int KeepSamplesNear(Range pixels, BinSamples<Real>* samples) {
   samples->phase += static_cast<Real>(first);
   samples->count = end - first;
   return first;
+}
+
+template <typename Real>
+void KeepSamplesNear(Range pixels, StackedSamples<Real>* samples) {
+  const int height = samples->height;
+  KeepSamplesNear({pixels.begin / height, (pixels.end - 1) / height + 1}, &samples->slices);
 }
 
 // Reused from box to box, so that it soon stops allocating. A table lasts until the next call.
@@ -84,57 +88,30 @@ class AxisTables {
   }
 
   // A line for each bin, whose taps are pixels.
-  TapMatrix<Real> PixelsOfBins(const AlignAxis<Real>& axis, Range bins, Range pixels = kAllPixels) {
-    starts_.resize(bins.size() + 1);
-    int64_t size = starts_[0] = 0;
-    for (int line = 0; line < bins.size(); ++line) {
-      BinSamples<Real> samples = axis.Bin(bins.begin + line);
+  template <typename Axis>
+  TapMatrix<Real> PixelsOfBins(const Axis& axis, Range bins, Range pixels = kAllPixels) {
+    by_bin_.Clear();
+    for (int bin = bins.begin; bin < bins.end; ++bin) {
+      auto samples = axis.Bin(bin);
       KeepSamplesNear(pixels, &samples);
-      Tap<Real>* taps = WithRoom(taps_, size + 2 * samples.count);
+      int64_t size = by_bin_.size();
+      Tap<Real>* taps = by_bin_.WithRoom(size + samples.MostTaps());
       samples.ForEachMeanTap([&](Tap<Real> tap) { taps[size++] = tap; });
-      starts_[line + 1] = size;
+      by_bin_.EndLine(size);
     }
-    return {starts_.data(), taps_.data(), bins.size()};
+    return by_bin_.matrix();
   }
 
   // The transpose: a line for each of `pixels`, whose taps are bins, in increasing order.
-  TapMatrix<Real> BinsOfPixels(const AlignAxis<Real>& axis, Range bins, Range pixels) {
-    starts_.assign(pixels.size() + 1, 0);
-    int64_t size = 0;
-    for (int bin = bins.begin; bin < bins.end; ++bin) {
-      BinSamples<Real> samples = axis.Bin(bin);
-      KeepSamplesNear(pixels, &samples);
-      Entry* entries = WithRoom(entries_, size + 2 * samples.count);
-      samples.ForEachMeanTap([&](Tap<Real> tap) {
-        if (!pixels.Contains(tap.index)) return;
-        entries[size++] = {tap.index - pixels.begin, {bin, tap.weight}};
-        ++starts_[tap.index - pixels.begin];
-      });
-    }
-    // A counting sort. Filling from the back turns each line's end into its start.
-    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    Tap<Real>* taps = WithRoom(taps_, size);
-    while (size-- > 0) taps[--starts_[entries_[size].line]] = entries_[size].tap;
-    return {starts_.data(), taps, pixels.size()};
+  template <typename Axis>
+  TapMatrix<Real> BinsOfPixels(const Axis& axis, Range bins, Range pixels) {
+    return by_pixel_.Transpose(PixelsOfBins(axis, bins, pixels), bins.begin, pixels);
   }
 
  private:
-  struct Entry {
-    int line;
-    Tap<Real> tap;
-  };
-
-  template <typename Item>
-  static Item* WithRoom(std::vector<Item>& items, size_t size) {
-    if (items.size() < size) items.resize(2 * size);
-    return items.data();
-  }
-
   std::vector<SampleList<Real>> lists_;
   std::vector<Sample<Real>> samples_;
-  std::vector<int64_t> starts_;
-  std::vector<Tap<Real>> taps_;
-  std::vector<Entry> entries_;
+  TapTable<Real> by_bin_, by_pixel_;
 };
 
 template <typename Real>

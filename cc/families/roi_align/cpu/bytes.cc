@@ -1,4 +1,4 @@
-// RoIAlign's average mode on uint8 or bool features. They have few channels, so the separable loops
+// RoIAlign's means on uint8 or bool features. They have few channels, so the separable loops
 // serve, and with channels first each channel is a map of its own.
 #include <algorithm>
 #include <vector>
@@ -16,7 +16,7 @@ namespace {
 void CropOneBox(const ByteAlignProblem& problem, const Region<float>& region, int64_t box,
                 GridTables<float>& tables, std::vector<float>& scratch) {
   const Level& level = problem.levels[region.level];
-  const AlignGrid<float> grid = MakeAlignGrid(region, level, problem, problem.settings);
+  const AlignGrid<float> grid = AlignGrid<float>::Of(region, level, problem, problem.settings);
   const Rectangle bins = problem.all_bins();
   const int64_t planes = problem.channels_first ? problem.channels : 1;
   const int64_t channels = problem.channels / planes;
@@ -40,8 +40,8 @@ Status Run(Pass, const ByteAlignProblem& problem, const ThreadPool& pool) {
   TF_ROI_RETURN_IF_ERROR(LocateBoxes(problem, &regions));
   if (problem.channels == 0) return {};
   const std::vector<Footprint> footprints = FindFootprints(regions, [&](int64_t box) {
-    return MakeAlignGrid(regions[box], problem.levels[regions[box].level], problem,
-                         problem.settings)
+    return AlignGrid<float>::Of(regions[box], problem.levels[regions[box].level], problem,
+                                problem.settings)
         .Pixels(problem.all_bins());
   });
   const int64_t size = problem.bins() * problem.channels;

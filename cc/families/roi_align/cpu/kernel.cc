@@ -7,13 +7,14 @@
 #include "cc/cpu/runtime/memory.h"
 #include "cc/families/roi_align/cpu/axis_tables.h"
 #include "cc/families/roi_align/cpu/means.h"
+#include "cc/families/roi_align/cpu/rotated_means.h"
 #include "cc/families/roi_align/cpu/sample_loops.h"
 #include "cc/operator/kernel.h"
 
 namespace tf_roi::cpu {
 namespace {
 
-template <typename T>
+template <typename T, typename Grid>
 class RoiAlignRun {
  public:
   using Real = RealFor<T>;
@@ -25,7 +26,7 @@ class RoiAlignRun {
     TF_ROI_RETURN_IF_ERROR(LocateBoxes(problem, &regions_));
     all_channels_ = problem.channels;
     footprints_ = FindFootprints(
-        regions_, [&](int64_t box) { return Grid(problem, box).Pixels(problem.all_bins()); });
+        regions_, [&](int64_t box) { return GridOf(problem, box).Pixels(problem.all_bins()); });
     if (pass_ != Pass::kBackward) order_ = SpatialOrder(footprints_);
     if (pass_ == Pass::kBoxes) {
       BoxGradient(problem);
@@ -39,9 +40,12 @@ class RoiAlignRun {
 
  private:
   using Tables = GridTables<Real>;
+  using Means =
+      std::conditional_t<std::is_same_v<Grid, RotatedGrid<Real>>, RotatedMeans<T>, AlignMeans<T>>;
+  static constexpr bool kHasMaxima = std::is_same_v<Grid, AlignGrid<Real>>;
 
-  AlignGrid<Real> Grid(const RegionProblem& problem, int64_t box) const {
-    return MakeAlignGrid(regions_[box], problem.levels[regions_[box].level], problem, settings_);
+  Grid GridOf(const RegionProblem& problem, int64_t box) const {
+    return Grid::Of(regions_[box], problem.levels[regions_[box].level], problem, settings_);
   }
 
   BinTable<Real> Bins(const AlignGrid<Real>& grid, const Rectangle& bins, Tables& tables,
@@ -53,44 +57,47 @@ class RoiAlignRun {
 
   void Forward(const RegionProblem& problem) const {
     ForEachCrop<T>(pass_, problem, footprints_, order_, pool_, [&] {
-      return [&, means = AlignMeans<T>(problem, all_channels_), tables = Tables()](
+      return [&, means = Means(problem, all_channels_, settings_.mosaic), tables = Tables()](
                  int64_t box, Range rows) mutable {
-        const AlignGrid<Real> grid = Grid(problem, box);
-        const Range columns = problem.all_bins().columns;
+        const Grid grid = GridOf(problem, box);
         const auto map = MapPlane<const T>(problem, regions_[box].level, regions_[box].image);
         const auto crop = CropPlane<T>(problem, problem.crops, box, rows.begin);
-        int64_t* winners = CropPlane<int64_t>(problem, problem.winners, box, rows.begin).data;
-        if (settings_.mode == AlignMode::kAverage) return means.Crop(map, grid, rows, crop);
-        const BinTable<Real> bins = Bins(grid, {rows, columns}, tables);
-        if (pass_ == Pass::kWinners) {
-          loops_.find_winners(map, bins, winners, StreamsCrops(problem, winners));
-        } else if (winners) {
-          loops_.gather_winners(map, bins, winners, crop.data);
-        } else {
-          loops_.maximum(map, bins, crop.data, StreamsCrops(problem, crop.data));
+        if (settings_.is_mean()) return means.Crop(map, grid, rows, crop);
+        if constexpr (kHasMaxima) {
+          int64_t* winners = CropPlane<int64_t>(problem, problem.winners, box, rows.begin).data;
+          const BinTable<Real> bins = Bins(grid, {rows, problem.all_bins().columns}, tables);
+          if (pass_ == Pass::kWinners) {
+            loops_.find_winners(map, bins, winners, StreamsCrops(problem, winners));
+          } else if (winners) {
+            loops_.gather_winners(map, bins, winners, crop.data);
+          } else {
+            loops_.maximum(map, bins, crop.data, StreamsCrops(problem, crop.data));
+          }
         }
       };
     });
   }
 
   void Backward(const RegionProblem& problem) const {
-    const auto grid_of = [&](int64_t box) { return Grid(problem, box); };
+    const auto grid_of = [&](int64_t box) { return GridOf(problem, box); };
     ForEachTile<T>(problem, footprints_, pool_, [&] {
-      return [&, means = AlignMeans<T>(problem, all_channels_),
+      return [&, means = Means(problem, all_channels_, settings_.mosaic),
               tables = Tables()](GradientTile<T>& tile) mutable {
-        if (settings_.mode == AlignMode::kAverage) return means.Gradient(tile, grid_of);
-        tile.Accumulate([&](Plane<Real> sums) {
-          for (const int64_t box : tile.boxes()) {
-            AddMaxima(problem, box, tile.pixels(), tables, sums);
-          }
-        });
+        if (settings_.is_mean()) return means.Gradient(tile, grid_of);
+        if constexpr (kHasMaxima) {
+          tile.Accumulate([&](Plane<Real> sums) {
+            for (const int64_t box : tile.boxes()) {
+              AddMaxima(problem, box, tile.pixels(), tables, sums);
+            }
+          });
+        }
       };
     });
   }
 
   void AddMaxima(const RegionProblem& problem, int64_t box, const Rectangle& tile, Tables& tables,
                  Plane<Real> sums) const {
-    const AlignGrid<Real> grid = Grid(problem, box);
+    const AlignGrid<Real> grid = GridOf(problem, box);
     const Rectangle bins = BinsNear(grid, problem, tile);
     const int top = bins.rows.begin, left = bins.columns.begin;
     loops_.scatter_winners(CropPlane<const T>(problem, problem.crops, box).From(top, left),
@@ -104,29 +111,34 @@ class RoiAlignRun {
     RunChannelsLast(pass_, problem, pool_, [&](const RegionProblem& slab) {
       const double cost = 2 * EstimateWork(slab, footprints_) / order_.size();
       ParallelRuns(pool_, order_.size(), cost, [&](int64_t begin, int64_t end) {
-        std::vector<MovingBin<Real>> columns(slab.crop_width);
-        for (int64_t i = begin; i < end; ++i)
-          AddSlopes(slab, order_[i], columns, &slopes[order_[i]]);
+        for (int64_t i = begin; i < end; ++i) AddSlopes(slab, order_[i], &slopes[order_[i]]);
       });
     });
     for (size_t box = 0; box < slopes.size(); ++box) {
-      slopes[box].Write(problem, box, problem.levels[footprints_[box].level].scale);
+      slopes[box].Write(problem, box, problem.levels[footprints_[box].level]);
     }
   }
 
-  void AddSlopes(const RegionProblem& problem, int64_t box, std::vector<MovingBin<Real>>& columns,
-                 BoxSlopes<Real>* slopes) const {
+  void AddSlopes(const RegionProblem& problem, int64_t box, BoxSlopes<Real>* slopes) const {
     if (footprints_[box].pixels.empty()) return;
-    const AlignGrid<Real> grid = Grid(problem, box);
+    const Grid grid = GridOf(problem, box);
     const auto map = MapPlane<const T>(problem, regions_[box].level, regions_[box].image);
     const auto crop = CropPlane<const T>(problem, problem.crops, box);
     const auto winners = CropPlane<int64_t>(problem, problem.winners, box);
-    for (int x = 0; x < problem.crop_width; ++x) columns[x] = grid.x.Moving(x, problem.crop_width);
-    for (int y = 0; y < problem.crop_height; ++y) {
-      const MovingBin<Real> rows = grid.y.Moving(y, problem.crop_height);
-      for (int x = 0; x < problem.crop_width; ++x) {
-        slopes->Add(loops_.box_slopes(map, rows, columns[x], crop.At(y, x),
-                                      winners.data ? winners.At(y, x) : nullptr, settings_.mode));
+    for (int row = 0; row < problem.crop_height; ++row) {
+      for (int column = 0; column < problem.crop_width; ++column) {
+        const T* gradient = crop.At(row, column);
+        BoxSlopes<Real> own{};
+        if (settings_.is_mean()) {
+          own.AddMean(grid, problem, row, column, [&](int y, int x) {
+            return loops_.dot(map.At(y, x), gradient, map.channels);
+          });
+        } else if constexpr (kHasMaxima) {
+          own = loops_.winner_slopes(map, grid.y.Moving(row, problem.crop_height),
+                                     grid.x.Moving(column, problem.crop_width), gradient,
+                                     winners.At(row, column), settings_.mode);
+        }
+        slopes->Add(own);
       }
     }
   }
@@ -143,7 +155,10 @@ class RoiAlignRun {
 
 Status Run(Pass pass, const AlignProblem& problem, const ThreadPool& pool) {
   return DispatchDtype(problem.dtype, [&](auto value) {
-    return RoiAlignRun<decltype(value)>(pass, problem.settings, pool).Run(problem);
+    using T = decltype(value);
+    return DispatchGrid<RealFor<T>>(problem.boxes.format, [&](auto grid) {
+      return RoiAlignRun<T, decltype(grid)>(pass, problem.settings, pool).Run(problem);
+    });
   });
 }
 

@@ -1,4 +1,4 @@
-// RoIAlign's average mode on one thread: makes each box's tables, and picks the loop that suits it.
+// RoIAlign's means on one thread: makes each box's tables, and picks the loop that suits it.
 #ifndef TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_MEANS_H_
 #define TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_MEANS_H_
 
@@ -21,18 +21,20 @@ class AlignMeans {
   using Real = RealFor<T>;
 
   // `problem` may be one slab of `all_channels`.
-  AlignMeans(const RegionProblem& problem, int64_t all_channels)
+  AlignMeans(const RegionProblem& problem, int64_t all_channels, bool mosaic)
       : problem_(problem),
+        mosaic_(mosaic),
         usual_channels_(problem.channels_first ? Min<int64_t>(all_channels, 16) : all_channels) {}
 
   // Writes some rows of a crop, from the first of them on.
-  void Crop(Plane<const T> map, const AlignGrid<Real>& grid, Range rows, Plane<T> crop) {
+  template <typename Grid>
+  void Crop(Plane<const T> map, const Grid& grid, Range rows, Plane<T> crop) {
     const Range columns = problem_.all_bins().columns, used = grid.x.Pixels(columns);
     const Resampling<T> resampling{map, tables_[0].y.PixelsOfBins(grid.y, rows),
                                    tables_[0].x.PixelsOfBins(grid.x, columns)};
     // Adding whole rows is wasted on samples that lie far apart.
     constexpr int64_t kValuesPerTap = 64;
-    if (usual_channels_ <= kNarrowCrop &&
+    if (usual_channels_ <= kNarrowCrop && !mosaic_ &&
         used.size() * usual_channels_ <= kValuesPerTap * resampling.columns.size()) {
       separable_.store(resampling, used, crop, RowScratch(used.size(), columns.size()),
                        IsLargerThanCache(CropBytes<T>(problem_)));
@@ -44,7 +46,7 @@ class AlignMeans {
   template <typename GridOf>
   void Gradient(GradientTile<T>& tile, GridOf&& grid_of) {
     const std::vector<int64_t>& boxes = tile.boxes();
-    if (usual_channels_ <= kNarrowGradient) {
+    if (usual_channels_ <= kNarrowGradient && !mosaic_) {
       tile.Accumulate([&](Plane<Real> sums) {
         for (const int64_t box : boxes) AddSeparably(tile, box, grid_of(box), sums);
       });
@@ -82,7 +84,8 @@ class AlignMeans {
     return CropPlane<const T>(problem_, problem_.crops, box);
   }
 
-  Job Plan(const GradientTile<T>& tile, int64_t box, const AlignGrid<Real>& grid,
+  template <typename Grid>
+  Job Plan(const GradientTile<T>& tile, int64_t box, const Grid& grid,
            GridTables<Real>& tables) const {
     const Rectangle pixels = tile.PixelsOf(box), bins = BinsNear(grid, problem_, pixels);
     return {{{CropOf(box), tables.y.BinsOfPixels(grid.y, bins.rows, pixels.rows),
@@ -108,8 +111,8 @@ class AlignMeans {
     }
   }
 
-  void AddSeparably(const GradientTile<T>& tile, int64_t box, const AlignGrid<Real>& grid,
-                    Plane<Real> sums) {
+  template <typename Grid>
+  void AddSeparably(const GradientTile<T>& tile, int64_t box, const Grid& grid, Plane<Real> sums) {
     const Rectangle pixels = tile.PixelsOf(box), bins = BinsNear(grid, problem_, pixels);
     const Resampling<T> resampling{CropOf(box).From(bins.rows.begin, 0),
                                    tables_[0].y.PixelsOfBins(grid.y, bins.rows, pixels.rows),
@@ -120,6 +123,7 @@ class AlignMeans {
   }
 
   const RegionProblem& problem_;
+  const bool mosaic_;             // Its bins lie far apart, and adding whole rows would be wasted.
   const int64_t usual_channels_;  // Of a pixel, or of a typical slab.
   const ResampleLoops<T> loops_ = ActiveLoops<ResampleLoops<T>>();
   const SeparableLoops<T> separable_ = ActiveLoops<SeparableLoops<T>>();

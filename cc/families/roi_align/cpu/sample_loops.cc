@@ -139,15 +139,11 @@ Real Dot(const T* a, const T* b, int64_t size) {
 }
 
 template <typename T, typename Real>
-BoxSlopes<Real> BinSlopes(Plane<const T> map, const MovingBin<Real>& rows,
-                          const MovingBin<Real>& columns, const T* gradient, const int64_t* winners,
-                          AlignMode mode) {
+BoxSlopes<Real> WinnerSlopes(Plane<const T> map, const MovingBin<Real>& rows,
+                             const MovingBin<Real>& columns, const T* gradient,
+                             const int64_t* winners, AlignMode mode) {
   BoxSlopes<Real> slopes{};
-  if (!winners) {
-    slopes.AddMean(rows, columns,
-                   [&](int y, int x) { return Dot(map.At(y, x), gradient, map.channels); });
-  }
-  for (int64_t channel = 0; winners && channel < map.channels; ++channel) {
+  for (int64_t channel = 0; channel < map.channels; ++channel) {
     slopes.AddWinner(rows, columns, winners[channel], mode, [&](int y, int x) {
       return (Load<1>(map.At(y, x) + channel) * Load<1>(gradient + channel))[0];
     });
@@ -161,7 +157,7 @@ template <typename T>
 template <Isa>
 SampleLoops<T> SampleLoops<T>::For() {
   return {Maximum<false, T, Real, T>, Maximum<true, T, Real, int64_t>, GatherWinners<T, Real>,
-          ScatterWinners<T, Real>, BinSlopes<T, Real>};
+          ScatterWinners<T, Real>,    WinnerSlopes<T, Real>,           Dot<T>};
 }
 
 TF_ROI_INSTANTIATE_LOOPS(SampleLoops);

@@ -45,10 +45,11 @@ struct SampleLoops {
   void (*scatter_winners)(Plane<const T> crop, BinTable<Real> bins, const int64_t* winners,
                           Rectangle tile, Plane<Real> sums);
 
-  // What one bin adds to its box's gradient. `winners` is null for the average mode.
-  BoxSlopes<Real> (*box_slopes)(Plane<const T> map, const MovingBin<Real>& rows,
-                                const MovingBin<Real>& columns, const T* gradient,
-                                const int64_t* winners, AlignMode mode);
+  // What one bin's maxima add to its box's gradient.
+  BoxSlopes<Real> (*winner_slopes)(Plane<const T> map, const MovingBin<Real>& rows,
+                                   const MovingBin<Real>& columns, const T* gradient,
+                                   const int64_t* winners, AlignMode mode);
+  Real (*dot)(const T* a, const T* b, int64_t size);
 
   template <Isa>
   static SampleLoops For();

@@ -2,7 +2,7 @@
 #ifndef TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_TAP_MATRIX_H_
 #define TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_TAP_MATRIX_H_
 
-#include "cc/families/roi_align/geometry.h"
+#include "cc/families/roi_align/samples.h"
 
 namespace tf_roi::cpu {
 

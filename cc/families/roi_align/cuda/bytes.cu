@@ -1,6 +1,6 @@
-// RoIAlign's average mode on uint8 or bool features, with a thread for each value of the crops.
+// RoIAlign's means on uint8 or bool features, with a thread for each value of the crops.
 #include "cc/cuda/regions/regions.h"
-#include "cc/families/roi_align/geometry.h"
+#include "cc/families/roi_align/grids.h"
 #include "cc/operator/kernel.h"
 
 namespace tf_roi::cuda {
@@ -20,7 +20,7 @@ __global__ void __launch_bounds__(kItemThreads)
   float sum = region.verdict == Verdict::kUsable || region.verdict == Verdict::kPadding ? 0 : NAN;
   if (region.verdict == Verdict::kUsable) {
     const Level& level = regions.levels()[region.level];
-    const AlignGrid<float> grid = MakeAlignGrid(region, level, problem, settings);
+    const AlignGrid<float> grid = AlignGrid<float>::Of(region, level, problem, settings);
     const BinSamples<float> columns = grid.x.Bin(bin % problem.crop_width);
     const int64_t step = channels_first ? 1 : problem.channels;
     const uint8_t* map = static_cast<const uint8_t*>(level.data) +

@@ -15,13 +15,13 @@ namespace {
 // Reused from box to box. A table lasts until the next call.
 class RangeTable {
  public:
-  const Range* PixelsOfBins(const RoiPoolAxis& axis, Range bins) {
+  const Range* PixelsOfBins(const PixelBins& axis, Range bins) {
     ranges_.clear();
     for (int bin = bins.begin; bin < bins.end; ++bin) ranges_.push_back(axis.Bin(bin));
     return ranges_.data();
   }
 
-  const Range* BinsOfPixels(const RoiPoolAxis& axis, int bins, Range pixels) {
+  const Range* BinsOfPixels(const PixelBins& axis, int bins, Range pixels) {
     ranges_.assign(pixels.size(), {bins, 0});
     for (int bin = 0; bin < bins; ++bin) {
       const Range inside = axis.Bin(bin).Intersect(pixels);

@@ -20,8 +20,8 @@ struct PoolGeometry {
   }
 
   TF_ROI_DEVICE void PlanBin(const Box& box, bool is_row, int index, Range* bin) const {
-    const RoiPoolAxis y = box.y, x = box.x;  // Copies, so that a local box stays in registers.
-    *bin = (is_row ? RoiPoolAxis(y) : RoiPoolAxis(x)).Bin(index);
+    const PixelBins y = box.y, x = box.x;  // Copies, so that a local box stays in registers.
+    *bin = (is_row ? PixelBins(y) : PixelBins(x)).Bin(index);
   }
 };
 
@@ -30,7 +30,7 @@ struct Pool : PoolGeometry<T, kWidth> {
   bool finds_winners;
 
   TF_ROI_DEVICE void Compute(Range rows, Range columns, MapView<T> map, CropView<T> crop) const {
-    ReduceWindow<kWidth>(map.data, map.width, map.channels, {rows, columns}, crop.values,
+    ReduceWindow<kWidth>(map.data, map.width, map.channels, {{rows, columns}}, crop.values,
                          {crop.winners, true}, finds_winners);
   }
 };

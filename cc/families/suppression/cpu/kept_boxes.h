@@ -14,18 +14,21 @@
 
 namespace tf_roi::cpu {
 
-template <typename Real>
+template <typename Figure, typename Real = RealOf<Figure>>
 class KeptBoxes {
  public:
-  bool Suppress(const SuppressionLoops<Real>& loops, const Box<Real>& box, Real threshold) const {
-    return !leaves_.empty() && loops.suppresses(All(), box, threshold);
+  bool Suppress(const SuppressionLoops<Real>& loops, const Figure& box, Real threshold) const {
+    Leaves<Real> all = All();
+    if constexpr (!kIsUpright<Figure>) all.exact = all.exact.Between(&box, figures_.data());
+    return !leaves_.empty() && loops.suppresses(all, box, threshold);
   }
 
-  void Add(const SuppressionLoops<Real>& loops, const Box<Real>& box) {
+  void Add(const SuppressionLoops<Real>& loops, const Figure& box) {
     if (!(box.area > 0 && IsFinite(box.area))) return;  // It suppresses nothing.
     if (leaves_.empty()) leaves_.emplace_back();
     const int leaf = leaves_.size() == 1 ? 0 : loops.nearest(All(), box);
-    Put(leaf, box);
+    Put(leaf, box, static_cast<int>(figures_.size()));
+    if (!kIsUpright<Figure>) figures_.push_back(box);
     if (leaves_[leaf].size == kCapacity) Split(leaf);
   }
 
@@ -33,11 +36,12 @@ class KeptBoxes {
   static constexpr int kCapacity = Leaf<Real>::kCapacity, kHulls = Hulls<Real>::kCount;
 
   Leaves<Real> All() const {
-    return {leaves_.data(), hulls_.data(), static_cast<int>(leaves_.size())};
+    return {leaves_.data(), hulls_.data(), static_cast<int>(leaves_.size()), {}};
   }
 
-  void Put(int number, const Box<Real>& box) {
+  void Put(int number, const Box<Real>& box, int figure) {
     Leaf<Real>& leaf = leaves_[number];
+    leaf.numbers[leaf.size] = figure;
     leaf.boxes.Set(leaf.size++, box);
     if (hulls_.empty()) return;
     Hulls<Real>& hulls = hulls_[number / kHulls];
@@ -52,9 +56,9 @@ class KeptBoxes {
     const int added = static_cast<int>(leaves_.size());
     leaves_.emplace_back();
     hulls_.resize(added / kHulls + 1);
-    const BoxColumns<Real, kCapacity> full = leaves_[number].boxes;
+    const Leaf<Real> full = leaves_[number];
     leaves_[number] = {};
-    const Real* axes[] = {full.x1, full.y1, full.x2, full.y2};
+    const Real* axes[] = {full.boxes.x1, full.boxes.y1, full.boxes.x2, full.boxes.y2};
     Real spreads[4];
     std::transform(axes, axes + 4, spreads, [](const Real* values) {
       Real least = values[0], most = values[0];
@@ -75,15 +79,15 @@ class KeptBoxes {
   }
 
   // Gives an empty leaf the half of `from` that `chosen` lists.
-  void Fill(int number, const BoxColumns<Real, kCapacity>& from, const int* chosen) {
+  void Fill(int number, const Leaf<Real>& from, const int* chosen) {
     Hulls<Real>& hulls = hulls_[number / kHulls];
     const int at = number % kHulls;
-    hulls.around.Set(at, from[*chosen]);
-    hulls.least_area[at] = from.area[*chosen];
+    hulls.around.Set(at, from.boxes[*chosen]);
+    hulls.least_area[at] = from.boxes.area[*chosen];
     Real sums[4] = {};
     for (int i = 0; i < kCapacity / 2; ++i) {
-      const Box<Real> box = from[chosen[i]];
-      Put(number, box);
+      const Box<Real> box = from.boxes[chosen[i]];
+      Put(number, box, from.numbers[chosen[i]]);
       sums[0] += box.x1, sums[1] += box.y1, sums[2] += box.x2, sums[3] += box.y2;
     }
     for (int i = 0; i < 4; ++i) hulls.typical[i][at] = sums[i] / (kCapacity / 2);
@@ -91,6 +95,7 @@ class KeptBoxes {
 
   std::vector<Leaf<Real>> leaves_;
   std::vector<Hulls<Real>> hulls_;
+  std::vector<Figure> figures_;  // Empty for upright boxes, of which the leaves hold all.
 };
 
 }  // namespace tf_roi::cpu

@@ -32,20 +32,20 @@ class ByLabel {
 };
 
 // Both return the number of detections that they wrote.
-template <typename Real>
+template <typename Figure, typename Real = RealOf<Figure>>
 int SuppressHard(const SuppressionProblem& problem, const SuppressionImage<Real>& image,
                  Ranking<Real>& ranking) {
   const SuppressionLoops<Real> loops = ActiveLoops<SuppressionLoops<Real>>();
   const Real threshold = image.iou_threshold();
-  ByLabel<KeptBoxes<Real>> by_label;
-  KeptBoxes<Real> of_all;
+  ByLabel<KeptBoxes<Figure>> by_label;
+  KeptBoxes<Figure> of_all;
   Candidate<Real> candidate;
-  Box<Real> box;
+  Figure box;
   int64_t label;
   int count = 0;
   while (count < problem.max_detections && ranking.Next(&candidate, &box, &label)) {
     auto& own = by_label[label];
-    KeptBoxes<Real>& rivals = problem.across_classes ? of_all : own.boxes;
+    KeptBoxes<Figure>& rivals = problem.across_classes ? of_all : own.boxes;
     if (own.count >= problem.max_per_class || rivals.Suppress(loops, box, threshold)) continue;
     if (threshold < 1) rivals.Add(loops, box);
     ++own.count;
@@ -55,12 +55,12 @@ int SuppressHard(const SuppressionProblem& problem, const SuppressionImage<Real>
 }
 
 // A score can only fall. So a candidate meets the newly kept boxes only when it would be next.
-template <typename Real>
+template <typename Figure, typename Real = RealOf<Figure>>
 int SuppressSoft(const SuppressionProblem& problem, const SuppressionImage<Real>& image,
                  Ranking<Real>& ranking) {
   struct Waiting {
     Candidate<Real> rank;
-    Box<Real> box;
+    Figure box;
     int64_t label;
     Real score;
     size_t met;  // Of the kept boxes of its group.
@@ -75,8 +75,8 @@ int SuppressSoft(const SuppressionProblem& problem, const SuppressionImage<Real>
     next.met = -1;
     waiting.push(next);
   };
-  ByLabel<std::vector<Box<Real>>> by_label;
-  std::vector<Box<Real>> of_all;
+  ByLabel<std::vector<Figure>> by_label;
+  std::vector<Figure> of_all;
   int count = 0;
   for (admit_next(); count < problem.max_detections && !waiting.empty();) {
     Waiting best = waiting.top();
@@ -84,7 +84,7 @@ int SuppressSoft(const SuppressionProblem& problem, const SuppressionImage<Real>
     if (best.met == size_t(-1)) best.met = 0, admit_next();
     auto& own = by_label[best.label];
     if (own.count >= problem.max_per_class) continue;
-    std::vector<Box<Real>>& group = problem.across_classes ? of_all : own.boxes;
+    std::vector<Figure>& group = problem.across_classes ? of_all : own.boxes;
     for (; best.met < group.size(); ++best.met) {
       if (!Meet(best.box, group[best.met])) continue;
       best.score = Decay(best.score, Iou(best.box, group[best.met]), problem.soft_sigma);
@@ -101,7 +101,7 @@ int SuppressSoft(const SuppressionProblem& problem, const SuppressionImage<Real>
   return count;
 }
 
-template <typename Real>
+template <typename Figure, typename Real = RealOf<Figure>>
 Status SuppressAll(const SuppressionProblem& problem, const ThreadPool& pool) {
   if (const SuppressionImage<Real> any(problem, 0); !any.HasGoodThresholds()) {
     const Real iou = any.iou_threshold();
@@ -119,8 +119,8 @@ Status SuppressAll(const SuppressionProblem& problem, const ThreadPool& pool) {
     const SuppressionImage<Real> image(problem, number);
     Ranking<Real> ranking(problem, image, pool,
                           static_cast<int>(CeilDiv<int64_t>(workers, images)));
-    const int count =
-        (problem.soft_sigma > 0 ? SuppressSoft<Real> : SuppressHard<Real>)(problem, image, ranking);
+    const int count = (problem.soft_sigma > 0 ? SuppressSoft<Figure>
+                                              : SuppressHard<Figure>)(problem, image, ranking);
     for (int slot = count; slot < problem.max_detections; ++slot) image.WritePadding(slot);
     image.WriteCount(count);
   });
@@ -128,8 +128,8 @@ Status SuppressAll(const SuppressionProblem& problem, const ThreadPool& pool) {
 }
 
 Status Run(Pass, const SuppressionProblem& problem, const ThreadPool& pool) {
-  return problem.is_float64 ? SuppressAll<double>(problem, pool)
-                            : SuppressAll<float>(problem, pool);
+  return DispatchFigure(problem.is_float64, problem.format,
+                        [&](auto figure) { return SuppressAll<decltype(figure)>(problem, pool); });
 }
 
 const bool registered = RegisterKernel(Run);

@@ -36,10 +36,11 @@ class Ranking {
   }
 
   // False at the end. Candidates that are to be dropped do not come out.
-  bool Next(Candidate<Real>* candidate, Box<Real>* box, int64_t* label) {
+  template <typename Figure>
+  bool Next(Candidate<Real>* candidate, Figure* box, int64_t* label) {
     while (left_ > 0 && (next_ < sorted_ || SortMore())) {
       *candidate = candidates_[next_++];
-      *box = image_.BoxOf(candidate->index);
+      *box = image_.template BoxOf<Figure>(candidate->index);
       *label = image_.LabelOf(candidate->index);
       if (IsUsable(*box) && *label >= 0) return left_--;
     }

@@ -65,9 +65,32 @@ int Scan(const Real* scores, Range rows, int classes, ScoreRange<Real> range, ui
   return count;
 }
 
+// A little lower, so that rounding cannot rule out a suppressor.
+template <typename Real>
+TF_ROI_INLINE Real Lenient(Real threshold) {
+  return threshold * static_cast<Real>(0.999);
+}
+
+// The hulls and the areas bound the IoU of figures, which leaves few to be measured.
+template <typename Real>
+bool FiguresSuppress(const Leaf<Real>& leaf, const Box<Full<Real>>& box, Real threshold,
+                     const ExactIou<Real>& exact) {
+  unsigned bits = 0;
+  for (int at = 0; at < Leaf<Real>::kCapacity; at += kFullLanes<Real>) {
+    const Box<Full<Real>> kept = LoadBoxes(leaf.boxes, at);
+    const Full<Real> shared = Min(Intersection(box, kept), Min(box.area, kept.area));
+    bits |= LanesAbove<Real>(shared, Lenient(threshold) * (box.area + kept.area - shared)) << at;
+  }
+  for (; bits; bits &= bits - 1) {
+    if (exact(0, leaf.numbers[__builtin_ctz(bits)]) > threshold) return true;
+  }
+  return false;
+}
+
 template <typename Real>
 TF_ROI_INLINE bool LeafSuppresses(const Leaf<Real>& leaf, const Box<Full<Real>>& box,
-                                  Real threshold) {
+                                  Real threshold, const ExactIou<Real>& exact) {
+  if (exact.measure) return FiguresSuppress(leaf, Box<Full<Real>>(box), threshold, exact);
   unsigned bits = 0;
   TF_ROI_UNROLL
   for (int at = 0; at < Leaf<Real>::kCapacity; at += kFullLanes<Real>) {
@@ -80,9 +103,8 @@ template <typename Real>
 bool Suppresses(const Leaves<Real>& kept, const Box<Real>& one, Real threshold) {
   constexpr int kLanes = kFullLanes<Real>, kStep = 64;
   const Box<Full<Real>> box = SplatBox(one);
-  if (kept.count == 1) return LeafSuppresses(*kept.leaves, box, threshold);
-  // A little lower, so that rounding cannot rule out a leaf that has a suppressor.
-  const Real lenient = threshold * static_cast<Real>(0.999);
+  if (kept.count == 1) return LeafSuppresses(*kept.leaves, box, threshold, kept.exact);
+  const Real lenient = Lenient(threshold);
   for (int first = 0; first < kept.count; first += kStep) {
     uint64_t may_suppress = 0;
     for (int leaf = first; leaf < Min(first + kStep, kept.count); leaf += kLanes) {
@@ -96,7 +118,7 @@ bool Suppresses(const Leaves<Real>& kept, const Box<Real>& one, Real threshold) 
     }
     for (; may_suppress; may_suppress &= may_suppress - 1) {
       const Leaf<Real>& leaf = kept.leaves[first + __builtin_ctzll(may_suppress)];
-      if (LeafSuppresses(leaf, box, threshold)) return true;
+      if (LeafSuppresses(leaf, box, threshold, kept.exact)) return true;
     }
   }
   return false;

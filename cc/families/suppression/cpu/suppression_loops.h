@@ -3,6 +3,7 @@
 #define TF_ROI_CC_FAMILIES_SUPPRESSION_CPU_SUPPRESSION_LOOPS_H_
 
 #include "cc/cpu/runtime/box_columns.h"
+#include "cc/cpu/runtime/exact_iou.h"
 #include "cc/cpu/runtime/isa.h"
 
 namespace tf_roi::cpu {
@@ -13,6 +14,7 @@ struct Leaf {
   static constexpr int kCapacity = 16;
 
   BoxColumns<Real, kCapacity> boxes;
+  int numbers[kCapacity];  // In the order in which they were kept.
   int size;
 };
 
@@ -31,6 +33,7 @@ struct Leaves {
   const Leaf<Real>* leaves;
   const Hulls<Real>* hulls;  // Null while there is one leaf.
   int count;
+  ExactIou<Real> exact;  // Between the one candidate and the kept figures.
 };
 
 constexpr int kScanBatch = 4096;  // The most rows of one scan.

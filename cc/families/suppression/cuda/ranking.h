@@ -33,7 +33,7 @@ struct Ranking {
 
 // A thread for each score, or for each row if only its best class counts. Candidates arrive in any
 // order, which sorting makes up for.
-template <typename Real>
+template <typename Figure, typename Real>
 __global__ void __launch_bounds__(kItemThreads)
     CollectKernel(const __grid_constant__ SuppressionProblem problem, Ranking<Real> ranking,
                   int blocks_of_image) {
@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(kItemThreads)
     if (Passes(scores[index], scores[best])) best = index;
   }
   if (!Passes(scores[best], image.score_threshold())) return;
-  if (!IsUsable(image.BoxOf(best)) || image.LabelOf(best) < 0) return;
+  if (!IsUsable(image.template BoxOf<Figure>(best)) || image.LabelOf(best) < 0) return;
   ranking.List(number, 0)[atomicAdd(ranking.counts + number, 1)] = {best, KeyOf(scores[best])};
 }
 
@@ -95,7 +95,7 @@ __global__ void __launch_bounds__(kFirstRun) MergeKernel(Ranking<Real> ranking, 
   }
 }
 
-template <typename Real>
+template <typename Figure, typename Real>
 Status Rank(const SuppressionProblem& problem, const Context& context, Ranking<Real>* ranking) {
   constexpr int kMostBlocks = 512;
   const int64_t images = problem.boxes.images;
@@ -108,8 +108,8 @@ Status Rank(const SuppressionProblem& problem, const Context& context, Ranking<R
   TF_ROI_RETURN_IF_ERROR(Allocate(context, images, &ranking->counts));
   TF_ROI_RETURN_IF_ERROR(Clear(context, ranking->counts, images * sizeof(int)));
   const int collectors = static_cast<int>(CeilDiv<int64_t>(capacity, kItemThreads));
-  TF_ROI_RETURN_IF_ERROR(Launch(context, CollectKernel<Real>, images * collectors, kItemThreads,
-                                problem, *ranking, collectors));
+  TF_ROI_RETURN_IF_ERROR(Launch(context, CollectKernel<Figure, Real>, images * collectors,
+                                kItemThreads, problem, *ranking, collectors));
   TF_ROI_RETURN_IF_ERROR(
       Launch(context, SortRunsKernel<Real>, images * runs, kFirstRun, *ranking, runs));
   for (int round = 0; int64_t{kFirstRun} << round < capacity; ++round) {

@@ -1,0 +1,110 @@
+// The means of rotated boxes on one thread. The map and the crop are each taken as one long row, so
+// that a bin is a list of taps, which the loops of upright boxes follow.
+#ifndef TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_ROTATED_MEANS_H_
+#define TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_ROTATED_MEANS_H_
+
+#include <vector>
+
+#include "cc/cpu/regions/crop_tasks.h"
+#include "cc/cpu/regions/gradient_tiles.h"
+#include "cc/families/roi_align/cpu/resample_loops.h"
+#include "cc/families/roi_align/cpu/tap_table.h"
+#include "cc/families/roi_align/rotated_grid.h"
+
+namespace tf_roi::cpu {
+
+template <typename T>
+class RotatedMeans {
+ public:
+  using Real = RealFor<T>;
+
+  // As AlignMeans takes them.
+  RotatedMeans(const RegionProblem& problem, int64_t /*all_channels*/, bool /*mosaic*/)
+      : problem_(problem) {}
+
+  void Crop(Plane<const T> map, const RotatedGrid<Real>& grid, Range rows, Plane<T> crop) {
+    const Rectangle window = grid.Pixels(grid.all_bins());
+    const int width = static_cast<int>(map.width);
+    ForEachBatch(grid, {rows, grid.all_bins().columns}, window, width, [&](int first_row) {
+      loops_.store({map.From(window.rows.begin, window.columns.begin), kOneRow, by_bin_.matrix()},
+                   crop.From(first_row - rows.begin, 0), StreamsCrops(problem_, crop.data));
+    });
+  }
+
+  template <typename GridOf>
+  void Gradient(GradientTile<T>& tile, GridOf&& grid_of) {
+    tile.Accumulate([&](Plane<Real> sums) {
+      for (const int64_t box : tile.boxes()) {
+        const RotatedGrid<Real> grid = grid_of(box);
+        const Rectangle window = tile.PixelsOf(box);
+        const int width = static_cast<int>(sums.width);
+        const Range used{0, (window.rows.size() - 1) * width + window.columns.size()};
+        ForEachBatch(grid, grid.BinsNear(window), window, width, [&](int first_row) {
+          const Resampling<T> resampling{
+              CropPlane<const T>(problem_, problem_.crops, box, first_row), kOneRow,
+              by_pixel_.Transpose(by_bin_.matrix(), 0, used)};
+          loops_.add({resampling, window.rows.begin - tile.pixels().rows.begin,
+                      window.columns.begin - tile.pixels().columns.begin},
+                     sums, {});
+        });
+      }
+    });
+  }
+
+ private:
+  static constexpr int64_t kStarts[] = {0, 1};
+  static constexpr Tap<Real> kWhole{0, 1};
+  static constexpr TapMatrix<Real> kOneRow{kStarts, &kWhole, 1};
+  // More than a tile has pixels. So there no two share a slot, and the sums do not depend on tiles.
+  static constexpr int kMostSlots = 1 << 17;
+
+  // Fills the table with whole rows of bins, in which those outside `bins` are empty, and calls
+  // `use(first row)`. Pixels count from the window's first, in rows of `width`.
+  template <typename Use>
+  void ForEachBatch(const RotatedGrid<Real>& grid, const Rectangle& bins, const Rectangle& window,
+                    int width, Use&& use) {
+    constexpr int kEnoughTaps = 1 << 14;
+    const size_t slots =
+        Min<int64_t>(int64_t{window.rows.size()} * window.columns.size(), kMostSlots);
+    if (slots_.size() < slots) slots_.resize(slots);
+    for (int row = bins.rows.begin; row < bins.rows.end;) {
+      const int first_row = row;
+      by_bin_.Clear();
+      for (; row < bins.rows.end && by_bin_.size() + by_bin_.matrix().lines < kEnoughTaps; ++row) {
+        for (int column = 0; column < problem_.crop_width; ++column) {
+          by_bin_.EndLine(bins.columns.Contains(column) ? AddBin(grid, row, column, window, width)
+                                                        : by_bin_.size());
+        }
+      }
+      use(first_row);
+    }
+  }
+
+  // Samples that share a pixel share a tap. A slot says where that tap may be, and is never
+  // cleared.
+  int64_t AddBin(const RotatedGrid<Real>& grid, int row, int column, const Rectangle window,
+                 int width) {
+    const int64_t first = by_bin_.size();
+    int64_t size = first;
+    grid.ForEachTap(row, column, window, [&](int y, int x, Real weight) TF_ROI_INLINE_LAMBDA {
+      y -= window.rows.begin, x -= window.columns.begin;
+      Tap<Real>* taps = by_bin_.WithRoom(size + 1);
+      taps[size] = {y * width + x, 0};
+      int64_t& slot = slots_[(y * window.columns.size() + x) & (kMostSlots - 1)];
+      const int64_t known = slot >= first && slot < size ? slot : size;
+      slot = taps[known].index == y * width + x ? known : size;
+      taps[slot].weight += weight;
+      size += slot == size;
+    });
+    return size;
+  }
+
+  const RegionProblem& problem_;
+  const ResampleLoops<T> loops_ = ActiveLoops<ResampleLoops<T>>();
+  TapTable<Real> by_bin_, by_pixel_;
+  std::vector<int64_t> slots_;
+};
+
+}  // namespace tf_roi::cpu
+
+#endif  // TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_ROTATED_MEANS_H_

@@ -1,0 +1,186 @@
+// The sampling grid of a rotated box: that of the upright one, turned about its centre. Positions
+// are in double for every type.
+#ifndef TF_ROI_CC_FAMILIES_ROI_ALIGN_ROTATED_GRID_H_
+#define TF_ROI_CC_FAMILIES_ROI_ALIGN_ROTATED_GRID_H_
+
+#include "cc/core/rotation.h"
+#include "cc/families/roi_align/maxima.h"
+
+namespace tf_roi {
+
+template <typename Real>
+class RotatedGrid {
+ public:
+  static TF_ROI_INLINE RotatedGrid Of(const Region<Real>& region, const Level& level,
+                                      const RegionProblem& problem, const AlignSettings& settings) {
+    const auto divide = [&](Real size, int bins) {
+      return Division::Of<Real>({-size / 2, size / 2, size}, level.scale, 0, bins, settings);
+    };
+    const double shift = settings.aligned ? 0.5 : 0;
+    RotatedGrid grid;
+    grid.center_ = {region.center_x * level.scale - shift, region.center_y * level.scale - shift};
+    grid.turn_ = RotationOf(problem.boxes.format, region.angle);
+    grid.u_ = divide(region.x.size, problem.crop_width);
+    grid.v_ = divide(region.y.size, problem.crop_height);
+    const Point counts{Max(grid.u_.samples, 1.0), Max(grid.v_.samples, 1.0)};
+    grid.gap_ = {grid.u_.bin_size / counts.x, grid.v_.bin_size / counts.y};
+    grid.share_ = 1 / counts.x / counts.y;
+    grid.map_ = {{0, level.height}, {0, level.width}};
+    grid.bins_ = problem.all_bins();
+    return grid;
+  }
+
+  TF_ROI_INLINE Rectangle map() const { return map_; }
+  TF_ROI_INLINE Rectangle all_bins() const { return bins_; }
+  TF_ROI_INLINE Rotation turn() const { return turn_; }
+  TF_ROI_INLINE double share() const { return share_; }
+
+  // Of a place that is counted in bins: where it lies in the box's own frame.
+  TF_ROI_INLINE Point OwnPlace(Point in_bins) const {
+    return {u_.start + in_bins.x * u_.bin_size, v_.start + in_bins.y * v_.bin_size};
+  }
+
+  // And how far it moves there as the width and the height grow.
+  TF_ROI_INLINE Point Growth(Point in_bins) const {
+    const auto along = [](const Division& side, double place, int bins) {
+      return side.size_is_held ? -0.5 : place / bins - 0.5;
+    };
+    return {along(u_, in_bins.x, bins_.columns.end), along(v_, in_bins.y, bins_.rows.end)};
+  }
+
+  TF_ROI_INLINE Rectangle Pixels(const Rectangle& bins) const {
+    if (u_.samples == 0 || v_.samples == 0) return {};
+    const Point half{0.5 * bins.columns.size() * u_.bin_size, 0.5 * bins.rows.size() * v_.bin_size};
+    const Point own{u_.start + bins.columns.begin * u_.bin_size + half.x,
+                    v_.start + bins.rows.begin * v_.bin_size + half.y};
+    const Point middle = Place(own), reach = turn_.Reach(half);
+    const double slack =
+        1e-12 * (fabs(u_.start) + fabs(v_.start) + fabs(center_.x) + fabs(center_.y));
+    const auto around = [slack](double place, double radius, int length) -> Range {
+      const double low = place - radius - slack, high = place + radius + slack;
+      if (!IsFinite(high - low)) return {0, length};
+      if (high < -1 || low > length) return {0, 0};
+      return {static_cast<int>(Clamp<double>(low, 0, length - 1)),
+              Min(static_cast<int>(Clamp<double>(high, 0, length)) + 2, length)};
+    };
+    const Rectangle pixels{around(middle.y, reach.y, map_.rows.end),
+                           around(middle.x, reach.x, map_.columns.end)};
+    return pixels.empty() ? Rectangle{} : pixels;
+  }
+
+  // Holds every bin that reads any of `window`.
+  TF_ROI_INLINE Rectangle BinsNear(const Rectangle& window) const {
+    const Outline own = InOwnFrame(window);
+    const auto near = [](const Division& side, int bins, double middle, double reach) {
+      const Run run = Run{0, 1.0 * bins}.Near(side.start + side.bin_size / 2, side.bin_size, middle,
+                                              reach + fabs(side.bin_size) / 2);
+      const int first = static_cast<int>(Clamp<double>(run.first, 0, bins));
+      return Range{first, first + run.size()};
+    };
+    return {near(v_, bins_.rows.end, own.middle.y, own.half.y),
+            near(u_, bins_.columns.end, own.middle.x, own.half.x)};
+  }
+
+  // Calls `visit(place on the map, place in bins)` for a bin's samples on the map,
+  // in row-major order. It may leave out those that read none of `window`, and its time grows with
+  // the window and not with the box.
+  template <typename Visit>
+  TF_ROI_INLINE void ForEachSample(int row, int column, const Rectangle& window,
+                                   Visit&& visit) const {
+    constexpr int kWorthSearching = 16;
+    const bool searches = u_.samples > kWorthSearching || v_.samples > kWorthSearching;
+    const Point first{u_.start + column * u_.bin_size + gap_.x / 2,
+                      v_.start + row * v_.bin_size + gap_.y / 2};
+    const Point step = turn_.FromOwnFrame({gap_.x, 0});
+    Run lines{0, v_.samples};
+    if (searches) {
+      const Outline own = InOwnFrame(window);
+      lines = lines.Near(first.y, gap_.y, own.middle.y, own.half.y);
+    }
+    for (int i = 0, line_count = lines.size(); i < line_count; ++i) {
+      const double v = first.y + (lines.first + i) * gap_.y;
+      const Point start = Place({first.x, v});
+      Run run{0, u_.samples};
+      if (searches) {
+        const Outline on_map = OutlineOf(window);
+        run = run.Near(start.x, step.x, on_map.middle.x, on_map.half.x)
+                  .Near(start.y, step.y, on_map.middle.y, on_map.half.y);
+      }
+      for (int j = 0, count = run.size(); j < count; ++j) {
+        const double steps = run.first + j;
+        const Point place{start.x + steps * step.x, start.y + steps * step.y};
+        if (place.x >= -1 && place.x <= map_.columns.end && place.y >= -1 &&
+            place.y <= map_.rows.end) {
+          visit(place, Point{column + (steps + 0.5) / u_.samples,
+                             row + (lines.first + i + 0.5) / v_.samples});
+        }
+      }
+    }
+  }
+
+  // Calls `visit(y, x, weight)` for a bin's pixels in `window`. A pixel may come several times.
+  template <typename Visit>
+  TF_ROI_INLINE void ForEachTap(int row, int column, const Rectangle& window, Visit&& visit) const {
+    ForEachSample(row, column, window, [&](Point place, Point) TF_ROI_INLINE_LAMBDA {
+      ForEachCorner(SampleAt(place.y, map_.rows.end), SampleAt(place.x, map_.columns.end),
+                    [&](int, int y, int x, double weight) TF_ROI_INLINE_LAMBDA {
+                      if (weight != 0 && window.rows.Contains(y) && window.columns.Contains(x)) {
+                        visit(y, x, static_cast<Real>(weight * share_));
+                      }
+                    });
+    });
+  }
+
+ private:
+  // Consecutive numbers of evenly spaced points. A huge box has too many for an integer.
+  struct Run {
+    double first;
+    double count;
+
+    TF_ROI_INLINE int size() const { return static_cast<int>(Clamp<double>(count, 0, 1 << 30)); }
+
+    // Holds those for which `start + number * step` is within `reach` of `middle`.
+    TF_ROI_INLINE Run Near(double start, double step, double middle, double reach) const {
+      if (fabs(step) * (first + count) < 1e-3)
+        return {first, fabs(start - middle) <= reach + 1 ? count : 0};
+      const double at = (middle - start) / step, radius = reach / fabs(step);
+      const double from = Max(first, floor(at - radius));
+      // The last bound holds even where rounding has made the others meaningless.
+      return {from, Min(Min(first + count, ceil(at + radius) + 1) - from, 2 * radius + 4)};
+    }
+  };
+
+  struct Outline {
+    Point middle;
+    Point half;
+  };
+
+  // Of the places from which a sample reads a pixel of `window`.
+  static TF_ROI_INLINE Outline OutlineOf(const Rectangle& window) {
+    const auto& [rows, columns] = window;
+    return {{(columns.begin + columns.end - 1) * 0.5, (rows.begin + rows.end - 1) * 0.5},
+            {(columns.size() + 1) * 0.5, (rows.size() + 1) * 0.5}};
+  }
+
+  TF_ROI_INLINE Outline InOwnFrame(const Rectangle& window) const {
+    const Outline outline = OutlineOf(window);
+    return {turn_.ToOwnFrame({outline.middle.x - center_.x, outline.middle.y - center_.y}),
+            turn_.Reach(outline.half)};
+  }
+
+  TF_ROI_INLINE Point Place(Point own) const {
+    const Point offset = turn_.FromOwnFrame(own);
+    return {center_.x + offset.x, center_.y + offset.y};
+  }
+
+  Point center_;
+  Rotation turn_;
+  Division u_, v_;  // Along the box's width and height, from its centre.
+  Point gap_;       // Between samples.
+  double share_;
+  Rectangle map_, bins_;
+};
+
+}  // namespace tf_roi
+
+#endif  // TF_ROI_CC_FAMILIES_ROI_ALIGN_ROTATED_GRID_H_

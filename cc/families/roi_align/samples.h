@@ -1,0 +1,172 @@
+// The samples of one bin along one axis, and the weights that they give its pixels.
+#ifndef TF_ROI_CC_FAMILIES_ROI_ALIGN_SAMPLES_H_
+#define TF_ROI_CC_FAMILIES_ROI_ALIGN_SAMPLES_H_
+
+#include "cc/core/base.h"
+
+namespace tf_roi {
+
+// A pixel on one axis and its weight.
+template <typename Real>
+struct Tap {
+  int index;
+  Real weight;
+};
+
+// The two pixels that a sample lies between. `low.weight` is never zero. If `high.weight` is, that
+// pixel must not be read: it may be off the map, or hold a NaN or an infinity.
+template <typename Real>
+struct Sample {
+  Tap<Real> low;
+  Tap<Real> high;
+};
+
+// `extrapolates` is before the first pixel, instead of clamping.
+template <typename Real>
+TF_ROI_INLINE Sample<Real> SampleAt(Real position, int length, bool extrapolates = false) {
+  const Real clamped = Clamp<Real>(position, 0, static_cast<Real>(length));
+  const int low = static_cast<int>(clamped);
+  if (low >= length - 1) return {{length - 1, 1}, {length, 0}};
+  const Real fraction =
+      (extrapolates && position < 0 ? position : clamped) - static_cast<Real>(low);
+  return {{low, 1 - fraction}, {low + 1, fraction}};
+}
+
+// The samples of one bin that fall on the map. The others have the value 0.
+template <typename Real>
+struct BinSamples {
+  using Weight = Real;
+
+  Real origin;
+  Real phase;
+  Real span;
+  Real divisions;
+  Real share;  // Of one sample in the bin's mean.
+  int count;
+  int length;         // Of the map.
+  bool skips_before;  // Whether samples off the map precede these.
+  bool skips_after;
+  bool extrapolates;
+  // For the exact mean from `origin` to `end`. The surface is linear between two pixels, so one
+  // sample in the middle of each such piece, which counts by its length, gives the integral.
+  // `phase` is then the pixel before the first piece.
+  bool integrates;
+  Real end;
+  int offset;  // Of this bin's part of a mosaic. Only the taps of a mean include it.
+
+  static TF_ROI_INLINE BinSamples None(int length) {
+    return {0, 0, 0, 1, 1, 0, length, false, false, false, false, 0, 0};
+  }
+
+  static TF_ROI_INLINE BinSamples One(Real position, int length) {
+    BinSamples one = None(length);
+    one.origin = position, one.count = 1;
+    return one;
+  }
+
+  TF_ROI_INLINE Real Boundary(int i) const {
+    return Clamp(static_cast<Real>(i) + phase, origin, end);
+  }
+  TF_ROI_INLINE Real Extent(int i) const { return integrates ? Boundary(i + 1) - Boundary(i) : 1; }
+
+  // No product here feeds a sum, so the result is the same with or without FMA contraction.
+  TF_ROI_INLINE Real Position(int i) const {
+    if (integrates) return (Boundary(i) + Boundary(i + 1)) / 2;
+    return origin + (static_cast<Real>(i) + phase) * span / divisions;
+  }
+
+  TF_ROI_INLINE Sample<Real> operator[](int i) const {
+    return SampleAt(Position(i), length, extrapolates);
+  }
+
+  // Whether the sample's value changes as it moves forward.
+  TF_ROI_INLINE bool HasSlope(int i) const {
+    return (extrapolates || Position(i) >= 0) && (*this)[i].high.index < length;
+  }
+
+  // A range that holds every pixel these samples read.
+  TF_ROI_INLINE Range Pixels() const {
+    if (count == 0) return {0, 0};
+    const int first = (*this)[0].low.index, last = (*this)[count - 1].low.index;
+    return {Min(first, last), Min(Max(first, last) + 2, length)};
+  }
+
+  TF_ROI_INLINE int64_t MostTaps() const { return Min<int64_t>(2 * int64_t{count}, length); }
+
+  // Calls `visit(tap)` once for each pixel with a weight in the bin's mean, in increasing order.
+  // Neighbouring samples share pixels, so this saves up to half the reads on each axis.
+  template <typename Visit>
+  TF_ROI_INLINE void ForEachMeanTap(Visit&& visit) const {
+    int pixel = -2;
+    Real weight = 0, next_weight = 0;  // Gathered so far for `pixel` and `pixel + 1`.
+    for (int i = 0; i < count; ++i) {
+      const Sample<Real> sample = (*this)[span < 0 ? count - 1 - i : i];
+      if (sample.low.index != pixel) {
+        const bool adjacent = sample.low.index == pixel + 1;
+        if (weight != 0) visit(Tap<Real>{offset + pixel, weight * share});
+        if (next_weight != 0 && !adjacent)
+          visit(Tap<Real>{offset + pixel + 1, next_weight * share});
+        weight = adjacent ? next_weight : 0;
+        next_weight = 0;
+        pixel = sample.low.index;
+      }
+      weight += sample.low.weight * Extent(i);
+      next_weight += sample.high.weight * Extent(i);
+    }
+    if (weight != 0) visit(Tap<Real>{offset + pixel, weight * share});
+    if (next_weight != 0) visit(Tap<Real>{offset + pixel + 1, next_weight * share});
+  }
+};
+
+// A tap, and the derivatives of its weight in the box's start and size.
+template <typename Real>
+struct MovingTap : Tap<Real> {
+  Real by_start;
+  Real by_size;
+};
+
+// A bin's samples, and how far each moves as the box grows: a fraction from 0 to 1.
+template <typename Real>
+struct MovingBin {
+  BinSamples<Real> samples;
+  Real first_fraction;
+  Real fraction_step;  // From sample to sample, or for an integral from pixel to pixel.
+
+  TF_ROI_INLINE Real Fraction(int i) const {
+    const Real steps =
+        samples.integrates ? samples.Position(i) - samples.origin : static_cast<Real>(i);
+    return first_fraction + steps * fraction_step;
+  }
+
+  // Of the bin's mean. A pixel may come several times.
+  template <typename Visit>
+  TF_ROI_INLINE void ForEachTap(Visit&& visit) const {
+    const auto give = [&](int pixel, Real weight, Real slope, Real fraction) {
+      visit(MovingTap<Real>{{samples.offset + pixel, weight}, slope, slope * fraction});
+    };
+    // An integral also gains or loses where it crosses a border, at which the surface drops to 0.
+    const int borders = samples.integrates ? 2 : 0;
+    TF_ROI_NO_UNROLL
+    for (int term = -borders; term < 2 * samples.count; ++term) {
+      int pixel = 0;
+      Real weight = 0, slope = 0, fraction = first_fraction;
+      if (term >= 0) {
+        const int i = term / 2;
+        const Tap<Real> tap = term % 2 ? samples[i].high : samples[i].low;
+        const Real share = samples.share * samples.Extent(i);
+        pixel = tap.index, weight = share * tap.weight, fraction = Fraction(i);
+        slope = !samples.HasSlope(i) ? 0 : term % 2 ? share : -share;
+      } else if (term == -2 && samples.skips_before) {
+        slope = samples.share;
+      } else if (term == -1 && samples.skips_after) {
+        pixel = samples.length - 1, slope = -samples.share;
+        fraction += (samples.end - samples.origin) * fraction_step;
+      }
+      if (pixel < samples.length) give(pixel, weight, slope, fraction);
+    }
+  }
+};
+
+}  // namespace tf_roi
+
+#endif  // TF_ROI_CC_FAMILIES_ROI_ALIGN_SAMPLES_H_

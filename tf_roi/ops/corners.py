@@ -1,0 +1,133 @@
+"""From boxes to their four corners and back, in stock ops."""
+
+import itertools
+import math
+
+import tensorflow as tf
+
+from tf_roi import forms
+from tf_roi.ops import arguments, padded, ragged
+from tf_roi.ops.arguments import TensorLike, has_layer
+from tf_roi.settings import checks
+from tf_roi.stock import exact, rotation, tensors
+from tf_roi.stock.box_format import from_interval, is_y_first, to_interval
+from tf_roi.stock.rotation import Rotation
+
+_PAIRS = list(zip(*itertools.combinations(range(4), 2), strict=True))
+
+
+@has_layer("BoxCorners")
+def box_corners(
+    boxes: TensorLike, *, box_format: str, name: str | None = None
+) -> tf.Tensor | tf.RaggedTensor:
+    """Gives the corners of each box, for drawing it or for another library.
+
+    Args:
+        boxes: `[..., 4]`, or rotated `[..., 5]`. They may be ragged.
+        box_format: Upright or rotated.
+        name: A name for the ops.
+
+    Returns:
+        `[..., 4, 2]`, as `(x, y)`. In the box's own frame they start at the top left, and go on to
+        the top right. float32, or float64 if the boxes are.
+
+    Example:
+
+    >>> tf_roi.box_corners([10, 20, 4, 2, 90], box_format="center_xywhr_deg_ccw").numpy().tolist()
+    [[9.0, 22.0], [9.0, 18.0], [11.0, 18.0], [11.0, 22.0]]
+    """
+    box_format, real = (
+        checks.check_box_format(box_format, volumes=False),
+        arguments.real_type(boxes),
+    )
+    columns = checks.columns_of(box_format)
+    boxes = padded.without_labels("boxes", boxes, real, columns)
+    if isinstance(boxes, tf.RaggedTensor):
+        flat = ragged.flat_rows("boxes", boxes, columns)
+        return boxes.with_values(box_corners(flat, box_format=box_format, name=name))
+    boxes = arguments.as_coordinates("boxes", boxes, real)
+    if boxes.shape.rank == 0 or not boxes.shape[-1:].is_compatible_with([columns]):
+        raise ValueError(
+            f"boxes has shape {boxes.shape}, but as {box_format} must be [..., {columns}]"
+        )
+    with tf.name_scope(name or "box_corners"), forms.exact_constants([boxes]):
+        numbers = tf.split(boxes, columns, -1)
+        if checks.is_rotated(box_format):
+            signs = tf.constant([[-1, 1, 1, -1], [-1, -1, 1, 1]], real)
+            own = numbers[2] / 2 * signs[0], numbers[3] / 2 * signs[1]
+            x, y = Rotation.of(numbers[4], box_format).from_own_frame(*own)
+            return tf.stack([numbers[0] + x, numbers[1] + y], -1)
+        axes = [to_interval(numbers[axis], numbers[axis + 2], box_format) for axis in (0, 1)]
+        (x1, x2, _), (y1, y2, _) = reversed(axes) if is_y_first(box_format) else axes
+        return tf.stack([tf.concat([x1, x2, x2, x1], -1), tf.concat([y1, y1, y2, y2], -1)], -1)
+
+
+@has_layer("BoxesFromCorners")
+def boxes_from_corners(
+    corners: TensorLike, *, box_format: str, name: str | None = None
+) -> tf.Tensor | tf.RaggedTensor:
+    """Gives the smallest box around each four points, which is how DOTA and ICDAR are labelled.
+
+    Args:
+        corners: `[..., 4, 2]`, as `(x, y)` and in any order. They may be ragged `[B, None, 4, 2]`.
+        box_format: Upright or rotated.
+        name: A name for the ops.
+
+    Returns:
+        `[..., 4]`, or rotated `[..., 5]`. A rotated box's width is its side that runs most nearly
+        from the first point to the second, so this inverts `box_corners`.
+
+    Example:
+
+    >>> corners = [[9, 22], [9, 18], [11, 18], [11, 22]]
+    >>> tf_roi.boxes_from_corners(corners, box_format="center_xywhr_deg_ccw").numpy().tolist()
+    [10.0, 20.0, 4.0, 2.0, 90.0]
+    """
+    box_format = checks.check_box_format(box_format, volumes=False)
+    if isinstance(corners, tf.RaggedTensor):
+        flat = corners.values
+        flat = flat.to_tensor(math.nan) if isinstance(flat, tf.RaggedTensor) else flat
+        return corners.with_values(boxes_from_corners(flat, box_format=box_format, name=name))
+    corners = arguments.as_coordinates("corners", corners, arguments.real_type(corners))
+    if not corners.shape[-2:].is_compatible_with([4, 2]):
+        raise ValueError(f"corners has shape {corners.shape}, but must be [..., 4, 2]")
+    with tf.name_scope(name or "boxes_from_corners"), forms.exact_constants([corners]):
+        x, y = tf.unstack(corners, 2, -1)
+        if checks.is_rotated(box_format):
+            return _smallest_rotated(x, y, box_format)
+        axes = [from_interval(*_ends(own), box_format) for own in (x, y)]
+        first, second = reversed(axes) if is_y_first(box_format) else axes
+        return tf.concat([first[0], second[0], first[1], second[1]], -1)
+
+
+def _ends(values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The least and the largest of four along the last axis, which stays."""
+    a, b, c, d = tf.split(values, 4, -1)
+    low, high = (pick(pick(a, b), pick(c, d)) for pick in (tf.minimum, tf.maximum))
+    return low, high
+
+
+def _smallest_rotated(x: tf.Tensor, y: tf.Tensor, box_format: str) -> tf.Tensor:
+    """One of its sides runs through two of the points, so all six directions are tried."""
+    origin = x[..., :1], y[..., :1]
+    x, y = x - origin[0], y - origin[1]
+    run, fall = (
+        tf.gather(own, _PAIRS[1], axis=-1) - tf.gather(own, _PAIRS[0], axis=-1) for own in (x, y)
+    )
+    run = tensors.choose(tf.not_equal(run, 0) | tf.not_equal(fall, 0), run, 1)
+    full = rotation.full_turn(box_format)
+    unit = exact.constant(full / (2 * math.pi) * (1 if box_format.endswith("_cw") else -1), x.dtype)
+    directions = tf.atan2(fall, run) * unit
+    angles = directions[..., :1] + rotation.wrap(directions - directions[..., :1], full / 4)
+    best = None
+    for angle in tf.split(rotation.wrap(angles, full), len(_PAIRS[0]), -1):
+        turn = Rotation.of(angle, box_format)
+        (left, right), (top, bottom) = map(_ends, turn.to_own_frame(x, y))
+        center = turn.from_own_frame((left + right) / 2, (top + bottom) / 2)
+        width, height = right - left, bottom - top
+        own = tf.concat(
+            [origin[0] + center[0], origin[1] + center[1], width, height, angle, width * height], -1
+        )
+        best = own if best is None else tf.where(own[..., 5:] < best[..., 5:], own, best)
+    assert best is not None
+    return best[..., :5]
