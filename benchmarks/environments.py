@@ -30,13 +30,18 @@ class Contestant:
         return python
 
 
-def package_folder(requirement: str) -> Path:
-    """Installs one package, without what it needs, into the user's cache."""
-    folder = cache_folder() / "peers" / requirement
+def package_folder(*requirements: str) -> Path:
+    """Installs packages, without what they need, into a folder of the user's cache."""
+    folder = cache_folder() / "peers" / "+".join(requirements)
     if not folder.exists():
-        install = ["install", "--quiet", "--no-deps", "--target", str(folder), requirement]
+        install = ["install", "--quiet", "--no-deps", "--target", str(folder), *requirements]
         subprocess.run([sys.executable, "-m", "pip", *install], check=True)
     return folder
+
+
+def keras_hub_folder() -> Path:
+    """To go first on the path, before Keras is imported: KerasHub needs an older one."""
+    return package_folder("keras-hub==0.32.0", "keras==3.15.1", "regex", "tokenizers")
 
 
 OURS_COMPILED = Contestant("tf_roi, XLA", "ours_compiled", "tensorflow")

@@ -9,6 +9,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from typing import Any
+
 import numpy as np
 
 from benchmarks.tasks import Task
@@ -131,7 +133,7 @@ class RoiTask(Task):
             for row in level.rows[~self.is_padding[level.rows]]:
                 places = self.places_of(row, level.stride)
                 for corner in itertools.product((np.floor, np.ceil), repeat=len(places)):
-                    sides = zip(corner, places, is_read.shape[1:], strict=True)
+                    sides: Any = zip(corner, places, is_read.shape[1:], strict=True)
                     is_read[self.images[row]][
                         tuple(f(x).astype(int).clip(0, n - 1) for f, x, n in sides)
                     ] = True

@@ -81,7 +81,7 @@ def main() -> None:
     parser.add_argument(
         "--compare",
         action="store_true",
-        help="list the rows that are slower than this processor's stored ones",
+        help="list the rows that are slower than the stored ones",
     )
     parser.add_argument("--store", action="store_true", help="replace those stored rows")
     parser.add_argument("--chart", type=Path, default=Path("output/benchmark.png"))

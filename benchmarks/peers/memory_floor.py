@@ -22,7 +22,7 @@ def _move() -> Any:
     with tempfile.TemporaryDirectory() as folder:
         flags = ["-O2", "-march=native", "-fopenmp", "-shared", "-fPIC", "-o", f"{folder}/floor.so"]
         subprocess.run(["cc", Path(__file__).with_suffix(".c"), *flags], check=True)
-        move = ctypes.CDLL(f"{folder}/floor.so").Move
+        move: Any = ctypes.CDLL(f"{folder}/floor.so").Move
     move.argtypes = [ctypes.c_void_p, ctypes.c_int64] * 2 + [ctypes.c_int] * 3
     return move
 

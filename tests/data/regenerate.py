@@ -62,6 +62,21 @@ def _problems():
                 "ceil_mode": ceil_mode,
             }
             yield "max_pool", settings, {"features": np.float32(rng.integers(-9, 9, (2, 3, 7, 10)))}
+    for sides, size, strides in [((11,), (3,), (2,)), ((5, 6, 7), (2, 3, 2), (2, 2, 1))]:
+        for ceil_mode in (False, True):
+            settings = {"pool_size": size, "strides": strides, "padding": (1,) * len(size)}
+            features = np.float32(rng.integers(-9, 9, (2, 3, *sides)))
+            yield "max_pool", settings | {"ceil_mode": ceil_mode}, {"features": features}
+    for operator, own in [
+        ("align", {"sampling_ratio": 2}),
+        ("align", {"sampling_ratio": -1}),
+        ("pool", {}),
+    ]:
+        inputs = _region_inputs(rng, (3, 2))
+        inputs["features"] = rng.standard_normal((2, 18, 9, 13), np.float32)
+        # The gradient of its ps_roi_pool reaches the last row and column, which its crops skip.
+        inputs["upstream"][(inputs["boxes"][:, 2:] > [23, 15]).any(1) & (operator == "pool")] = 0
+        yield f"ps_roi_{operator}", {"output_size": (3, 2), "spatial_scale": 0.5} | own, inputs
 
 
 def _garden_problems():
@@ -138,13 +153,15 @@ def _torch_max_pool(settings, features):
     from torch.nn import functional
 
     window = settings["pool_size"], settings["strides"], settings["padding"]
-    values, indices = functional.max_pool2d(
+    axes = features.ndim - 2
+    values, indices = getattr(functional, f"max_pool{axes}d")(
         features, *window, ceil_mode=settings["ceil_mode"], return_indices=True
     )
     values.backward(values)
     results = {"values": values, "indices": indices, "gradient": features.grad}
     if not settings["ceil_mode"]:
-        results["unpooled"] = functional.max_unpool2d(values, indices, *window, features.shape)
+        unpool = getattr(functional, f"max_unpool{axes}d")
+        results["unpooled"] = unpool(values, indices, *window, features.shape)
     return {name: tensor.detach().numpy() for name, tensor in results.items()}
 
 

@@ -51,6 +51,15 @@ def test_roi_pool(peer, settings, arrays):
     np.testing.assert_allclose(gradient, arrays["gradient"], atol=1e-5)
 
 
+@pytest.mark.parametrize("function", ["roi_align", "roi_pool"])
+def test_position_sensitive(function):
+    for _, settings, arrays in stored.load(f"ps_{function}"):
+        own = settings | {"position_sensitive": True}
+        crops, gradient = crop_both_ways(getattr(tf_roi, function), own, arrays)
+        np.testing.assert_allclose(crops, arrays["result"], atol=1e-5)
+        np.testing.assert_allclose(gradient, arrays["gradient"], atol=1e-5)
+
+
 @pytest.mark.parametrize(("peer", "settings", "arrays"), stored.load("box_coder"))
 def test_box_coder(peer, settings, arrays):
     shared = {"anchors": arrays["anchors"], "box_format": "xyxy", **settings}
@@ -79,19 +88,20 @@ def test_max_pool(peer, settings, arrays):
 
 
 def onnx_pool_settings(attributes, features):
-    """None for what only ONNX has: other ranks and types, dilation, and uneven padding."""
-    pads = attributes.get("pads", [0] * 4)
+    """None for what only ONNX has: other types, dilation, and uneven padding."""
+    axes = features.ndim - 2
+    pads = attributes.get("pads", [0] * 2 * axes)
     if (
-        (features.ndim, features.dtype) != (4, np.float32)
+        features.dtype != np.float32
         or set(attributes.get("dilations", [1])) != {1}
-        or pads[:2] != pads[2:]
+        or pads[:axes] != pads[axes:]
         or attributes.get("auto_pad") == b"SAME_LOWER"
     ):
         return None
     return {
         "pool_size": attributes["kernel_shape"],
         "strides": attributes.get("strides", 1),
-        "padding": "same" if attributes.get("auto_pad") == b"SAME_UPPER" else pads[:2],
+        "padding": "same" if attributes.get("auto_pad") == b"SAME_UPPER" else pads[:axes],
         "ceil_mode": attributes.get("ceil_mode", 0),
     }
 

@@ -9,6 +9,7 @@ from openvino import opset15
 
 import tf_roi
 from tests.cases import rotated
+from tests.data import rotated_peer
 from tests.reference import boxes as formats
 from tests.reference import rotated as reference
 from tests.support import derivatives
@@ -126,6 +127,36 @@ def test_crops_agree_with_openvino(ratio):
     settings = {"sampling_ratio": ratio, "spatial_scale": 0.5, "data_format": "channels_first"}
     found = tf_roi.roi_align(maps, boxes, (4, 3), box_format="center_xywhr_rad_ccw", **settings)
     np.testing.assert_allclose(found, expected, 0, 2e-5)
+
+
+@pytest.mark.parametrize("ratio", rotated_peer.RATIOS)
+def test_crops_agree_with_detectron2(ratio, device):
+    stored = np.load(rotated_peer.PATH)
+    maps, settings = tf.constant(stored["maps"]), {"data_format": "channels_first", **DEGREES}
+    with tf.GradientTape() as tape:
+        tape.watch(maps)
+        crops = tf_roi.roi_align(
+            maps, stored["rois"], (4, 3), spatial_scale=0.5, sampling_ratio=ratio, **settings
+        )
+    np.testing.assert_allclose(crops, stored[f"crops{ratio}"], 0, 2e-5)
+    np.testing.assert_allclose(
+        tape.gradient(crops, maps, crops), stored[f"gradient{ratio}"], 0, 1e-4
+    )
+
+
+def test_suppression_and_coding_agree_with_detectron2(device):
+    stored = np.load(rotated_peer.PATH)
+    boxes, count = stored["rois"][:, 1:], len(stored["kept"])
+    found = tf_roi.non_max_suppression(
+        boxes, stored["scores"], len(boxes), iou_threshold=0.2, **DEGREES
+    )
+    assert (found.indices[:count].numpy().tolist(), found.counts) == (
+        stored["kept"].tolist(),
+        count,
+    )
+    np.testing.assert_allclose(
+        tf_roi.encode_boxes(boxes, boxes[::-1], **DEGREES), stored["deltas"], 0, 1e-5
+    )
 
 
 @pytest.mark.parametrize("side", [1e5, 1e9, 3e38])

@@ -94,7 +94,7 @@ class RetinaNetLabelEncoder(OpLayer):
 
     RetinaNet's own has `encoding_format="center_xywh"`, which is not the default, there or here.
     With `box_matcher_force_match_for_each_col`, a box that overlaps no anchor forces no match.
-    KerasHub gives such boxes, and so all padding, the first anchor.
+    KerasHub gives such boxes the first anchor, and with that setting can fail on a CPU.
 
     The call takes `(images [B, H, W, C], gt_boxes [B, N, 4], gt_classes [B, N])`. It returns each
     anchor's deltas `[B, A, 4]` and class `[B, A]`.

@@ -1,4 +1,4 @@
-"""torchvision."""
+"""torchvision, which has only the overlap."""
 
 import torch
 import torchvision
@@ -8,15 +8,14 @@ from benchmarks.tasks import Variant
 
 
 def variants(task: PairsTask) -> dict[str, Variant]:
+    if task.suppresses:
+        return {}
     torch.set_num_threads(task.threads)
     boxes, others = (
         torch.from_numpy(x) * torch.tensor([1, 1, 1, 1, -1]) for x in (task.boxes, task.others)
     )
-    scores = torch.from_numpy(task.scores)
-
-    def run() -> torch.Tensor:
-        if task.suppresses:
-            return torchvision.ops.nms(boxes, scores, task.iou_threshold)
-        return torchvision.ops.box_iou(boxes, others, fmt="cxcywhr")
-
-    return {"eager": Variant(run, lambda found: [found.numpy()])}
+    return {
+        "eager": Variant(
+            lambda: torchvision.ops.box_iou(boxes, others, fmt="cxcywhr"), lambda x: [x.numpy()]
+        )
+    }

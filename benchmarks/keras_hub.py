@@ -1,0 +1,59 @@
+"""Times KerasHub's two layers beside `tf_roi.compat.keras_hub`: `python -m benchmarks.keras_hub`."""
+
+import functools
+import importlib
+import sys
+import timeit
+from typing import Any
+
+import numpy as np
+
+from benchmarks import environments, report
+from benchmarks.operators.suppression import WORKLOADS, NmsTask
+from benchmarks.regions import random_boxes
+
+
+def their_layers() -> tuple[Any, Any, Any]:
+    """The classes of its suppression, its label encoder and its anchor generator."""
+    layers = importlib.import_module("keras_hub.layers")
+    encoder = importlib.import_module("keras_hub.src.models.retinanet.retinanet_label_encoder")
+    return layers.NonMaxSuppression, encoder.RetinaNetLabelEncoder, layers.AnchorGenerator
+
+
+def main() -> None:
+    sys.path.insert(0, str(environments.keras_hub_folder()))
+    import tensorflow as tf
+
+    from tf_roi.compat import keras_hub as ours
+
+    suppression, encoder, generator = their_layers()
+    task, rng = NmsTask(WORKLOADS["nms_retina"], False, 0), np.random.default_rng(0)
+    anchors = generator("xyxy", 3, 7, 3, [0.5, 1, 2], 4)
+    boxes = np.stack([random_boxes(rng, 20, (640, 640), (24, 400)) for _ in range(2)])
+    races = {
+        "Suppression, on nms_retina": (
+            [kind("xyxy", False, 0.5, 0.05, 100) for kind in (suppression, ours.NonMaxSuppression)],
+            [task.boxes[:, :, 0], task.scores],
+        ),
+        "Label encoder, two images of 640 pixels": (
+            [kind(anchors, "xyxy") for kind in (encoder, ours.RetinaNetLabelEncoder)],
+            [np.zeros((2, 640, 640, 3), "f"), boxes, rng.integers(80, size=(2, 20)).astype("f")],
+        ),
+    }
+    rows = []
+    for name, (layers, arrays) in races.items():
+        inputs, seconds = list(map(tf.constant, arrays)), []
+        for layer in layers:
+            ways = [
+                functools.partial(tf.function(layer, jit_compile=x), *inputs) for x in (False, True)
+            ]
+            seconds.append(min(np.median(timeit.repeat(run, number=1, repeat=5)) for run in ways))
+        rows.append(
+            [name, *map(report.milliseconds, seconds), f"**{seconds[0] / seconds[1]:.0f}**"]
+        )
+    print(report.markdown(["Time in ms", "KerasHub", "tf_roi", "KerasHub / tf_roi"], rows))
+    print(f"\n{report.processor()}")
+
+
+if __name__ == "__main__":
+    main()
