@@ -74,7 +74,7 @@ def main():
     theirs = retinanet(Suppression, Encoder)
     model = retinanet(ours.NonMaxSuppression, ours.RetinaNetLabelEncoder)
     expected, loss = theirs.predict(IMAGES, verbose=0), theirs.evaluate(IMAGES, TRUTH, verbose=0)
-    assert loss > 0
+    assert np.min(loss) > 0
     model.save(f"{sys.argv[1]}/model.keras")
     loaded = keras.saving.load_model(f"{sys.argv[1]}/model.keras")
     assert isinstance(loaded.label_encoder, ours.RetinaNetLabelEncoder)

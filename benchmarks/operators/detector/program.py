@@ -143,7 +143,7 @@ def training(steps: Steps, network: Any, truth: Any, upstream: Any, sample: Any 
         yield "Box crops", crops[0]
         crops.append(steps.crop(network["maps"], boxes[:, :most], 14))
         yield "Mask crops", crops[1]
-    found = tape.gradient([*crops, *losses], network, [*upstream, *[None] * len(losses)])
+    found = tape.gradient([*crops, *losses], network, [*upstream, *map(tf.ones_like, losses)])
     yield "Backward", tf.nest.map_structure(tf.convert_to_tensor, found)
 
 

@@ -42,15 +42,18 @@ TF_ROI_INLINE void ReduceWindow(const T* map, const Window& window, const Pooled
   }
 }
 
-template <Goal kGoal, typename T>
+template <Goal kGoal, typename T, bool kFirstSlice = false>
 void Reduce(const T* map, Windows windows, Pooled<T> result, bool stream) {
   // Only second derivatives have given winners.
   constexpr int kCount = kGoal == Goal::kGivenWinners ? 1 : kVectors;
   constexpr bool kTuned = kCount > 1 && std::is_same_v<T, float>;
+  if constexpr (kCount > 1 && sizeof(T) <= 4 && !kFirstSlice) {
+    if (windows.in_first_slice()) return Reduce<kGoal, T, true>(map, windows, result, stream);
+  }
   const int64_t channels = result.values.channels;
   for (int64_t y = 0; y < windows.height; ++y) {
     for (int64_t x = 0; x < windows.width; ++x) {
-      const Window window = windows.At(y, x);
+      const Window window = windows.At<kFirstSlice>(y, x);
       ForEachChannelBlock<T, kCount, kTuned>(channels, [&](auto block,
                                                            int64_t channel) TF_ROI_INLINE_LAMBDA {
         ReduceWindow<kGoal, decltype(block)>(map + channel, window, result,
@@ -88,12 +91,17 @@ TF_ROI_INLINE void CollectPixel(const Pooled<const T>& gradient, const Window& w
   for (int i = 0; i < kCount; ++i) Store<kLanes>(sums[i], result + i * kLanes, stream);
 }
 
-template <bool kAdd, typename T, typename Result>
+template <bool kAdd, typename T, typename Result, bool kFirstSlice = false>
 void Collect(Pooled<const T> gradient, Windows covering, int first, Plane<Result> result,
              bool stream) {
+  if constexpr (std::is_same_v<T, float> && !kFirstSlice) {
+    if (covering.in_first_slice()) {
+      return Collect<kAdd, T, Result, true>(gradient, covering, first, result, stream);
+    }
+  }
   for (int y = 0; y < covering.height; ++y) {
     for (int x = 0; x < covering.width; ++x) {
-      const Window windows = covering.At(y, x);
+      const Window windows = covering.At<kFirstSlice>(y, x);
       ForEachChannelBlock<T, kVectors>(result.channels, [&](auto block,
                                                             int64_t channel) TF_ROI_INLINE_LAMBDA {
         CollectPixel<kAdd, decltype(block)>(gradient, windows, first + y * gradient.map_width + x,

@@ -18,7 +18,12 @@ struct Windows {
   Range slices = {0, 1};  // Of a volume. They are the same for all of the windows.
   int slice_height = 0;
 
+  TF_ROI_INLINE bool in_first_slice() const { return slices.begin == 0 && slices.end == 1; }
+
+  // With `kFirstSlice`, the compiler knows that there is one slice and drops the work for others.
+  template <bool kFirstSlice = false>
   TF_ROI_INLINE Window At(int64_t y, int64_t x) const {
+    if constexpr (kFirstSlice) return {{rows[y], columns[x]}};
     return {{rows[y], columns[x]}, slices, slice_height};
   }
 };

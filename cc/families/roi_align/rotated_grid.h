@@ -4,7 +4,7 @@
 #define TF_ROI_CC_FAMILIES_ROI_ALIGN_ROTATED_GRID_H_
 
 #include "cc/core/rotation.h"
-#include "cc/families/roi_align/maxima.h"
+#include "cc/families/roi_align/geometry.h"
 
 namespace tf_roi {
 
@@ -122,12 +122,16 @@ class RotatedGrid {
   template <typename Visit>
   TF_ROI_INLINE void ForEachTap(int row, int column, const Rectangle& window, Visit&& visit) const {
     ForEachSample(row, column, window, [&](Point place, Point) TF_ROI_INLINE_LAMBDA {
-      ForEachCorner(SampleAt(place.y, map_.rows.end), SampleAt(place.x, map_.columns.end),
-                    [&](int, int y, int x, double weight) TF_ROI_INLINE_LAMBDA {
-                      if (weight != 0 && window.rows.Contains(y) && window.columns.Contains(x)) {
-                        visit(y, x, static_cast<Real>(weight * share_));
-                      }
-                    });
+      const Sample<double> y = SampleAt(place.y, map_.rows.end),
+                           x = SampleAt(place.x, map_.columns.end);
+      const auto corner = [&](Tap<double> down, Tap<double> across) TF_ROI_INLINE_LAMBDA {
+        const double weight = down.weight * across.weight;
+        if ((weight > 0) & window.rows.Contains(down.index) &
+            window.columns.Contains(across.index)) {
+          visit(down.index, across.index, static_cast<Real>(weight * share_));
+        }
+      };
+      corner(y.low, x.low), corner(y.low, x.high), corner(y.high, x.low), corner(y.high, x.high);
     });
   }
 

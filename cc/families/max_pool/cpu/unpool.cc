@@ -9,6 +9,7 @@
 
 #include "cc/cpu/runtime/memory.h"
 #include "cc/cpu/runtime/thread_pool.h"
+#include "cc/families/max_pool/cpu/unpool_loops.h"
 #include "cc/families/max_pool/geometry.h"
 #include "cc/operator/kernel.h"
 
@@ -32,6 +33,13 @@ Status ExplainBadIndex(const IndexedMaps& tensors) {
                "), the pixels of output_size, or -1 to be skipped");
 }
 
+template <typename Bits>
+Bits* Choose(bool is_wanted, Bits* array, uint64_t index, Bits* spare) {
+  const uintptr_t other = reinterpret_cast<uintptr_t>(spare);
+  const uintptr_t wanted = reinterpret_cast<uintptr_t>(array) + index * sizeof(Bits);
+  return reinterpret_cast<Bits*>(other ^ ((wanted ^ other) & -uintptr_t{is_wanted}));
+}
+
 // Values are only moved, so `Bits` is an integer of their size.
 template <typename Bits, typename Index>
 class UnpoolRun {
@@ -52,21 +60,26 @@ class UnpoolRun {
     ListVisits();
     const double cost = static_cast<double>(band_pixels_) * tensors_.channels;
     ParallelRuns(pool_, tensors_.images * bands(), 2 * cost, [this](int64_t begin, int64_t end) {
-      std::vector<uint8_t> taken;
-      for (int64_t band = begin; band < end; ++band) RunBand(band, taken);
+      Scratch scratch{std::vector<uint64_t>(chunk_pixels_ * tensors_.channels), {}};
+      for (int64_t band = begin; band < end; ++band) RunBand(band, scratch);
     });
     return true;
   }
 
  private:
   static constexpr int64_t kChunkValues = 4 << 10;
-  static constexpr int64_t kBandBytes = 256 << 10;
+  static constexpr int64_t kBandBytes = 1 << 20;
   using Visit = std::pair<int64_t, int64_t>;  // A band and a chunk, counted through all images.
 
   struct Chunk {
     Bits* values;
     const Index* indices;
     int64_t size;
+  };
+
+  struct Scratch {
+    std::vector<uint64_t> places;  // Where in the band each value of a chunk belongs.
+    std::vector<uint8_t> taken;
   };
 
   Chunk ChunkAt(int64_t chunk) const {
@@ -85,14 +98,8 @@ class UnpoolRun {
     ParallelRuns(pool_, reaches_.size(), 2 * kChunkValues, [&](int64_t begin, int64_t end) {
       for (int64_t index = begin; index < end; ++index) {
         const Chunk chunk = ChunkAt(index);
-        // Unsigned, -1 changes neither of these, and any other negative index is too high.
-        uint64_t low = tensors_.pixels(), high = 0;
-        for (int64_t i = 0; i < chunk.size; ++i) {
-          const uint64_t pixel = static_cast<int64_t>(chunk.indices[i]);
-          low = Min(low, pixel);
-          high = Max(high, pixel + 1);
-        }
-        if (high > static_cast<uint64_t>(tensors_.pixels())) valid = false;
+        const auto [low, high] = reach_(chunk.indices, chunk.size, tensors_.pixels());
+        if (high > tensors_.pixels()) valid = false;
         reaches_[index] = {static_cast<int>(low), static_cast<int>(high)};
         if (backward_) std::fill_n(chunk.values, chunk.size, 0);
       }
@@ -125,42 +132,56 @@ class UnpoolRun {
     std::sort(visits_.begin(), visits_.end());
   }
 
-  void RunBand(int64_t band, std::vector<uint8_t>& taken) const {
+  void RunBand(int64_t band, Scratch& scratch) const {
     const int64_t channels = tensors_.channels, first = band % bands() * band_pixels_;
     const uint64_t pixels = Min(band_pixels_, tensors_.pixels() - first);
     Bits* map =
         static_cast<Bits*>(tensors_.maps) + (band / bands() * tensors_.pixels() + first) * channels;
     const auto begin = std::lower_bound(visits_.begin(), visits_.end(), Visit{band, 0});
     const auto end = std::lower_bound(begin, visits_.end(), Visit{band + 1, 0});
+    const uint64_t size = pixels * channels;
+    // Places are found in a loop of their own. Where loads may not pass a store whose address is
+    // unknown, as on many virtual machines, one loop for everything does one value at a time.
+    uint64_t* const places = scratch.places.data();
+    const auto find_places = [=](const Chunk& chunk) {
+      for (int64_t at = 0; at < chunk.size; at += channels) {
+        for (int64_t channel = 0; channel < channels; ++channel) {
+          const uint64_t pixel = chunk.indices[at + channel] - first;
+          places[at + channel] = Min(Min(pixel, pixels) * channels + channel, size);
+        }
+      }
+    };
+    // Near a band's edge, no predictor could learn whose an index is. So the others get a spare
+    // place, and there is no branch.
+    Bits spare;
     if (!backward_) {
-      std::fill_n(map, pixels * channels, 0);
+      std::fill_n(map, size, 0);
       for (auto visit = begin; visit != end; ++visit) {
         const Chunk chunk = ChunkAt(visit->second);
-        for (int64_t at = 0; at < chunk.size; at += channels) {
-          for (int64_t channel = 0; channel < channels; ++channel) {
-            const uint64_t pixel = chunk.indices[at + channel] - first;
-            if (pixel < pixels) map[pixel * channels + channel] = chunk.values[at + channel];
-          }
+        find_places(chunk);
+        for (int64_t at = 0; at < chunk.size; ++at) {
+          *Choose(places[at] < size, map, places[at], &spare) = chunk.values[at];
         }
       }
       return;
     }
     // From the back, since the last of repeated indices takes the gradient.
-    taken.assign(pixels * channels, false);
-    uint8_t* const is_taken = taken.data();
+    scratch.taken.assign(size + 1, false);
+    uint8_t* const is_taken = scratch.taken.data();
     for (auto visit = end; visit != begin;) {
       const Chunk chunk = ChunkAt((--visit)->second);
-      for (int64_t at = chunk.size - channels; at >= 0; at -= channels) {
-        for (int64_t channel = 0; channel < channels; ++channel) {
-          const uint64_t pixel = chunk.indices[at + channel] - first;
-          if (pixel >= pixels || std::exchange(is_taken[pixel * channels + channel], true))
-            continue;
-          chunk.values[at + channel] = map[pixel * channels + channel];
-        }
+      find_places(chunk);
+      for (int64_t at = chunk.size - 1; at >= 0; --at) {
+        const uint64_t place = places[at];
+        places[at] = place | -uint64_t{std::exchange(is_taken[place], 1)};
+      }
+      for (int64_t at = 0; at < chunk.size; ++at) {
+        *Choose(places[at] < size, chunk.values, at, &spare) = map[Min(places[at], size - 1)];
       }
     }
   }
 
+  const decltype(UnpoolLoops<Index>::reach) reach_ = ActiveLoops<UnpoolLoops<Index>>().reach;
   const bool backward_;
   const IndexedMaps tensors_;
   const ThreadPool& pool_;

@@ -34,12 +34,15 @@ class AlignMeans {
                                    tables_[0].x.PixelsOfBins(grid.x, columns)};
     // Adding whole rows is wasted on samples that lie far apart.
     constexpr int64_t kValuesPerTap = 64;
-    if (usual_channels_ <= kNarrowCrop && !mosaic_ &&
+    const int narrow = problem_.crop_depth > 1 ? kNarrowVolume : kNarrowCrop;
+    if (usual_channels_ <= narrow && !mosaic_ &&
         used.size() * usual_channels_ <= kValuesPerTap * resampling.columns.size()) {
       separable_.store(resampling, used, crop, RowScratch(used.size(), columns.size()),
                        IsLargerThanCache(CropBytes<T>(problem_)));
     } else {
-      loops_.store(resampling, crop, StreamsCrops(problem_, crop.data));
+      const auto store =
+          usual_channels_ > loops_.most_for_store ? loops_.store_by_columns : loops_.store;
+      store(resampling, crop, scratch_.get(), StreamsCrops(problem_, crop.data));
     }
   }
 
@@ -58,7 +61,8 @@ class AlignMeans {
         patches[i] = Plan(tile, boxes[i], grid_of(boxes[i]), tables_[i]).patch;
       }
       const auto& [rows, columns] = tile.pixels();
-      loops_.store_sum(patches, boxes.size(), rows.size(), columns.size(), tile.result());
+      loops_.store_sum(patches, boxes.size(), rows.size(), columns.size(), tile.result(),
+                       scratch_.get());
     } else {
       tile.Accumulate([&](Plane<Real> sums) { AddInTurn(tile, grid_of, sums); });
     }
@@ -72,6 +76,7 @@ class AlignMeans {
 
   // The most channels for which the separable loops are the faster ones.
   static constexpr int kNarrowCrop = 31;
+  static constexpr int kNarrowVolume = 64;
   static constexpr int kNarrowGradient = 64;
 
   Real* RowScratch(int source_width, int result_width) {
@@ -129,6 +134,7 @@ class AlignMeans {
   const SeparableLoops<T> separable_ = ActiveLoops<SeparableLoops<T>>();
   std::vector<GridTables<Real>> tables_{2};
   std::vector<Real> rows_;
+  Scratch<Real> scratch_{loops_.ScratchSize(problem_.channels)};
 };
 
 }  // namespace tf_roi::cpu

@@ -1,6 +1,7 @@
 #include "cc/families/roi_align/cpu/resample_loops.h"
 
 #include "cc/cpu/simd/simd.h"
+#include "cc/families/roi_align/cpu/mixer.h"
 
 namespace tf_roi::cpu {
 namespace {
@@ -84,9 +85,23 @@ TF_ROI_INLINE void WeightedSum(const Term<T>* terms, int count, Plane<const T> l
   }
 }
 
-template <bool kAdd, typename T, typename Result>
+// In registers if they hold all of its channels. Both ways give the same bits.
+template <bool kAdd, bool kMayMix, typename T, typename Result>
 TF_ROI_INLINE void SumPixel(const Term<T>* terms, int count, Plane<const T> layout, Result* result,
-                            bool stream, Lookahead& next) {
+                            RealFor<T>* partial, bool stream, Lookahead& next) {
+  if (kMayMix && layout.channels > kFullLanes<T> * kSumVectors) {
+    Mixer<T> mixer(layout.channels, partial, kAdd);
+    for (const Term<T>* term = terms; term < terms + count; ++term) {
+      for (const auto& row : term->rows) {
+        const T* line = term->source + row.index * layout.width * layout.channels;
+        for (const auto& column : term->columns) {
+          if (kAdd) next.Step();
+          mixer.Add(line + column.index * layout.channels, row.weight * column.weight);
+        }
+      }
+    }
+    return mixer.Finish(result, stream);
+  }
   ForEachChannelBlock<T, kSumVectors, /*kTuned=*/sizeof(T) < 8>(
       layout.channels, [&](auto block, int64_t channel) TF_ROI_INLINE_LAMBDA {
         WeightedSum<decltype(block), kAdd>(terms, count, layout, channel, result, stream, next);
@@ -94,30 +109,63 @@ TF_ROI_INLINE void SumPixel(const Term<T>* terms, int count, Plane<const T> layo
 }
 
 template <bool kAdd, typename T, typename Result>
-TF_ROI_INLINE void Resample(const Resampling<T> resampling, Plane<Result> result, bool stream,
-                            Lookahead next) {
+TF_ROI_INLINE void Resample(const Resampling<T> resampling, Plane<Result> result,
+                            RealFor<T>* scratch, bool stream, Lookahead next) {
   const auto& [source, rows, columns] = resampling;
-  next.Pace(rows.size() * columns.size() *
-            CeilDiv<int64_t>(source.channels, kFullLanes<T> * kSumVectors));
+  next.Pace(rows.size() * columns.size());
   for (int y = 0; y < rows.lines; ++y) {
     if (kAdd && rows[y].empty()) continue;
     for (int x = 0; x < columns.lines; ++x) {
       if (kAdd && columns[x].empty()) continue;
       const Term<T> term{source.data, rows[y], columns[x]};
-      SumPixel<kAdd>(&term, 1, source, result.At(y, x), stream, next);
+      if constexpr (kAdd) scratch = result.At(y, x);
+      SumPixel<kAdd, /*kMayMix=*/(kAdd || sizeof(T) > 2)>(&term, 1, source, result.At(y, x),
+                                                          scratch, stream, next);
     }
   }
 }
 
 // No lookahead: a prefetch takes one of the few buffers that the streamed stores are short of.
 template <typename T>
-void StoreCrop(const Resampling<T>& resampling, Plane<T> result, bool stream) {
-  Resample<false>(resampling, result, stream, {});
+void StoreCrop(const Resampling<T>& resampling, Plane<T> result, RealFor<T>* scratch, bool stream) {
+  Resample<false>(resampling, result, scratch, stream, {});
+}
+
+template <typename T, typename Real = RealFor<T>>
+void StoreByColumns(const Resampling<T>& resampling, Plane<T> result, Real* scratch, bool stream) {
+  constexpr int kKept = ResampleLoops<T>::kScratchPixels - 1;  // The last holds a bin's sum.
+  static_assert(kKept > kMixedAtOnce);
+  const auto [source, rows, columns] = resampling;
+  const int64_t pitch = ResampleLoops<T>::ScratchPitch(source.channels);
+  for (int y = 0; y < rows.lines; ++y) {
+    // Only the last two columns can be needed again, and the oldest makes room for a new one.
+    struct Kept {
+      int column;
+      int slot;
+    } last{-1, kKept - 1}, before_last{-1, 0};
+    for (int x = 0; x < columns.lines; ++x) {
+      Mixer<Real> bin(source.channels, scratch + kKept * pitch);
+      for (const Tap<Real>& column : columns[x]) {
+        int slot = column.index == last.column ? last.slot : before_last.slot;
+        if (column.index != last.column && column.index != before_last.column) {
+          slot = last.slot + 1 == kKept ? 0 : last.slot + 1;
+          before_last = last, last = {column.index, slot};
+          if (bin.is_full()) bin.Flush();
+          Mixer<T> sum(source.channels, scratch + slot * pitch);
+          for (const Tap<Real>& row : rows[y])
+            sum.Add(source.At(row.index, column.index), row.weight);
+          sum.Finish(scratch + slot * pitch, false);
+        }
+        bin.Add(scratch + slot * pitch, column.weight);
+      }
+      bin.Finish(result.At(y, x), stream);
+    }
+  }
 }
 
 template <typename T>
 void AddPatch(const Patch<T>& patch, Plane<RealFor<T>> sums, Lookahead next) {
-  Resample<true>(patch.resampling, sums.From(patch.top, patch.left), false, next);
+  Resample<true>(patch.resampling, sums.From(patch.top, patch.left), nullptr, false, next);
 }
 
 // Without a branch, which would be mispredicted.
@@ -127,7 +175,8 @@ TF_ROI_INLINE bool Covers(const TapMatrix<Real>& matrix, int line) {
 }
 
 template <typename T>
-void StoreSum(const Patch<T>* patches, int count, int height, int width, Plane<T> tile) {
+void StoreSum(const Patch<T>* patches, int count, int height, int width, Plane<T> tile,
+              RealFor<T>* scratch) {
   const Plane<const T> layout{nullptr, count ? patches->resampling.source.width : 0, tile.channels};
   Lookahead none;
   for (int y = 0; y < height; ++y) {
@@ -149,7 +198,7 @@ void StoreSum(const Patch<T>* patches, int count, int height, int width, Plane<T
         const auto& [resampling, top, left] = *on_pixel[i];
         terms[i] = {resampling.source.data, resampling.rows[y - top], resampling.columns[x - left]};
       }
-      SumPixel<false>(terms, pixel_count, layout, tile.At(y, x), true, none);
+      SumPixel<false, true>(terms, pixel_count, layout, tile.At(y, x), scratch, true, none);
     }
   }
 }
@@ -159,7 +208,8 @@ void StoreSum(const Patch<T>* patches, int count, int height, int width, Plane<T
 template <typename T>
 template <Isa>
 ResampleLoops<T> ResampleLoops<T>::For() {
-  return {StoreCrop<T>, AddPatch<T>, StoreSum<T>};
+  return {StoreCrop<T>, StoreByColumns<T>, AddPatch<T>, StoreSum<T>,
+          sizeof(T) == 2 ? INT64_MAX : kFullLanes<T> * kSumVectors};
 }
 
 TF_ROI_INSTANTIATE_LOOPS(ResampleLoops);

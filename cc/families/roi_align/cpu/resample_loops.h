@@ -29,13 +29,29 @@ struct Patch {
 // More boxes than this on one tile would push each other out of the cache.
 constexpr int kMaxPatches = 64;
 
-// These keep a block of one pixel's channels in registers.
+// They take one pixel of the result at a time. `scratch` is aligned, and has ScratchSize values.
 template <typename T>
 struct ResampleLoops {
-  void (*store)(const Resampling<T>& resampling, Plane<T> result, bool stream);
-  void (*add)(const Patch<T>& patch, Plane<RealFor<T>> sums, Lookahead next);
+  using Real = RealFor<T>;
+  static constexpr int kScratchPixels = 7;
+
+  // Padded, so that the pixels fall into different sets of the cache.
+  static constexpr TF_ROI_INLINE int64_t ScratchPitch(int64_t channels) {
+    return (channels / 16 + 2) * 16;
+  }
+  static constexpr int64_t ScratchSize(int64_t channels) {
+    return kScratchPixels * ScratchPitch(channels);
+  }
+
+  void (*store)(const Resampling<T>& resampling, Plane<T> result, Real* scratch, bool stream);
+  // Sums each column's rows once, for all the bins that share it. That rounds differently.
+  void (*store_by_columns)(const Resampling<T>& resampling, Plane<T> result, Real* scratch,
+                           bool stream);
+  void (*add)(const Patch<T>& patch, Plane<Real> sums, Lookahead next);
   // Streams out a whole tile, with the bits that `add` would give for each patch in turn.
-  void (*store_sum)(const Patch<T>* patches, int count, int height, int width, Plane<T> tile);
+  void (*store_sum)(const Patch<T>* patches, int count, int height, int width, Plane<T> tile,
+                    Real* scratch);
+  int64_t most_for_store;  // With more channels, store_by_columns is the faster.
 
   template <Isa>
   static ResampleLoops For();

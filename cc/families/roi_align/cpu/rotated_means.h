@@ -27,7 +27,8 @@ class RotatedMeans {
     const int width = static_cast<int>(map.width);
     ForEachBatch(grid, {rows, grid.all_bins().columns}, window, width, [&](int first_row) {
       loops_.store({map.From(window.rows.begin, window.columns.begin), kOneRow, by_bin_.matrix()},
-                   crop.From(first_row - rows.begin, 0), StreamsCrops(problem_, crop.data));
+                   crop.From(first_row - rows.begin, 0), scratch_.get(),
+                   StreamsCrops(problem_, crop.data));
     });
   }
 
@@ -85,16 +86,22 @@ class RotatedMeans {
   int64_t AddBin(const RotatedGrid<Real>& grid, int row, int column, const Rectangle window,
                  int width) {
     const int64_t first = by_bin_.size();
-    int64_t size = first;
+    int64_t size = first, room = 0;
+    Tap<Real>* taps = nullptr;
+    int* const slots = slots_.data();
     grid.ForEachTap(row, column, window, [&](int y, int x, Real weight) TF_ROI_INLINE_LAMBDA {
+      if (size >= room) taps = by_bin_.WithRoom(room = size + 64);
       y -= window.rows.begin, x -= window.columns.begin;
-      Tap<Real>* taps = by_bin_.WithRoom(size + 1);
-      taps[size] = {y * width + x, 0};
-      int64_t& slot = slots_[(y * window.columns.size() + x) & (kMostSlots - 1)];
-      const int64_t known = slot >= first && slot < size ? slot : size;
-      slot = taps[known].index == y * width + x ? known : size;
-      taps[slot].weight += weight;
-      size += slot == size;
+      const int pixel = y * width + x;
+      int& slot = slots[(y * window.columns.size() + x) & (kMostSlots - 1)];
+      taps[size] = {pixel, 0};
+      // Selections and not branches, which no predictor could learn.
+      int64_t at = size ^ ((slot ^ size) & -int64_t{static_cast<uint64_t>(slot - first) <
+                                                    static_cast<uint64_t>(size - first)});
+      at = size ^ ((at ^ size) & -int64_t{taps[at].index == pixel});
+      taps[at].weight += weight;
+      slot = static_cast<int>(at);
+      size += at == size;
     });
     return size;
   }
@@ -102,7 +109,8 @@ class RotatedMeans {
   const RegionProblem& problem_;
   const ResampleLoops<T> loops_ = ActiveLoops<ResampleLoops<T>>();
   TapTable<Real> by_bin_, by_pixel_;
-  std::vector<int64_t> slots_;
+  std::vector<int> slots_;
+  Scratch<Real> scratch_{loops_.ScratchSize(problem_.channels)};
 };
 
 }  // namespace tf_roi::cpu
