@@ -146,9 +146,8 @@ def main() -> None:
                 {k: round(x * 1e3, 1) for k, x in parts.items()},
             )
             if layers_seconds:
-                print(
-                    f"  {total / (total + layers_seconds):.1%} of the whole, with {layers_seconds:.1f} s of layers"
-                )
+                share = total / (total + layers_seconds)
+                print(f"  {share:.1%} of the whole, with {layers_seconds:.1f} s of layers")
     draw(times, options.chart)
 
 

@@ -1,4 +1,4 @@
-"""Times KerasHub's two layers beside `tf_roi.compat.keras_hub`: `python -m benchmarks.keras_hub`."""
+"""Times KerasHub's two layers beside our drop-ins: `python -m benchmarks.keras_hub`."""
 
 import functools
 import importlib

@@ -32,8 +32,7 @@ def measure(
     expected = workers[0].ask("results", entries[0][1])
     leeway = workers[0].ask("leeway")
     for worker, variant in entries[1:]:
-        if worker is not workers[-1]:
-            actual = worker.ask("results", variant)
+        if worker is not workers[-1] and (actual := worker.ask("results", variant)) is not None:
             tasks.check_agreement(
                 f"{worker.label} ({variant}) on {name}", actual, expected, *leeway
             )
@@ -110,10 +109,7 @@ def main() -> None:
         for name in names:
             for backward in operators.passes(name):
                 rows.append(measure(workers, name, backward, options.threads, options.rounds))
-                print(
-                    f"{rows[-1].title}: {rows[-1].speed_up:.1f}x, {rows[-1].over_floor:.2f} of the floor",
-                    file=sys.stderr,
-                )
+                print(report.table(rows[-1:]), file=sys.stderr)
     print(report.table(rows), report.setting(versions, options.threads), sep="\n\n")
     report.draw_chart(rows, options.threads, options.chart)
     stored = figures.path_for(report.processor(), versions["tf_roi"], options.threads)

@@ -13,7 +13,8 @@ class Variant:
 
     run: Callable[[], Any]  # The timed call, which allocates its results.
     # Turns what `run` returned into channels-last arrays: the result, then any gradients.
-    results: Callable[[Any], list[np.ndarray]]
+    # It gives None if a peer's answer is known to differ, and the peer is timed all the same.
+    results: Callable[[Any], Any]
 
 
 class Task:

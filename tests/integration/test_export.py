@@ -62,7 +62,8 @@ def test_litert(use, tmp_path):
     converter = tf.lite.TFLiteConverter.from_saved_model(str(tmp_path), ["serving_default"])
     converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
     run = Interpreter(model_content=converter.convert()).get_signature_runner()
-    assert_all_close(run(maps=FIRST[0], boxes=FIRST[1]), model(FIRST))
+    found = run(maps=FIRST[0], boxes=FIRST[1])
+    assert_all_close([found[f"output_{i}"] for i in range(len(found))], model(FIRST))
 
 
 @pytest.mark.parametrize("use", USES)

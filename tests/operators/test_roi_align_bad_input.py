@@ -50,7 +50,7 @@ def align(**changes):
         ({"spatial_scale": np.inf}, "spatial_scale is inf"),
         ({"sampling_ratio": 1025}, "sampling_ratio is 1025.*1024"),
         ({"sampling_ratio": -2}, "sampling_ratio is -2"),
-        ({"mode": "mean"}, "mode is 'mean'.*avg, max, onnx_max"),
+        ({"mode": "mean"}, "mode is 'mean'.*avg, exact, max, onnx_max"),
         ({"box_format": "ltrb"}, "box_format is 'ltrb'.*xyxy"),
         ({"data_format": "NHWC"}, "data_format is 'NHWC'"),
         ({"features": [], "strides": []}, "strides is empty"),

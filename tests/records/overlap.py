@@ -73,7 +73,7 @@ def _exports():
 
     def of_other_kinds(maps, boxes):
         turned, layers = as_rotated(boxes), tf_roi.layers
-        points = layers.BoxCorners(**ROTATED)(turned) * [1.0, 1.1]
+        points = layers.BoxCorners(**ROTATED)(turned) * np.float32([1, 1.1])
         found = layers.BoxesFromCorners(**ROTATED)(
             keras.ops.take(points, [0, 1, 2, 2], axis=2)
             + np.float32([[0, 0], [0, 0], [0, 0], [-9, 3]])

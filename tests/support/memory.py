@@ -24,7 +24,7 @@ def scratch():
         task = TASKS[name](True, 2)
         variant = ours.variants(task)["eager"]
         before = memory_bytes("VmRSS")
-        share = peak_bytes(variant.run)[0] / sum(task.traffic()[0]) - 1
+        share = peak_bytes(variant.run)[0] / sum(written for _, written in task.traffic()) - 1
         found.append({"scratch_share": share, "kept": memory_bytes("VmRSS") - before})
         del variant
         gc.collect()

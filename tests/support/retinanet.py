@@ -20,6 +20,11 @@ TRUTH = {
 TRUTH["boxes"][1, 2:] = -1
 
 
+def compiled(model):
+    model.compile("sgd", keras.losses.MeanAbsoluteError(reduction="sum"), "auto")
+    return model
+
+
 def retinanet(suppression, encoder):
     keras.utils.set_random_seed(0)
     image_encoder = keras_hub.models.ResNetBackbone(
@@ -34,15 +39,14 @@ def retinanet(suppression, encoder):
         "yxyx",
         anchor_generator=anchors,
         label_encoder=encoder(anchors, "yxyx", "center_xywh"),
-        prediction_decoder=suppression("yxyx", True, 0.5, 0.3, 20),
+        prediction_decoder=suppression("yxyx", True, 0.5, 0.005, 20),
         pre_logits_num_conv_layers=1,
     )
     # Untrained scores would all but tie.
     model.set_weights(
         [x * 8 if x.ndim == 4 and x.shape[-1] == 27 else x for x in model.get_weights()]
     )
-    model.compile("sgd", keras.losses.MeanAbsoluteError(reduction="sum"), "auto")
-    return model
+    return compiled(model)
 
 
 def assert_same_detections(found, expected):
@@ -76,7 +80,7 @@ def main():
     expected, loss = theirs.predict(IMAGES, verbose=0), theirs.evaluate(IMAGES, TRUTH, verbose=0)
     assert np.min(loss) > 0
     model.save(f"{sys.argv[1]}/model.keras")
-    loaded = keras.saving.load_model(f"{sys.argv[1]}/model.keras")
+    loaded = compiled(keras.saving.load_model(f"{sys.argv[1]}/model.keras"))
     assert isinstance(loaded.label_encoder, ours.RetinaNetLabelEncoder)
     for own in (model, loaded):
         assert_same_detections(own.predict(IMAGES, verbose=0), expected)

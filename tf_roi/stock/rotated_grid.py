@@ -56,9 +56,9 @@ class RotatedGrid:
             on_map = (steps[axis] < self._counts[axis]) & (position >= -1) & (position <= length)
             first = 0 if axis else per_box(regions.first_row)
             both = axes.taps_at(position, on_map, length, first, per_box(side.stride))
+            # LiteRT's converter crashes on a concat of these.
+            is_high = tf.constant(corners) > 0
             found.append(
-                Taps(
-                    *(tf.concat([pair[i] for i in corners], 3) for pair in zip(*both, strict=True))
-                )
+                Taps(*(tf.where(is_high, high, low) for low, high in zip(*both, strict=True)))
             )
         return found

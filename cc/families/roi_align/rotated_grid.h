@@ -126,7 +126,7 @@ class RotatedGrid {
                            x = SampleAt(place.x, map_.columns.end);
       const auto corner = [&](Tap<double> down, Tap<double> across) TF_ROI_INLINE_LAMBDA {
         const double weight = down.weight * across.weight;
-        if ((weight > 0) & window.rows.Contains(down.index) &
+        if (int{weight > 0} & window.rows.Contains(down.index) &
             window.columns.Contains(across.index)) {
           visit(down.index, across.index, static_cast<Real>(weight * share_));
         }
