@@ -3,9 +3,10 @@
 They may change in any TensorFlow release. tests/integration/test_tf_private.py has a test for each.
 """
 
+import contextlib
 import contextvars
 import functools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 import tensorflow as tf
@@ -13,6 +14,7 @@ from tensorflow.compiler.tf2xla.ops import gen_xla_ops
 from tensorflow.python.distribute import mirrored_run
 from tensorflow.python.eager import record
 from tensorflow.python.eager.polymorphic_function import function_context
+from tensorflow.python.framework import config
 from tensorflow.python.ops import control_flow_util, gradients_util
 from tensorflow.python.ops.parallel_for import pfor
 
@@ -129,3 +131,15 @@ def vectorize_by_looping(op_type: str) -> None:
         stacked = [given.t for given in node.inputs if given.is_stacked]
         results = tf.map_fn(run, stacked, fn_output_signature=types)
         return [pfor.wrap(result, True) for result in results]
+
+
+@contextlib.contextmanager
+def deterministic_ops() -> Iterator[None]:
+    """For the benchmark. The public API can turn op determinism on, but not off again."""
+    was_on = config.is_op_determinism_enabled()
+    config.enable_op_determinism()
+    try:
+        yield
+    finally:
+        if not was_on:
+            config.disable_op_determinism()

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.framework import config
 
 from benchmarks.regions import RoiTask
 from benchmarks.tasks import Task, Variant, channels_first, channels_last
+from tf_roi import _tf_private
 
 
 @functools.cache
@@ -60,11 +60,8 @@ def restored(task: RoiTask, tensors: Any) -> list[np.ndarray]:
 
 def without_races(run: Callable[[], Any]) -> Any:
     """For comparing results. The threads of `crop_and_resize`'s gradient race, and lose updates."""
-    config.enable_op_determinism()
-    try:
+    with _tf_private.deterministic_ops():
         return run()
-    finally:
-        config.disable_op_determinism()
 
 
 def by_level(

@@ -124,7 +124,8 @@ TF_ROI_INLINE double Intersection(const Rotated<Real>& a, const Rotated<Real>& b
   const auto is_inside = [](Point offset, Point reach, Point half) {
     return (fabs(offset.x) + reach.x <= half.x) & (fabs(offset.y) + reach.y <= half.y);
   };
-  if (is_inside(center, turn.Reach(a.half), b.half) | is_inside(turn.ToOwnFrame(center), turn.Reach(b.half), a.half)) {
+  if (is_inside(center, turn.Reach(a.half), b.half) |
+      is_inside(turn.ToOwnFrame(center), turn.Reach(b.half), a.half)) {
     return Min(Size(a), Size(b));
   }
   const Point p = turn.FromOwnFrame(a.half), q = turn.FromOwnFrame({-a.half.x, a.half.y});

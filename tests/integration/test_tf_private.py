@@ -101,6 +101,17 @@ def test_vectorize_by_looping():
     assert indices.numpy().ravel().tolist() == [3, 0]
 
 
+def test_deterministic_ops():
+    code = """
+        import pytest, tensorflow as tf
+        from tf_roi import _tf_private
+        with _tf_private.deterministic_ops(), pytest.raises(RuntimeError, match="determinism"):
+            tf.random.normal([])
+        tf.random.normal([])
+    """
+    processes.run_python(code)
+
+
 def test_no_other_module_uses_internals():
     private = re.compile(r"tensorflow[.]python|\btf[.]python|\btf(\.\w+(\(\))?)*\._[a-z]")
     users = [

@@ -117,5 +117,5 @@ def test_deltas_for_each_class(shape, advice):
 )
 def test_five_columns_that_end_in_a_score(shape, more):
     boxes = np.concatenate([BOXES, np.full((2, 3, 1), 0.9)], -1).reshape(shape)
-    with pytest.raises((ValueError, tf.errors.InvalidArgumentError), match="a score.*an angle"):
+    with pytest.raises((ValueError, tf.errors.InvalidArgumentError), match=r"a score.*an angle"):
         tf_roi.roi_align(MAPS, boxes, 2, **more, **XYXY)

@@ -93,7 +93,7 @@ def test_forms_of_output_size(size, expected):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"inputs": ramp(4, 4)[0, 0]}, r"inputs has shape \[4, 1\].*rank"),
+        ({"inputs": ramp(4, 4)[0, 0]}, r"inputs has shape \(4, 1\).*rank 4"),
         ({"inputs": ramp(1, 4)}, r"must hold one window of \[2, 2\]"),
         ({"inputs": np.ones((1, 2**16, 2**16, 0))}, "height times its width"),
         ({"pool_size": 0}, "pool_size is 0"),

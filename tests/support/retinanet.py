@@ -39,13 +39,12 @@ def retinanet(suppression, encoder):
         "yxyx",
         anchor_generator=anchors,
         label_encoder=encoder(anchors, "yxyx", "center_xywh"),
-        prediction_decoder=suppression("yxyx", True, 0.5, 0.005, 20),
+        prediction_decoder=suppression("yxyx", True, 0.5, 0.05, 20),
         pre_logits_num_conv_layers=1,
     )
-    # Untrained scores would all but tie.
-    model.set_weights(
-        [x * 8 if x.ndim == 4 and x.shape[-1] == 27 else x for x in model.get_weights()]
-    )
+    # Untrained, the scores would all but tie, and the boxes would lie off the image.
+    factors = {9 * 3: 1.5, 9 * 4: 0.03}
+    model.set_weights([x * factors.get(x.shape[-1], 1) for x in model.get_weights()])
     return compiled(model)
 
 

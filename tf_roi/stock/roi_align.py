@@ -85,6 +85,8 @@ class _Maxima:
     def find_winners(self) -> list[tf.Tensor]:
         """The step down, the step across and the corner that win each maximum."""
         table, shape = tf.stop_gradient(self._pixels.table), self._regions.crops_shape
+        # Never 1. XLA compiles the gradient very slowly if it knows a winner's step.
+        radix = self._x.steps + 1
 
         def offer(places: list[Size], state: list[tf.Tensor]) -> list[tf.Tensor]:
             down, across = places
@@ -94,7 +96,7 @@ class _Maxima:
             for corner, values in enumerate(
                 terms if self._mode == "onnx_max" else [sum(terms[1:], terms[0])]
             ):
-                label = (down * self._x.steps + across) * 4 + corner
+                label = (down * radix + across) * 4 + corner
                 state = tensors.keep_first_maximum(state, values, label, exists)
             return state
 
@@ -103,7 +105,7 @@ class _Maxima:
             tf.zeros(shape, tf.int32),
         ]
         _, labels = tensors.fold_grid(offer, [self._y.steps, self._x.steps], start)
-        return [labels // 4 // self._x.steps, labels // 4 % self._x.steps, labels % 4]
+        return [labels // 4 // radix, labels // 4 % radix, labels % 4]
 
     def unpack_winners(self, winners: tf.Tensor) -> list[tf.Tensor]:
         """From the native op's, which count only samples on the map. -1 becomes no corner."""
@@ -135,7 +137,8 @@ def roi_align(*inputs: Any, **attributes: Any) -> tf.Tensor:
     regions, winners = Regions(*inputs[:5], **shared), inputs[5]
     if not (sampling.garden_offset or sampling.mode in _AXES):
         regions.refuse(huge_bins.is_too_far(regions))
-    if sampling.mode not in MAXIMA:
+    # The largest of one sample is its mean. As a maximum, XLA takes minutes over its gradient.
+    if sampling.mode not in MAXIMA or (sampling.mode == "max" and sampling.sampling_ratio == 1):
         return regions.in_callers_form(_mean(regions, sampling))
     maxima = _Maxima(regions, sampling)
     found = (
