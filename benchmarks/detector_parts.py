@@ -143,7 +143,7 @@ def main() -> None:
             total = sum(parts.values())
             print(
                 f"{title}, {label}: {total * 1e3:.1f} ms.",
-                {k: round(x * 1e3, 1) for k, x in parts.items()},
+                {k: round(float(x) * 1e3, 1) for k, x in parts.items()},
             )
             if layers_seconds:
                 share = total / (total + layers_seconds)

@@ -52,7 +52,8 @@ def main() -> None:
     memory = [peak for peak, _ in [peak_bytes(variant.run) for variant in variants]]
     rounds = [[_seconds(variant) for variant in variants] for _ in range(9)]
     seconds = [statistics.median(times) for times in zip(*rounds, strict=True)]
-    figures = np.array([[sum(task.traffic()[0]) for task in all_tasks], seconds, memory]).T
+    sizes = [sum(written for _, written in task.traffic()) for task in all_tasks]
+    figures = np.array([sizes, seconds, memory]).T
     rows = [
         [name, *(f"{ratio:.1f}" for ratio in own / figures[0])]
         for name, own in list(zip(_WORKLOADS, figures, strict=True))[1:]

@@ -47,7 +47,7 @@ def main() -> None:
             ways = [
                 functools.partial(tf.function(layer, jit_compile=x), *inputs) for x in (False, True)
             ]
-            seconds.append(min(np.median(timeit.repeat(run, number=1, repeat=5)) for run in ways))
+            seconds.append(min(np.median(timeit.repeat(run, number=1, repeat=3)) for run in ways))
         rows.append(
             [name, *map(report.milliseconds, seconds), f"**{seconds[0] / seconds[1]:.0f}**"]
         )

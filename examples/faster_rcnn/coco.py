@@ -54,7 +54,7 @@ def read_split(folder: Path, split: str) -> list[Example]:
 
 def _example(folder: Path, entry: dict[str, Any]) -> Example:
     example = Example.of_image(folder / entry["file_name"].replace("\\", "/"))
-    stated = entry.get("height"), entry.get("width")
+    stated = tuple(int(entry.get(side) or 0) for side in ("height", "width"))
     if all(stated) and stated != example.size:
         raise ValueError(
             f"it gives {example.image} the height and width {stated}, but upright it has "

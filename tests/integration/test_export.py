@@ -32,11 +32,13 @@ def model_of(use, shapes=((None, None, None, 4), (None, None, 4))):
     return keras.Model(inputs, [*results, *(keras.ops.sum(x) for x in inputs)])
 
 
-def test_portable_saved_models_run_without_the_package(tmp_path):
+@pytest.mark.parametrize("uses", [[], pytest.param(USES, marks=pytest.mark.slow)])
+def test_portable_saved_models_run_without_the_package(uses, tmp_path):
+    """The trained model has every layer, and `test_litert` exports each use in stock ops too."""
     trained = programs.every_layer()
     trained.compile("sgd", "mse")
     trained.fit(FIRST, np.ones((2, 3, 2, 2, 4)), verbose=0)
-    models = {"trained": trained} | {use: model_of(use) for use in USES}
+    models = {"trained": trained} | {use: model_of(use) for use in uses}
     with tf_roi.portable():
         for name, model in models.items():
             model.export(tmp_path / name, verbose=False)

@@ -1,6 +1,7 @@
 """The stock forms: the same cases as the kernels, and the switch that chooses them."""
 
 import dataclasses
+import re
 
 import numpy as np
 import pytest
@@ -41,7 +42,11 @@ def native_ops(function):
     return [node.op for node in nodes if node.op.startswith("TfRoi")]
 
 
-@pytest.mark.parametrize("name", CASES)
+def _slow_past_ten_random(name):
+    return pytest.param(name, marks=[pytest.mark.slow] * bool(re.search(r"random_\d\d", name)))
+
+
+@pytest.mark.parametrize("name", list(map(_slow_past_ten_random, CASES)))
 def test_conformance(name, portable):
     # Thousands of samples a bin take too long eagerly.
     in_graph = "long_bins" in name or "dense_samples" in name

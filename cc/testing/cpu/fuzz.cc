@@ -117,6 +117,13 @@ void ReadSeeds() {
   }
 }
 
+// Coverage draws the fuzzer to the ops with the most code, and would starve the others.
+bool IsFarAhead(const Target& target) {
+  long least = target.counts[kComputed];
+  for (const auto& [name, other] : targets) least = std::min(least, other.counts[kComputed]);
+  return target.counts[kComputed] > 1000 + least + least / 4;
+}
+
 void Report() {
   std::printf("%-24s %10s %10s %10s %10s %10s\n", "", "kernel ran", "was empty", "bad data",
               "bad call", "too large");
@@ -146,6 +153,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
   FuzzedDataProvider data(bytes, size);
   const int chosen = data.ConsumeIntegralInRange<int>(0, AllOperators().size() - 1);
   Target& target = targets.at(AllOperators()[chosen]->name);
+  if (IsFarAhead(target)) return -1;
   ++target.counts[Try(Spoiler(data, target.seeds).Spoil())];
   return 0;
 }
