@@ -32,11 +32,14 @@ class Regions:
     attributes: dict[str, Any]
 
     @classmethod
-    def of_task(cls, device: Device, task: RoiTask, dtype: str, own: dict[str, Any]) -> "Regions":
+    def of_task(
+        cls, device: Device, task: RoiTask, dtype: str, own: dict[str, Any], boxes: Any = None
+    ) -> "Regions":
+        """`boxes` take the place of the task's upright ones."""
         store = channels_first if own["channels_first"] else np.asarray
         return cls(
             [device.upload(store(level), dtype) for level in task.maps],
-            device.upload(task.boxes),
+            device.upload(task.boxes if boxes is None else boxes),
             {"box_indices": device.upload(np.where(task.is_padding, -1, task.images))},
             device.upload(store(task.crops_gradient), dtype),
             own | level_attributes(task.work.strides, own["box_format"]),

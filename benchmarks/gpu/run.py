@@ -2,23 +2,16 @@
 
 import statistics
 import sys
-from collections.abc import Callable, Iterable
+import traceback
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from benchmarks import operators, report, tasks
+from benchmarks import tasks
 from benchmarks.gpu.device import Array, Device
+from benchmarks.gpu.rows import Row
 
-_HEADER = [
-    "Time in ms",
-    "tf_roi",
-    "PyTorch",
-    "PyTorch, deterministic",
-    "PyTorch / tf_roi",
-    "Share of bandwidth",
-]
-
-# Takes a task, a type and whether to be deterministic. Returns the variants that can do it.
-Peer = Callable[[Any, str, bool], list[tasks.Variant]]
+# Takes a task and a type. Returns the variants that can do it.
+Peer = Callable[[Any, str], list[tasks.Variant]]
 
 
 class Stopwatch:
@@ -45,45 +38,41 @@ class Stopwatch:
         return self.device.seconds(run)
 
 
-def _rows(name: str, task: Any, stopwatch: Stopwatch, peer: Peer) -> Iterable[list[str]]:
-    ours: Any = operators.contestant(task, "cuda")
-    in_float32 = None
-    for dtype, tolerance in tasks.TOLERANCES.items():
-        if dtype not in task.dtypes:
+class _Judge:
+    """Compares float32 with the peer, and a half type with the float32 row before it. PyTorch
+    rounds boxes and sums to a half type too, so it is no reference there."""
+
+    def __init__(self) -> None:
+        self._in_float32: Any = None
+
+    def check(self, row: Row, ours: tasks.Variant, peers: list[tasks.Variant]) -> None:
+        results, tolerance = ours.results(ours.run()), tasks.TOLERANCES[row.dtype]
+        if row.dtype != "float32":
+            tasks.check_agreement(row.name, results, self._in_float32, tolerance)
+            return
+        self._in_float32 = results
+        # The others are the same code in another layout.
+        for peer in peers[:1]:
+            theirs, who = peer.results(peer.run()), f"PyTorch on {row.name}"
+            tasks.check_agreement(who, theirs, results, tolerance, row.task.near_ties)
+
+
+def measure(
+    rows: Iterable[Row], stopwatch: Stopwatch, peer: Peer
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each row's name and its times in seconds, or why it failed."""
+    judge = _Judge()
+    for row in rows:
+        try:
+            ours, peers = row.ours(stopwatch.device), peer(row.task, row.dtype) if row.task else []
+            judge.check(row, ours, peers)
+            seconds, *others = stopwatch.time([variant.run for variant in [ours, *peers]])
+        except (Exception, SystemExit) as failure:  # The latter is a disagreement.
+            traceback.print_exc(file=sys.stderr)
+            yield row.name, {"failure": str(failure)}
             continue
-        own = ours.variant(stopwatch.device, task, dtype)
-        results = own.results(own.run())
-        default, deterministic = peer(task, dtype, False), peer(task, dtype, True)
-        if in_float32 is None:
-            in_float32 = results
-            for variant in default + deterministic:
-                theirs = variant.results(variant.run())
-                tasks.check_agreement(
-                    f"PyTorch on {name}", theirs, results, tolerance, task.near_ties
-                )
-        # PyTorch rounds boxes and sums to a half type too, so it is no reference there.
-        tasks.check_agreement(f"{dtype} on {name}", results, in_float32, tolerance)
-
-        seconds, *others = stopwatch.time(
-            [variant.run for variant in [own, *default, *deterministic]]
-        )
-        fastest = min(others[: len(default)], default=None)
-        traffic = sum(map(sum, task.traffic())) / (1 if dtype == "float32" else 2)
-        yield [
-            f"{name}{' + backward' * task.backward}, {dtype}",
-            *map(
-                report.milliseconds, [seconds, fastest, min(others[len(default) :], default=None)]
-            ),
-            f"**{fastest / seconds:.1f}**" if fastest else "",
-            f"{traffic / stopwatch.bytes_per_second / seconds:.0%}",
-        ]
-
-
-def table(named_tasks: Iterable[tuple[str, Any]], stopwatch: Stopwatch, peer: Peer) -> str:
-    rows = []
-    for name, task in named_tasks:
-        for row in _rows(name, task, stopwatch, peer):
-            print(*row, sep="  ", file=sys.stderr)
-            rows.append(row)
-    bandwidth = f"A device-to-device copy moves {stopwatch.bytes_per_second / 1e9:.0f} GB/s."
-    return f"{report.markdown(_HEADER, rows)}\n\n{bandwidth}"
+        figures = {"tf_roi": seconds} | ({"pytorch": min(others)} if others else {})
+        if row.task:
+            traffic = sum(map(sum, row.task.traffic())) / (1 if row.dtype == "float32" else 2)
+            figures["floor"] = traffic / stopwatch.bytes_per_second
+        yield row.name, {name: float(f"{value:.3g}") for name, value in figures.items()}

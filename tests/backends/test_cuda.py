@@ -1,6 +1,5 @@
 """The CUDA backend without a GPU: what nvcc makes of it, and how it runs on the emulator."""
 
-import dataclasses
 import os
 import re
 import subprocess
@@ -9,20 +8,6 @@ import sys
 import pytest
 
 import tf_roi
-from benchmarks import operators, tasks
-from benchmarks.gpu import run
-from benchmarks.gpu.device import Device
-from benchmarks.operators.box_coder import CoderTask
-from benchmarks.operators.matching import MatchTask
-from benchmarks.operators.max_pool import MaxPoolTask
-from benchmarks.operators.max_unpool import UnpoolTask
-from benchmarks.operators.overlap import OverlapTask
-from benchmarks.operators.paste import PasteTask
-from benchmarks.operators.roi_align import AlignTask
-from benchmarks.operators.roi_pool import RoiPoolTask
-from benchmarks.operators.suppression import NmsTask, NmsWorkload
-from benchmarks.regions import RoiWorkload
-from tests.gpu.__main__ import main as gpu_command
 from tests.support import processes
 
 needs_nvcc = pytest.mark.skipif(
@@ -92,40 +77,6 @@ def test_removing_a_bounds_check_is_caught(built):
     assert re.search("AddressSanitizer: heap-.*TransposeKernel", done.stderr, re.DOTALL), (
         done.stderr
     )
-
-
-def test_gpu_command_on_the_emulator(built, capsys):
-    library = str(built / "testing" / "libemulated_plain.so")
-    gpu_command(["--library", library, "--steps", "checks", "--only", "align_random_?"])
-    assert "10 checks passed" in capsys.readouterr().out
-
-
-def test_gpu_benchmark_on_the_emulator(built):
-    device = Device(built / "testing" / "libemulated_plain.so")
-    stopwatch = run.Stopwatch(device, flush_bytes=1 << 12, rounds=1)
-    work = RoiWorkload(2, (40, 48), (4, 8), 8, 3, (8, 30), 2, 2, objects=2)
-    named = [("tiny", AlignTask(work, backward, 1)) for backward in (False, True)]
-    named += [
-        ("pool", RoiPoolTask(dataclasses.replace(work, strides=(4,)), True, 1)),
-        ("max_pool", MaxPoolTask(((1, 5, 6, 4), 3, 2, 1), True, 1)),
-        ("max_unpool", UnpoolTask((1, 4, 6, 4), True, 1)),
-        ("iou", OverlapTask(9, False, 1)),
-        ("nms", NmsTask(NmsWorkload(2, 20, 3, True, 0.5, 0.05, 5), False, 1)),
-        ("match", MatchTask((2, 3), 4, False, 1, image_size=(16, 24))),
-        ("paste", PasteTask(2, 4, (20, 30), False, 1)),
-        *(("coder", CoderTask((2, 3), decodes, False, 1)) for decodes in (False, True)),
-    ]
-
-    def itself(task, dtype, deterministic):
-        return [operators.contestant(task, "cuda").variant(device, task, dtype)]
-
-    def wrong(task, dtype, deterministic):
-        [variant] = itself(task, dtype, deterministic)
-        return [tasks.Variant(variant.run, lambda run: [x + 1 for x in variant.results(run)])]
-
-    assert "| tiny + backward, bfloat16 |" in run.table(named, stopwatch, itself)
-    with pytest.raises(SystemExit, match="disagrees"):
-        run.table(named, stopwatch, wrong)
 
 
 @needs_nvcc

@@ -4,77 +4,75 @@ Needs nvcc, NumPy and torchvision, and JAX for the step through XLA.
 """
 
 import argparse
-import fnmatch
-import importlib.util
+import os
+import shutil
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+import tempfile
+import time
+from pathlib import Path
+from unittest import mock
 
-from benchmarks import operators
-from benchmarks.gpu import build, run
-from benchmarks.gpu.device import Device
-from tests.gpu import checks
-
-STEPS = ["checks", "xla", "sanitizer", "benchmark"]
-SANITIZER_TOOLS = ["memcheck", "racecheck", "synccheck"]
-
-
-def sanitize(library, patterns):
-    def run_tool(tool):
-        command = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=1", sys.executable]
-        command += ["-m", "tests.gpu.checks", str(library), *patterns]
-        return subprocess.run(command, cwd=build.ROOT, capture_output=True, text=True)
-
-    with ThreadPoolExecutor() as pool:
-        for tool, done in zip(SANITIZER_TOOLS, pool.map(run_tool, SANITIZER_TOOLS), strict=True):
-            print(f"{tool}:\n{done.stdout[-3000:]}{done.stderr[-3000:]}", flush=True)
-            if done.returncode:
-                sys.exit(f"compute-sanitizer's {tool} failed")
+from benchmarks.gpu import build, figures
+from tests.cases import memo
+from tests.gpu import steps
 
 
-def xla_headers():
-    """None without JAX. It is not imported, since it would take most of the GPU's memory."""
-    found = importlib.util.find_spec("jaxlib")
-    return found and f"{found.submodule_search_locations[0]}/include"
+def _hardware():
+    if not shutil.which("nvidia-smi"):
+        return "no GPU"
+    command = ["nvidia-smi", "--id=0", "--query-gpu=name,driver_version", "--format=csv,noheader"]
+    answer = subprocess.run(command, capture_output=True, text=True).stdout
+    return answer.strip().replace(", ", ", driver ")
 
 
-def through_xla(library):
-    if not xla_headers():
-        print("JAX is not installed, so the FFI handler is not checked")
-        return
-    subprocess.run(
-        [sys.executable, "-m", "tests.gpu.through_xla", str(library)], cwd=build.ROOT, check=True
-    )
+def _run_step(step, library, options):
+    """Records the outcome, and returns it."""
+    print(f"== {step}", flush=True)
+    start = time.monotonic()
+    if reason := steps.reason_to_skip(step, library):
+        outcome = f"skipped: {reason}"
+    else:
+        commands = steps.commands(step, library, options.figures, options.only)
+        outcome = steps.run(commands, options.seconds)
+    found = {"outcome": outcome, "seconds": round(time.monotonic() - start), "only": options.only}
+    found |= {"hardware": _hardware(), **build.origin(library)}
+    figures.record(options.figures, "steps", step, found)
+    print(f"== {step} {outcome}, in {found['seconds']} s", flush=True)
+    return outcome
 
 
-def benchmark(library, patterns):
-    from benchmarks.gpu import pytorch  # The other steps work without it.
-
-    names = [n for n in sorted(operators.TASKS) if any(fnmatch.fnmatch(n, p) for p in patterns)]
-    chosen = (
-        (n, operators.TASKS[n](backward, 1)) for n in names for backward in operators.passes(n)
-    )
-    print(
-        run.table(chosen, run.Stopwatch(Device(library)), pytorch.variants), pytorch.description()
-    )
+def _parse(arguments):
+    parser = argparse.ArgumentParser(prog="python -m tests.gpu", description=__doc__)
+    add = parser.add_argument
+    choices = [*steps.NAMES, "sanitizer"]
+    add("--steps", nargs="+", choices=choices, default=steps.NAMES, help="sanitizer is all three")
+    add("--only", nargs="+", default=[], help="patterns of checks or workloads")
+    add("--build", metavar="ARCHITECTURE", help="only build the library, such as for 90")
+    add("--library", type=Path, help="one that is already built")
+    add("--figures", type=Path, default=build.ROOT / "output" / "gpu.json", help="is added to")
+    add("--seconds", type=float, default=540, help="after which a step is stopped")
+    options = parser.parse_args(arguments)
+    options.figures = options.figures.resolve()
+    return options
 
 
 def main(arguments=None):
-    parser = argparse.ArgumentParser(prog="python -m tests.gpu", description=__doc__)
-    parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
-    parser.add_argument("--only", nargs="+", default=["*"], help="patterns of checks or workloads")
-    parser.add_argument("--library", help="one that is already built")
-    options = parser.parse_args(arguments)
-    library = options.library or build.build(build.ROOT / "build" / "gpu", xla_headers())
-    if "checks" in options.steps:
-        checks.run(Device(library), *options.only)
-    if "xla" in options.steps:
-        through_xla(library)
-    if "sanitizer" in options.steps:
-        sanitize(library, options.only)
-    if "benchmark" in options.steps:
-        benchmark(library, options.only)
+    """Returns the exit status."""
+    options = _parse(arguments)
+    if options.build:
+        print(build.build(options.build))
+        return 0
+    library = (options.library or build.build()).resolve()
+    chosen = options.steps + steps.SANITIZERS * ("sanitizer" in options.steps)
+    with (
+        tempfile.TemporaryDirectory() as references,
+        mock.patch.dict(os.environ, {memo.VARIABLE: references, **os.environ}),
+    ):
+        outcomes = [_run_step(step, library, options) for step in steps.NAMES if step in chosen]
+    print(f"The figures are in {options.figures}")
+    return int(any(outcome.startswith("failed") for outcome in outcomes))
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

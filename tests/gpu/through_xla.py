@@ -10,7 +10,14 @@ from benchmarks.gpu.device import Array, Device, attributes_text
 from tests.gpu import checks
 
 # Each op is compiled anew, so these are some of every kind.
-PATTERNS = ["*_random_?", "*no_boxes*", "*bad_*", "align_crowd_avg", "align_many_levels_avg"]
+PATTERNS = [
+    "*_random_?",
+    "*no_boxes*",
+    "*bad_*",
+    "align_crowd_avg",
+    "align_many_levels_avg",
+    "*_rotated_[03]",
+]
 
 
 class XlaDevice(Device):

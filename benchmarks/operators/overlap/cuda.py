@@ -1,10 +1,14 @@
 """The raw ops of box_iou, for the GPU's benchmark and the tests of the backends."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
-from benchmarks.gpu import settings
+import numpy as np
+
+from benchmarks.gpu import box_kinds, settings
 from benchmarks.gpu.device import Array, Device, Op, Shape, as_variant
-from benchmarks.operators.overlap import OverlapTask
+from benchmarks.operators.overlap import TASKS, OverlapTask
 from benchmarks.tasks import Variant
 
 
@@ -20,7 +24,32 @@ def raw_gradient(forward: Op, upstream: Array) -> Op:
     return Op("BoxIouGrad", forward.attributes, [*forward.inputs, upstream], outputs)
 
 
+def all_pairs(boxes: Array, others: Array, box_format: str, mode: str = "iou") -> Op:
+    shape = boxes.shape[0], others.shape[0]
+    return raw_op(boxes, others, shape, box_format=box_format, pairwise=True, mode=mode)
+
+
+def _of_task(device: Device, task: OverlapTask, kind: str = "upright", mode: str = "iou") -> Op:
+    boxes, others = (device.upload(box_kinds.convert(x, kind)) for x in (task.boxes, task.others))
+    return all_pairs(boxes, others, box_kinds.FORMATS[kind], mode)
+
+
 def variant(device: Device, task: OverlapTask, dtype: str) -> Variant:
-    boxes, others = (device.upload(array, dtype) for array in (task.boxes, task.others))
-    shape = len(task.boxes), len(task.others)
-    return as_variant([raw_op(boxes, others, shape, box_format="xyxy", pairwise=True, mode="iou")])
+    return as_variant([_of_task(device, task)])
+
+
+def _changed(device: Device, **changes: str) -> Op:
+    return _of_task(device, TASKS["iou_pairs"](False, 1), **changes)
+
+
+def _gradient(device: Device) -> Op:
+    forward = _changed(device, mode="giou")
+    upstream = np.random.default_rng(0).standard_normal(forward.outputs[0].shape, np.float32)
+    return raw_gradient(forward, device.upload(upstream))
+
+
+LONE_OPS: dict[str, Callable[[Device], Op]] = {
+    "iou_pairs_ciou": functools.partial(_changed, mode="ciou"),
+    "iou_pairs_giou_gradient": _gradient,
+    "volume_iou": functools.partial(_changed, kind="volume"),
+}

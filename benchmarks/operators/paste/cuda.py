@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
+
 from benchmarks.gpu import settings
 from benchmarks.gpu.device import Array, Device, Op, Shape, as_variant, types_of
-from benchmarks.operators.paste import PasteTask
+from benchmarks.operators.paste import TASKS, PasteTask
 from benchmarks.tasks import Variant
 
 
@@ -33,3 +35,14 @@ def variant(device: Device, task: PasteTask, dtype: str) -> Variant:
     masks, boxes = (device.upload(array, dtype) for array in (task.masks, task.boxes))
     op = raw_op(masks, boxes, task.image_size, box_format="xyxy", threshold=0.5)
     return as_variant([op], finish=task.summary)
+
+
+def _gradient(device: Device) -> Op:
+    task = TASKS["paste_coco"](False, 1)
+    masks, boxes = map(device.upload, (task.masks, task.boxes))
+    forward = raw_op(masks, boxes, task.image_size, box_format="xyxy", threshold=None)
+    upstream = np.random.default_rng(0).random(forward.outputs[0].shape, np.float32)
+    return raw_gradient(forward, device.upload(upstream))
+
+
+LONE_OPS = {"paste_coco_gradient": _gradient}

@@ -10,7 +10,6 @@ _RFCN = RoiWorkload(1, (600, 1000), (16,), _CLASSES * 7 * 7, 300, (32, 500), 7, 
 
 class SensitiveTask(RoiTask):
     operator = "position_sensitive"
-    dtypes = ()
 
     def __init__(self, function: str, backward: bool, threads: int) -> None:
         super().__init__(_RFCN, backward, threads)

@@ -1,10 +1,13 @@
 """RoIAlign's raw ops, for the GPU's benchmark and the tests of the backends."""
 
+from typing import Any
+
 import numpy as np
 
 from benchmarks.gpu import settings
 from benchmarks.gpu.device import Device, Op, as_variant
 from benchmarks.gpu.regions import Regions
+from benchmarks.operators.roi_align import TASKS
 from benchmarks.regions import RoiTask
 from benchmarks.tasks import Variant, channels_last
 
@@ -20,11 +23,32 @@ def raw_ops(regions: Regions, backward: bool = True) -> list[Op]:
     return [forward, find, regions.backward("RoiAlignGrad", find.outputs)]
 
 
-def variant(device: Device, task: RoiTask, dtype: str) -> Variant:
+def regions_of(
+    device: Device, task: RoiTask, dtype: str, boxes: Any = None, box_format: str = "xyxy"
+) -> Regions:
     work = task.work
     own = settings.roi_align.align_attributes(
-        work.output_size, "xyxy", work.sampling_ratio, True, work.mode, work.data_format
+        work.output_size, box_format, work.sampling_ratio, True, work.mode, work.data_format
     )
-    found = as_variant(raw_ops(Regions.of_task(device, task, dtype, own), task.backward))
-    restore = channels_last if own["channels_first"] else np.asarray
-    return Variant(found.run, lambda returned: list(map(restore, found.results(returned))))
+    return Regions.of_task(device, task, dtype, own, boxes)
+
+
+def variant(device: Device, task: RoiTask, dtype: str, *boxes_and_format: Any) -> Variant:
+    regions = regions_of(device, task, dtype, *boxes_and_format)
+    restore = channels_last if regions.attributes["channels_first"] else np.asarray
+    return as_variant(raw_ops(regions, task.backward), finish=lambda x: list(map(restore, x)))
+
+
+def _crops_of_bytes(device: Device) -> Op:
+    task = TASKS["corner_3_channels"](False, 1)
+    regions = regions_of(device, task, "float32")
+    regions.maps = [device.upload(np.abs(task.maps[0]) * 40, "uint8")]
+    return regions.forward("RoiAlignBytes")
+
+
+def _box_gradient(device: Device) -> Op:
+    regions = regions_of(device, TASKS["align_box"](False, 1), "float32")
+    return regions.box_gradient("RoiAlignBoxGrad")
+
+
+LONE_OPS = {"corner_bytes": _crops_of_bytes, "align_box_in_boxes": _box_gradient}

@@ -44,5 +44,9 @@ def make_variant(task: RoiTask, layout: str, device: str, dtype: Any, crop: Any 
     return Variant(run, results)
 
 
+def can_do(task: RoiTask) -> bool:
+    return task.work.mode == "avg"
+
+
 def variants(task: RoiTask) -> dict[str, Variant]:
-    return on_cpu(task, make_variant) if task.work.mode == "avg" else {}
+    return on_cpu(task, make_variant) if can_do(task) else {}

@@ -10,7 +10,7 @@ from benchmarks.regions import RoiTask, RoiWorkload
 
 class RotatedTask(RoiTask):
     operator = "rotated_align"
-    dtypes = ()
+    dtypes = ("float32", "float16")
 
     def __init__(self, work: RoiWorkload, backward: bool, threads: int) -> None:
         super().__init__(work, backward, threads)

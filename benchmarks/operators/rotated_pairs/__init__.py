@@ -14,7 +14,6 @@ class PairsTask(Task):
     """`boxes` are center_xywhr_deg_cw. Suppression's result is the rows that it keeps."""
 
     operator = "rotated_pairs"
-    dtypes = ()
     has_backward = False
     iou_threshold = 0.5
 

@@ -13,7 +13,7 @@ class VolumeTask(RoiTask):
     """Boxes are xyzxyz."""
 
     operator = "volume_align"
-    dtypes = ()
+    dtypes = ("float32", "float16")
 
     def __init__(self, work: RoiWorkload, backward: bool, threads: int) -> None:
         super().__init__(work, backward, threads)

@@ -1,0 +1,21 @@
+"""RoIAlign's raw ops, on rotated boxes."""
+
+from benchmarks.gpu.device import Device, Op
+from benchmarks.operators.roi_align import cuda
+from benchmarks.operators.rotated_align import TASKS, RotatedTask
+from benchmarks.tasks import Variant
+
+_FORMAT = "center_xywhr_rad_ccw"
+
+
+def variant(device: Device, task: RotatedTask, dtype: str) -> Variant:
+    return cuda.variant(device, task, dtype, task.turned, _FORMAT)
+
+
+def _box_gradient(device: Device) -> Op:
+    task = TASKS["rotated_box"](False, 1)
+    regions = cuda.regions_of(device, task, "float32", task.turned, _FORMAT)
+    return regions.box_gradient("RoiAlignBoxGrad")
+
+
+LONE_OPS = {"rotated_box_in_boxes": _box_gradient}
