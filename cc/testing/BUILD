@@ -9,6 +9,14 @@ SANITIZERS = {
     "thread": ["-fsanitize=thread"],
 }
 
+# The plain build also counts. These make its kernels call the meter, and need no sanitizer's library.
+METERED = [
+    "-O1",
+    "-fsanitize-coverage=trace-pc",
+    "-fsanitize=kernel-address",
+    "--param=asan-instrumentation-with-call-threshold=0",
+]
+
 # Optimising further takes longer than it saves.
 COPTS = ["-Og"]
 
@@ -32,7 +40,10 @@ filegroup(
 
 roi_library(
     name = "emulator",
-    srcs = ["emulator.cc"],
+    srcs = [
+        "emulator.cc",
+        "meter.cc",
+    ],
     hdrs = glob([
         "*.h",
         "stand_ins/*.h",
@@ -40,6 +51,7 @@ roi_library(
     # Fibres do not keep a shadow stack.
     copts = ["-fcf-protection=none"],
     includes = ["stand_ins"],
+    linkopts = ["-ldl"],
 )
 
 [
@@ -51,7 +63,7 @@ roi_library(
                 "//cc/cuda:cuda_sources",
                 "//cc/families:cuda_sources",
             ],
-            copts = COPTS + flags,
+            copts = COPTS + (flags or METERED),
             deps = DEPS,
         ),
         roi_shared_object(

@@ -1,6 +1,7 @@
 // Built without sanitizers, which must not see the scheduler's own state.
 #include "cc/testing/emulator.h"
 
+#include <dlfcn.h>
 #include <ucontext.h>
 
 #include <algorithm>
@@ -9,6 +10,10 @@
 #include <cstring>
 #include <deque>
 #include <mutex>
+#include <set>
+#include <utility>
+
+#include "cc/testing/meter.h"
 
 // Null unless that sanitizer is in the process.
 extern "C" {
@@ -34,11 +39,11 @@ constexpr size_t kStackBytes = 256 << 10;
 constexpr unsigned kTsanNoSync = 1;
 
 struct Fibre {
-  enum State { kAtBarrier, kAtBallot, kDone };
+  enum State { kAtBarrier, kAtExchange, kDone };
 
   State state = kDone;
   const char* barrier = nullptr;
-  unsigned votes = 0;  // Its own on the way in, and the warp's on the way out.
+  unsigned given = 0;  // To an exchange.
   void* registers[5];
   const void* stack = nullptr;
   size_t stack_bytes = 0;
@@ -46,6 +51,7 @@ struct Fibre {
 };
 
 const char* const skipped_barrier = std::getenv("TF_ROI_SKIP_BARRIER");
+std::mutex one_launch;
 Fibre scheduler;
 std::deque<Fibre> fibres;  // Kept from one launch to the next.
 Fibre* running = &scheduler;
@@ -54,6 +60,7 @@ const std::function<void()>* running_kernel;
 // a barrier learns nothing from one that has reached the next.
 char clocks[2];
 unsigned epoch;
+unsigned exchanged[kWarp], votes;  // What the running warp last gave, by lane and as bits.
 
 void Release() {
   if (__tsan_release) __tsan_release(&clocks[(epoch + 1) % 2]);
@@ -120,30 +127,42 @@ void AddFibre() {
   SwitchTo(&fibre, &start);
 }
 
-// Until each of its threads is at a barrier or done.
-void RunWarp(unsigned first, unsigned end) {
-  while (true) {
-    unsigned voters = 0, votes = 0;
+// Until each of its threads is at a barrier or done. Returns its steps: from one vote to the next,
+// those of its slowest lane.
+int64_t RunWarp(unsigned first, unsigned end) {
+  for (int64_t steps = 0;;) {
+    unsigned waiting = 0;
+    int64_t slowest = 0;
     for (unsigned thread = first; thread < end; ++thread) {
       thread_index.x = thread;
       SwitchTo(&fibres[thread]);
-      if (fibres[thread].state != Fibre::kAtBallot) continue;
-      ++voters;
-      votes |= fibres[thread].votes << (thread - first);
+      waiting += fibres[thread].state == Fibre::kAtExchange;
+      slowest = std::max(slowest, std::exchange(meter::steps, 0));
     }
-    if (voters == 0) return;
-    if (voters != kWarp) Fail("only part of a warp voted");
-    for (unsigned thread = first; thread < end; ++thread) fibres[thread].votes = votes;
+    steps += slowest;
+    if (waiting == 0) return steps;
+    if (waiting != kWarp) Fail("only part of a warp voted or shuffled");
+    votes = 0;
+    for (unsigned lane = 0; lane < kWarp; ++lane) {
+      exchanged[lane] = fibres[first + lane].given;
+      votes |= exchanged[lane] << lane;
+    }
   }
 }
 
-void RunBlock(unsigned threads) {
+// Returns its chain: from one barrier to the next, the steps of its slowest warp.
+int64_t RunBlock(unsigned threads, int64_t* warp_steps) {
+  int64_t chain = 0;
   do {
     ++epoch;
+    int64_t slowest = 0;
     // Backwards, like the blocks, since the obvious order hides the most mistakes.
     for (unsigned warp = (threads + kWarp - 1) / kWarp; warp-- > 0;) {
-      RunWarp(warp * kWarp, std::min(threads, (warp + 1) * kWarp));
+      const int64_t steps = RunWarp(warp * kWarp, std::min(threads, (warp + 1) * kWarp));
+      slowest = std::max(slowest, steps);
+      *warp_steps += steps;
     }
+    chain += slowest;
     for (unsigned thread = 1; thread < threads; ++thread) {
       const Fibre &own = fibres[thread], &first = fibres[0];
       if (own.state != first.state ||
@@ -152,10 +171,22 @@ void RunBlock(unsigned threads) {
       }
     }
   } while (fibres[0].state != Fibre::kDone);
+  return chain;
 }
 
-}  // namespace
+void LogFirstLaunch(const void* kernel) {
+  static const char* const path = std::getenv("TF_ROI_LAUNCH_LOG");
+  static std::set<const void*> launched;
+  Dl_info library;
+  if (!path || !launched.insert(kernel).second || !dladdr(kernel, &library)) return;
+  FILE* log = std::fopen(path, "a");
+  if (!log) Fail("the launch log cannot be opened");
+  std::fprintf(log, "%tx\n",
+               static_cast<const char*>(kernel) - static_cast<const char*>(library.dli_fbase));
+  std::fclose(log);
+}
 
+// Does `work` at once. Under the driver double, that logs the stream and opens device memory.
 void OnStream(const void* stream, const std::function<void()>& work) {
   if (!TfRoiDriverRun) return work();
   TfRoiDriverRun(
@@ -163,10 +194,18 @@ void OnStream(const void* stream, const std::function<void()>& work) {
       &work);
 }
 
-void RunGrid(const void* stream, unsigned blocks, unsigned threads,
-             const std::function<void()>& kernel) {
-  static std::mutex one_launch;
+}  // namespace
+
+void Fill(const void* stream, void* data, int byte, size_t bytes) {
   const std::lock_guard lock(one_launch);
+  OnStream(stream, [=] { std::memset(data, byte, bytes); });
+  meter::Fill(data, bytes);
+}
+
+void RunGrid(const void* stream, unsigned blocks, unsigned threads, const void* address,
+             const std::function<void()>& kernel) {
+  const std::lock_guard lock(one_launch);
+  LogFirstLaunch(address);
   if (__tsan_get_current_fiber) scheduler.tsan = __tsan_get_current_fiber();
   while (fibres.size() < threads) AddFibre();
   running_kernel = &kernel;
@@ -174,7 +213,12 @@ void RunGrid(const void* stream, unsigned blocks, unsigned threads,
   block_size.x = threads;
   Release();
   OnStream(stream, [=] {
-    for (block_index.x = blocks; block_index.x-- > 0;) RunBlock(threads);
+    int64_t warp_steps = 0, chain = 0;
+    meter::StartLaunch();
+    for (block_index.x = blocks; block_index.x-- > 0;) {
+      chain = std::max(chain, RunBlock(threads, &warp_steps));
+    }
+    meter::EndLaunch(warp_steps, chain);
   });
   ++epoch;
   Acquire();
@@ -188,10 +232,15 @@ void Barrier(const char* place) {
   Acquire();
 }
 
+unsigned Shuffle(unsigned value, unsigned from_lane) {
+  running->given = value;
+  Wait(Fibre::kAtExchange);
+  return exchanged[from_lane];
+}
+
 unsigned Ballot(bool vote) {
-  running->votes = vote;
-  Wait(Fibre::kAtBallot);
-  return running->votes;
+  Shuffle(vote, 0);
+  return votes;
 }
 
 }  // namespace tf_roi::emulator

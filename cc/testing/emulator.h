@@ -5,6 +5,7 @@
 #ifndef TF_ROI_CC_TESTING_EMULATOR_H_
 #define TF_ROI_CC_TESTING_EMULATOR_H_
 
+#include <cstddef>
 #include <functional>
 
 namespace tf_roi::emulator {
@@ -16,16 +17,18 @@ struct Index {
 // Of the thread that is running.
 extern Index thread_index, block_index, block_size, grid_size;
 
-// Does `work` at once. Under the driver double, that logs the stream and opens device memory.
-void OnStream(const void* stream, const std::function<void()>& work);
+void Fill(const void* stream, void* data, int byte, size_t bytes);
 
-void RunGrid(const void* stream, unsigned blocks, unsigned threads,
+// `address` is the kernel's own. If TF_ROI_LAUNCH_LOG names a file, the first launch of each kernel
+// adds a line with its offset in the library.
+void RunGrid(const void* stream, unsigned blocks, unsigned threads, const void* address,
              const std::function<void()>& kernel);
 
-// Both end the process unless every thread of the block, or of the warp, makes the same call. The
+// These end the process unless every thread of the block, or of the warp, makes the same call. The
 // environment variable TF_ROI_SKIP_BARRIER, set to "file:line", removes one barrier.
 void Barrier(const char* place);
 unsigned Ballot(bool vote);
+unsigned Shuffle(unsigned value, unsigned from_lane);
 
 }  // namespace tf_roi::emulator
 

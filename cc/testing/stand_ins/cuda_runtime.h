@@ -10,6 +10,7 @@
 #include <chrono>
 
 #include "cc/testing/emulator.h"
+#include "cc/testing/meter.h"
 
 #define __global__
 #define __device__
@@ -31,6 +32,11 @@ struct [[gnu::may_alias]] alignas(16) uint4 {
 };
 
 inline unsigned __ballot_sync(unsigned, bool vote) { return tf_roi::emulator::Ballot(vote); }
+inline unsigned __shfl_xor_sync(unsigned, unsigned value, int bits) {
+  return tf_roi::emulator::Shuffle(value, threadIdx.x % 32 ^ bits);
+}
+inline void __threadfence() {}  // Blocks run one after the other.
+inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
 inline int __clz(unsigned bits) { return bits ? __builtin_clz(bits) : 32; }
 
@@ -52,6 +58,7 @@ void __stcs(T* to, T value) {
 
 // Relaxed, as on a GPU: they order nothing else.
 inline int atomicAdd(int* at, int value) { return __atomic_fetch_add(at, value, __ATOMIC_RELAXED); }
+inline void atomicOr(int* at, int value) { __atomic_fetch_or(at, value, __ATOMIC_RELAXED); }
 
 // No other fibre can run between the load and the store.
 inline void atomicMin(int* at, int value) {
@@ -93,14 +100,15 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
   const unsigned blocks = config->gridDim.x, threads = config->blockDim.x;
   if (blocks == 0 || threads == 0 || threads > 1024) return cudaErrorInvalidConfiguration;
   if (const char* code = getenv("TF_ROI_FAIL_LAUNCHES")) return cudaError_t(atoi(code));
-  tf_roi::emulator::RunGrid(config->stream, blocks, threads, [&] { kernel(arguments...); });
+  tf_roi::emulator::RunGrid(config->stream, blocks, threads, reinterpret_cast<const void*>(kernel),
+                            [&] { kernel(arguments...); });
   return cudaSuccess;
 }
 
 inline const char* cudaGetErrorString(cudaError_t) { return "the emulator's error"; }
 inline cudaError_t cudaGetDevice(int* device) { return *device = 0, cudaSuccess; }
 inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr, int) {
-  return *value = 1, cudaSuccess;
+  return *value = tf_roi::meter::multiprocessors, cudaSuccess;
 }
 inline cudaError_t cudaMalloc(void** data, size_t bytes) {
   return *data = malloc(bytes), cudaSuccess;
@@ -111,7 +119,7 @@ inline cudaError_t cudaMemset(void* data, int byte, size_t bytes) {
 }
 
 inline cudaError_t cudaMemsetAsync(void* data, int byte, size_t bytes, cudaStream_t stream) {
-  tf_roi::emulator::OnStream(stream, [=] { memset(data, byte, bytes); });
+  tf_roi::emulator::Fill(stream, data, byte, bytes);
   return cudaSuccess;
 }
 

@@ -1,0 +1,25 @@
+// Counts what the emulated kernels do, for the cost model in benchmarks/gpu. The compiler makes the
+// kernels call the meter at each step, which is a basic block, and at each load and store.
+#ifndef TF_ROI_CC_TESTING_METER_H_
+#define TF_ROI_CC_TESTING_METER_H_
+
+#include <cstdint>
+
+namespace tf_roi::meter {
+
+// Of the thread that is running. The emulator reads and resets it.
+extern int64_t steps;
+
+// What the emulator tells the kernels' launchers.
+extern int multiprocessors;
+
+void StartLaunch();
+// `warp_steps` is the sum over all warps, and `chain` is that of the slowest block.
+void EndLaunch(int64_t warp_steps, int64_t chain);
+
+// For a launch that only fills memory.
+void Fill(const void* data, int64_t bytes);
+
+}  // namespace tf_roi::meter
+
+#endif  // TF_ROI_CC_TESTING_METER_H_
