@@ -111,6 +111,16 @@ def _random_unpool(seed, axes=2):
     return UnpoolCase(indices, sides, **_random_storage(seed, rng))
 
 
+def _after_pool(seed):
+    """Its windows do not overlap, and some are partial or leave pixels over."""
+    rng, axes = np.random.default_rng(seed), (2, 1, 3)[seed % 3]
+    sides, size = tuple(rng.integers(5, 12, axes).tolist()), (2 + seed % 2,) * axes
+    maps = rng.standard_normal((2, *sides, (8, 3)[seed // 4]))
+    indices = pooling.max_pool(maps, size, size, (0,) * axes, seed % 5 < 2)[1]
+    indices[rng.random(indices.shape) < 0.1] = -1
+    return UnpoolCase(indices, sides, dtype=numbers.DTYPES[seed % 4])
+
+
 def _signals_and_volumes(draw, count):
     kinds = {"signal": 1, "volume": 3}.items()
     return {f"{name}_{seed}": draw(seed, axes) for name, axes in kinds for seed in range(count)}
@@ -143,10 +153,12 @@ def unpool_cases():
     return (
         {f"random_{seed}": _random_unpool(seed) for seed in range(24)}
         | _signals_and_volumes(_random_unpool, 4)
+        | {f"after_pool_{seed}": _after_pool(seed) for seed in range(8)}
         | {
             "no_values": UnpoolCase(np.zeros((2, 0, 3, 4), int), (3, 3)),
             "no_images": UnpoolCase(np.zeros((0, 2, 3, 4), int), (3, 3)),
             "all_skipped": UnpoolCase(np.full((1, 2, 3, 4), -1), (3, 3)),
+            "one_large_cell": UnpoolCase(rng.integers(0, 900, (2, 1, 1, 4)), (30, 30)),
             "many_bands": UnpoolCase(near, (51, 47)),
             "scattered": UnpoolCase(rng.integers(0, 90 * 80, (1, 30, 30, 48)), (90, 80)),
         }

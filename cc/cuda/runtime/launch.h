@@ -74,6 +74,14 @@ inline Status CountMultiprocessors(int* count) {
   return Check(cudaDeviceGetAttribute(count, cudaDevAttrMultiProcessorCount, device));
 }
 
+// About how many blocks of `threads` fill the GPU. Enough for a kernel that loops over its work.
+inline Status CountResidentBlocks(int threads, int* count) {
+  constexpr int kThreadsOfMultiprocessor = 2048;
+  TF_ROI_RETURN_IF_ERROR(CountMultiprocessors(count));
+  *count *= kThreadsOfMultiprocessor / threads;
+  return {};
+}
+
 template <typename T>
 Status Allocate(const Context& context, int64_t count, T** data) {
   const int64_t bytes = count * static_cast<int64_t>(sizeof(T));

@@ -13,6 +13,7 @@ namespace tf_roi {
 struct IndexedMaps {
   Dtype dtype = Dtype::kFloat32;
   int axes = 2;
+  int depth = 1;
   int pooled_depth = 1;
   int64_t images = 0;
   int64_t channels = 0;
@@ -29,6 +30,12 @@ struct IndexedMaps {
   TF_ROI_INLINE int pooled_pixels() const { return pooled_height * pooled_width; }
   TF_ROI_INLINE int64_t map_count() const { return images * channels * pixels(); }
   TF_ROI_INLINE int64_t value_count() const { return images * channels * pooled_pixels(); }
+
+  // The pixel that a value's index names, or -1 if it names none.
+  TF_ROI_INLINE int PixelOf(int64_t value) const {
+    const int64_t index = indices[value];
+    return index >= 0 && index < pixels() ? static_cast<int>(index) : -1;
+  }
 
   // The same memory, in which each channel that comes first is an image of one channel.
   IndexedMaps AsChannelsLast() const {

@@ -52,6 +52,7 @@ class IndexedOperator : public Operator {
     IndexedMaps tensors;
     tensors.axes = static_cast<int>(maps.sides.size());
     const MapShape pooled = MapShape::Of(values, channels_first_, tensors.axes);
+    tensors.depth = maps.depth();
     tensors.pooled_depth = pooled.depth();
     tensors.dtype = dtype_;
     tensors.images = pooled.images;

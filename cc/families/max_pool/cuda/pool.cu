@@ -1,26 +1,10 @@
 #include "cc/cuda/windows/windows.h"
+#include "cc/families/max_pool/cuda/place.h"
 #include "cc/families/max_pool/geometry.h"
 #include "cc/operator/kernel.h"
 
 namespace tf_roi::cuda {
 namespace {
-
-// Where an offset lies in a channels-last tensor.
-struct Place {
-  int64_t image;
-  int y;
-  int x;
-  int64_t channel;
-
-  TF_ROI_DEVICE Place(int64_t offset, int height, int width, int64_t channels) {
-    const int64_t pixel = offset / channels;
-    channel = offset - pixel * channels;
-    image = pixel / (height * width);
-    const unsigned inside = static_cast<unsigned>(pixel - image * (height * width));
-    y = inside / width;
-    x = inside - y * width;
-  }
-};
 
 template <typename T, int kWidth>
 __global__ void __launch_bounds__(kItemThreads, 1) PoolKernel(PoolProblem problem, bool finds) {
