@@ -20,6 +20,13 @@ struct BoxBroadcast {
   int rank;       // At least 1.
   Dim dims[kMaxDims];
 
+  // Where an input's last box lies. The result must not be empty.
+  TF_ROI_INLINE int64_t LastOffset(int input) const {
+    int64_t offsets[kInputs];
+    Locate(count - 1, offsets);
+    return offsets[input];
+  }
+
   // Where the inputs of one row of the result lie.
   TF_ROI_INLINE void Locate(int64_t row, int64_t (&offsets)[kInputs]) const {
     TF_ROI_UNROLL

@@ -30,6 +30,9 @@ using RealOf = decltype(Figure::area);
 template <typename Figure>
 constexpr bool kIsUpright = std::is_same_v<Figure, Box<RealOf<Figure>>>;
 
+template <typename Figure>
+constexpr bool kIsRotated = std::is_same_v<Figure, Rotated<RealOf<Figure>>>;
+
 // Calls `function` with a figure of the format's kind.
 template <typename Function>
 auto DispatchFigure(bool is_float64, BoxFormat format, Function&& function) {
@@ -74,7 +77,7 @@ template <typename Figure, typename Real>
 TF_ROI_INLINE Figure ReadFigure(BoxFormat format, const Real* numbers) {
   if constexpr (kIsUpright<Figure>) {
     return ReadBox(format, numbers);
-  } else if constexpr (std::is_same_v<Figure, Rotated<Real>>) {
+  } else if constexpr (kIsRotated<Figure>) {
     return ReadRotated(format, numbers);
   } else {
     return ReadCuboid(format, numbers);

@@ -79,7 +79,8 @@ TF_ROI_INLINE Dual<Value> OverlapSlopes(OverlapMode mode, bool in_first, const B
   const Box<Dual<Value>> first = lift(a, first_seed), second = lift(b, 1 - first_seed);
   Dual<Value> moving_turn{turn, {}};
   if (mode == OverlapMode::kCiou) {
-    const Box<Dual<Value>>& own = in_first ? first : second;
+    // By value. A reference to either would keep both out of a GPU's registers.
+    const Box<Dual<Value>> own = lift(in_first ? Box<Value>(a) : Box<Value>(b), Value{} + 1);
     const Dual<Value> width = AtLeastZero(own.x2 - own.x1), height = AtLeastZero(own.y2 - own.y1);
     const Value scale =
         Ratio<Value>(2 * first_seed - 1, width.value * width.value + height.value * height.value);
