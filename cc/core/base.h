@@ -31,10 +31,12 @@
 #endif
 
 #ifdef __CUDA_ARCH__
-#define TF_ROI_NO_UNROLL _Pragma("unroll 1")
+#define TF_ROI_PRAGMA(words) _Pragma(#words)
+#define TF_ROI_UNROLL_BY(count) TF_ROI_PRAGMA(unroll count)
 #else
-#define TF_ROI_NO_UNROLL
+#define TF_ROI_UNROLL_BY(count)
 #endif
+#define TF_ROI_NO_UNROLL TF_ROI_UNROLL_BY(1)
 
 namespace tf_roi {
 

@@ -217,3 +217,30 @@ def cases():
             "second_scan": deep,
         }
     )
+
+
+@functools.cache
+def cuda_cases():
+    """Those that reach a rare kernel or path on a GPU, and are nothing special elsewhere."""
+    rng = np.random.default_rng(0)
+    # Each suppresses the next, so that no fate is known before that of the one before.
+    chain = crowd(1, 600, 1, max_detections=600)
+    chain.boxes[0, :, 0] = np.arange(600)[:, None] * [1, 0, 1, 0] + [0, 0, 4, 4]
+    chain.scores[0, :, 0] = np.linspace(1, 0.1, 600)
+    # The best candidates fade below later ones, which are let in when many boxes have been kept.
+    fading = crowd(1, 600, 3, 12, max_detections=45, soft_sigma=0.05, max_per_class=20)
+    fading.scores[:] = rng.uniform(0.9, 1, fading.scores.shape)
+    cuboids = rotated.random_cuboids(rng, (2, 300, 1)), rng.random((2, 300, 1))
+    wide = {"box_format": "xyzxyz", "dtype": "float64"}
+    turned = rotated.random_boxes(rng, (1, 280, 1), 40), rng.random((1, 280, 2))
+    limits = {"max_detections": 90, "max_per_class": 40, "across_classes": True}
+    return {
+        "chain": chain,
+        "fading": fading,
+        "cuboids_hard": SuppressionCase(*cuboids, {"max_detections": 300}, **wide),
+        "cuboids_soft": SuppressionCase(*cuboids, {"max_detections": 9, "soft_sigma": 0.3}, **wide),
+        "chunks_rotated": SuppressionCase(
+            *turned, limits | {"iou_threshold": 0.3}, box_format=formats.ROTATED_FORMATS[0]
+        ),
+        "many_chunks": crowd(3, 2600, 1, 90, max_detections=2600, iou_threshold=0.2),
+    }

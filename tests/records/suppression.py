@@ -45,7 +45,8 @@ def _bad_input_gives_nan(device):
 
 
 def _backend_checks():
-    found = checks_of(lambda case, device: case.check(*_run(case, device)), suppression.cases())
+    cases = suppression.cases() | suppression.cuda_cases()
+    found = checks_of(lambda case, device: case.check(*_run(case, device)), cases)
     return found | {"bad_input": _bad_input_gives_nan}
 
 

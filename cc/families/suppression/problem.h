@@ -129,7 +129,12 @@ class SuppressionImage {
 
   template <typename Figure>
   TF_ROI_INLINE Figure BoxOf(uint32_t index) const {
-    const Figure box = ReadFigure<Figure>(problem_.format, NumbersOf(index));
+    return Mend(ReadFigure<Figure>(problem_.format, NumbersOf(index)));
+  }
+
+  // Sorts the corners of a box, if that was asked for.
+  template <typename Figure>
+  TF_ROI_INLINE Figure Mend(const Figure& box) const {
     if constexpr (kIsUpright<Figure>) {
       if (problem_.sorts_corners && IsUsable(box)) {
         return BoxFromCorners(Min(box.x1, box.x2), Min(box.y1, box.y2), Max(box.x1, box.x2),

@@ -10,23 +10,32 @@
 
 namespace tf_roi::cuda {
 
-// The first runs are this long, and each round of merging doubles them.
-constexpr int kFirstRun = 512;
+constexpr int kFirstRun = 256;
+// A round merges this many runs into one. Their searches overlap, and launches are few.
+constexpr int kMergedRuns = 8;
 
 template <typename Real>
 struct Ranking {
   Candidate<Real>* lists;  // Two for each image. Each round merges one into the other.
   int* counts;
   int capacity;
-  int blocks;  // Of each image, for merging.
+  int blocks;  // Of each image, for sorting.
 
   TF_ROI_DEVICE Candidate<Real>* List(int64_t image, int round) const {
     return lists + (2 * image + round % 2) * capacity;
   }
 
-  TF_ROI_DEVICE int Rounds(int64_t image) const {
+  TF_ROI_DEVICE const Candidate<Real>* Sorted(int64_t image) const {
+    return List(image, Rounds(counts[image]));
+  }
+
+  TF_ROI_DEVICE Candidate<Real>* Spare(int64_t image) const {
+    return List(image, Rounds(counts[image]) + 1);
+  }
+
+  static TF_ROI_INLINE int Rounds(int count) {
     int rounds = 0;
-    while (int64_t{kFirstRun} << rounds < counts[image]) ++rounds;
+    for (int64_t run = kFirstRun; run < count; run *= kMergedRuns) ++rounds;
     return rounds;
   }
 };
@@ -55,66 +64,78 @@ __global__ void __launch_bounds__(kItemThreads)
 
 // A candidate's place in its run is the number of better ones.
 template <typename Real>
-__global__ void __launch_bounds__(kFirstRun) SortRunsKernel(Ranking<Real> ranking, int runs) {
+__global__ void __launch_bounds__(kFirstRun) SortRunsKernel(Ranking<Real> ranking) {
   __shared__ Candidate<Real> run[kFirstRun];
-  const int64_t image = blockIdx.x / runs;
-  const int own = threadIdx.x, first = blockIdx.x % runs * kFirstRun;
-  const int size = Min(kFirstRun, ranking.counts[image] - first);
-  if (size <= 0) return;
-  Candidate<Real>* list = ranking.List(image, 0) + first;
-  if (own < size) run[own] = list[own];
-  __syncthreads();
-  if (own >= size) return;
-  const Candidate<Real> candidate = run[own];
-  int place = 0;
-  for (int other = 0; other < size; ++other) place += run[other] < candidate;
-  list[place] = candidate;
-}
-
-// Likewise in a pair of runs, where a search finds the better ones of the other run.
-template <typename Real>
-__global__ void __launch_bounds__(kFirstRun) MergeKernel(Ranking<Real> ranking, int round) {
   const int64_t image = blockIdx.x / ranking.blocks, count = ranking.counts[image];
-  const int64_t run = int64_t{kFirstRun} << round;
-  if (run >= count) return;
-  const Candidate<Real>* list = ranking.List(image, round);
-  for (int64_t at = blockIdx.x % ranking.blocks * kFirstRun + threadIdx.x; at < count;
-       at += ranking.blocks * kFirstRun) {
-    const Candidate<Real> candidate = list[at];
-    const int64_t other_run = (at & -run) ^ run;
-    int64_t low = other_run, high = Min(other_run + run, count);
-    while (low < high) {
-      const int64_t middle = (low + high) / 2;
-      if (list[middle] < candidate) {
-        low = middle + 1;
-      } else {
-        high = middle;
-      }
+  const int own = threadIdx.x;
+  for (int64_t first = blockIdx.x % ranking.blocks * kFirstRun; first < count;
+       first += ranking.blocks * kFirstRun) {
+    const int size = static_cast<int>(Min<int64_t>(kFirstRun, count - first));
+    Candidate<Real>* list = ranking.List(image, 0) + first;
+    if (own < size) run[own] = list[own];
+    __syncthreads();
+    if (own < size) {
+      const Candidate<Real> candidate = run[own];
+      int place = 0;
+      for (int other = 0; other < size; ++other) place += run[other] < candidate;
+      list[place] = candidate;
     }
-    ranking.List(image, round + 1)[(at & ~run) + low - other_run] = candidate;
+    __syncthreads();
   }
 }
 
+// Likewise in a group of sorted runs, where a binary search counts the better ones of each.
+template <typename Real>
+__global__ void __launch_bounds__(kFirstRun)
+    MergeKernel(Ranking<Real> ranking, int round, unsigned run) {
+  const int64_t image = blockIdx.x / ranking.blocks;
+  const unsigned count = ranking.counts[image];
+  if (run >= count) return;
+  for (unsigned at = blockIdx.x % ranking.blocks * kFirstRun + threadIdx.x; at < count;
+       at += ranking.blocks * kFirstRun) {
+    const unsigned first = at / run / kMergedRuns * kMergedRuns * run;
+    const Candidate<Real>* group = ranking.List(image, round) + first;
+    const Candidate<Real> candidate = group[at - first];
+    unsigned better[kMergedRuns] = {};
+    for (unsigned step = run; step > 0; step /= 2) {
+      TF_ROI_UNROLL
+      for (int i = 0; i < kMergedRuns; ++i) {
+        // With no branch around the load, the searches wait for memory together.
+        const uint64_t last = uint64_t{run} * i + better[i] + step - 1;
+        const bool exists = better[i] + step <= run && last < count - first;
+        const bool is_better = group[exists ? last : 0] < candidate;
+        better[i] += exists & is_better ? step : 0;
+      }
+    }
+    unsigned place = first;
+    TF_ROI_UNROLL
+    for (int i = 0; i < kMergedRuns; ++i) place += better[i];
+    ranking.List(image, round + 1)[place] = candidate;
+  }
+}
+
+// `counts` has a zero for each image.
 template <typename Figure, typename Real>
-Status Rank(const SuppressionProblem& problem, const Context& context, Ranking<Real>* ranking) {
-  constexpr int kMostBlocks = 512;
+Status Rank(const SuppressionProblem& problem, const Context& context, int* counts,
+            Ranking<Real>* ranking) {
+  int most_blocks;
+  TF_ROI_RETURN_IF_ERROR(CountResidentBlocks(kFirstRun, &most_blocks));
   const int64_t images = problem.boxes.images;
   const int64_t capacity =
       problem.boxes.rows * (problem.best_class_only ? Min(problem.classes, 1) : problem.classes);
-  ranking->capacity = static_cast<int>(capacity);
-  const int runs = static_cast<int>(CeilDiv<int64_t>(capacity, kFirstRun));
-  ranking->blocks = static_cast<int>(Min<int64_t>(runs, CeilDiv<int64_t>(kMostBlocks, images)));
+  const int64_t blocks =
+      Min(CeilDiv<int64_t>(capacity, kFirstRun), CeilDiv<int64_t>(most_blocks, images));
+  *ranking = {nullptr, counts, static_cast<int>(capacity), static_cast<int>(blocks)};
   TF_ROI_RETURN_IF_ERROR(Allocate(context, 2 * images * capacity, &ranking->lists));
-  TF_ROI_RETURN_IF_ERROR(Allocate(context, images, &ranking->counts));
-  TF_ROI_RETURN_IF_ERROR(Clear(context, ranking->counts, images * sizeof(int)));
   const int collectors = static_cast<int>(CeilDiv<int64_t>(capacity, kItemThreads));
   TF_ROI_RETURN_IF_ERROR(Launch(context, CollectKernel<Figure, Real>, images * collectors,
                                 kItemThreads, problem, *ranking, collectors));
   TF_ROI_RETURN_IF_ERROR(
-      Launch(context, SortRunsKernel<Real>, images * runs, kFirstRun, *ranking, runs));
-  for (int round = 0; int64_t{kFirstRun} << round < capacity; ++round) {
+      Launch(context, SortRunsKernel<Real>, images * blocks, kFirstRun, *ranking));
+  unsigned run = kFirstRun;
+  for (int round = 0; round < ranking->Rounds(ranking->capacity); ++round, run *= kMergedRuns) {
     TF_ROI_RETURN_IF_ERROR(
-        Launch(context, MergeKernel<Real>, images * ranking->blocks, kFirstRun, *ranking, round));
+        Launch(context, MergeKernel<Real>, images * blocks, kFirstRun, *ranking, round, run));
   }
   return {};
 }
