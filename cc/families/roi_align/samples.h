@@ -97,24 +97,22 @@ struct BinSamples {
   // Neighbouring samples share pixels, so this saves up to half the reads on each axis.
   template <typename Visit>
   TF_ROI_INLINE void ForEachMeanTap(Visit&& visit) const {
-    int pixel = -2;
+    int pixel = 0;
     Real weight = 0, next_weight = 0;  // Gathered so far for `pixel` and `pixel + 1`.
-    for (int i = 0; i < count; ++i) {
-      const Sample<Real> sample = (*this)[span < 0 ? count - 1 - i : i];
-      if (sample.low.index != pixel) {
-        const bool adjacent = sample.low.index == pixel + 1;
+    // One turn more than there are samples, so that `visit` is inlined in one place only.
+    TF_ROI_NO_UNROLL
+    for (int i = 0; i <= count; ++i) {
+      const Sample<Real> past_the_map{{length + 1, 0}, {}};
+      const Sample<Real> sample = i < count ? (*this)[span < 0 ? count - 1 - i : i] : past_the_map;
+      TF_ROI_NO_UNROLL
+      for (; pixel < sample.low.index && (weight != 0 || next_weight != 0); ++pixel) {
         if (weight != 0) visit(Tap<Real>{offset + pixel, weight * share});
-        if (next_weight != 0 && !adjacent)
-          visit(Tap<Real>{offset + pixel + 1, next_weight * share});
-        weight = adjacent ? next_weight : 0;
-        next_weight = 0;
-        pixel = sample.low.index;
+        weight = next_weight, next_weight = 0;
       }
+      pixel = sample.low.index;
       weight += sample.low.weight * Extent(i);
       next_weight += sample.high.weight * Extent(i);
     }
-    if (weight != 0) visit(Tap<Real>{offset + pixel, weight * share});
-    if (next_weight != 0) visit(Tap<Real>{offset + pixel + 1, next_weight * share});
   }
 };
 
