@@ -2,22 +2,25 @@
 // crop: its first warp works out the geometry, once, and then every thread follows it.
 //
 // An `Operator` has:
-//   T, kWidth                     the feature type, and the channels that a thread takes
-//   Box MakeBox(region, level, problem)
-//   Bin, PlanBin(box, is_row, bin, Bin*)            what is kept of a bin on one axis
-//   Compute(row Bin, column Bin, MapView, CropView)
+//   Feature, T, kWidth                  the types of maps and crops, and a thread's channels
+//   MakeBox(region, level, problem)
+//   Plan, PlanPatch(box, bins, Plan*)   what the first warp puts into shared memory
+//   ComputePatch(Plan*, CropBlock)      by the whole block
+// `CropsByAxes` gives the last three to an operator whose rows and columns are independent.
 #ifndef TF_ROI_CC_CUDA_REGIONS_CROP_BLOCKS_H_
 #define TF_ROI_CC_CUDA_REGIONS_CROP_BLOCKS_H_
 
 #include <math.h>
 
 #include "cc/core/maximum.h"
+#include "cc/cuda/regions/patches.h"
 #include "cc/cuda/regions/regions.h"
 #include "cc/cuda/runtime/packs.h"
 
 namespace tf_roi::cuda {
 
-constexpr int kCropThreads = 256;
+constexpr int kCropThreads = 128;
+constexpr int kLargeCropThreads = 256;
 constexpr int kCropLanes = 16;  // Threads side by side along the channels.
 
 // One image of a level, from a thread's first channel.
@@ -25,7 +28,7 @@ template <typename T>
 struct MapView {
   const T* data;
   int width;
-  int channels;
+  int channels;  // From one pixel to the next.
 
   TF_ROI_DEVICE const T* Row(int y) const { return data + int64_t{y} * width * channels; }
   TF_ROI_DEVICE const T* At(const T* row, int x) const { return row + int64_t{x} * channels; }
@@ -37,6 +40,57 @@ template <typename T>
 struct CropView {
   T* values;
   int64_t* winners;
+};
+
+// A thread's part in its block's patch.
+template <typename Feature, typename T>
+struct CropBlock {
+  Rectangle patch;
+  MapView<Feature> map;
+  CropView<T> first_bin;  // Of the patch.
+  int crop_width;
+  int log_lanes;
+  bool has_channels;
+
+  TF_ROI_DEVICE int bins() const { return patch.rows.size() * patch.columns.size(); }
+
+  // Calls `compute(row, column, CropView)` for the thread's share of `some` bins. They count in
+  // row-major order through the patch, and rows and columns count from its corner.
+  template <typename Compute>
+  TF_ROI_DEVICE void ForEachBin(Range some, Compute&& compute) const {
+    if (!has_channels) return;
+    const unsigned width = patch.columns.size();
+    for (int bin = some.begin + (threadIdx.x >> log_lanes); bin < some.end;
+         bin += blockDim.x >> log_lanes) {
+      const int row = bin / width, column = bin % width;
+      const int64_t offset = int64_t{row * crop_width + column} * map.channels;
+      compute(row, column,
+              CropView<T>{first_bin.values ? first_bin.values + offset : nullptr,
+                          first_bin.winners ? first_bin.winners + offset : nullptr});
+    }
+  }
+};
+
+// `Axes` has `Bin`, which is what is kept of a bin on one axis, `PlanBin(box, is_row, bin, Bin*)`
+// and `Compute(row Bin, column Bin, MapView, CropView)`.
+template <typename Axes>
+struct CropsByAxes : Axes {
+  struct Plan {
+    typename Axes::Bin bins[kWarp];  // Rows, then columns.
+  };
+
+  template <typename Box>
+  TF_ROI_DEVICE void PlanPatch(const Box& box, const Rectangle& patch, Plan* plan) const {
+    const AxisLane lane(patch);
+    if (lane.exists) this->PlanBin(box, lane.is_row, lane.bin, &plan->bins[threadIdx.x]);
+  }
+
+  template <typename Block>
+  TF_ROI_DEVICE void ComputePatch(const Plan* plan, const Block& block) const {
+    block.ForEachBin({0, block.bins()}, [&](int row, int column, auto crop) {
+      this->Compute(plan->bins[row], plan->bins[kPatchSide + column], block.map, crop);
+    });
+  }
 };
 
 // A kernel cannot raise without making the host wait, so a bad box gives NaN.
@@ -51,72 +105,95 @@ TF_ROI_DEVICE void FillUnusable(Verdict verdict, Pass pass, CropView<T> crop) {
   if (crop.values) Pack<T, kWidth>::Store(values, crop.values);
 }
 
+struct CropLaunch {
+  Pass pass;
+  bool in_planes;  // Whether the tensors are channels first. A thread then takes one channel.
+  Patches patches;
+  int log_lanes;
+};
+
 template <typename Operator>
-__global__ void __launch_bounds__(kCropThreads, 1)
-    CropKernel(const __grid_constant__ DeviceRegions regions, Operator op, Pass pass,
-               int log_lanes) {
+__global__ void __launch_bounds__(kLargeCropThreads, 1)
+    CropKernel(const __grid_constant__ DeviceRegions regions, Operator op, CropLaunch launch) {
+  using Feature = typename Operator::Feature;
   using T = typename Operator::T;
-  __shared__ typename Operator::Bin bins[kWarp];  // Rows, then columns.
+  __shared__ typename Operator::Plan plan;
   __shared__ Verdict verdict;
-  __shared__ MapView<T> image;
+  __shared__ const Feature* image;
+  __shared__ int level_height, level_width;
 
   // Slabs change slowest, so that the part of the maps in use is small enough for the L2 cache.
   const RegionProblem& problem = regions.problem;
-  const unsigned patches = static_cast<unsigned>(problem.boxes.count) * regions.patches;
-  const unsigned slab = blockIdx.x / patches, box = blockIdx.x % patches / regions.patches;
-  const Rectangle patch = regions.PatchBins(blockIdx.x % regions.patches);
+  const unsigned of_box = launch.patches.count, patches = problem.boxes.count * of_box;
+  const unsigned slab = blockIdx.x / patches, box = blockIdx.x % patches / of_box;
+  const Rectangle patch = launch.patches.Bins(problem, blockIdx.x % of_box);
   const int channels = static_cast<int>(problem.channels);
 
   if (threadIdx.x < kWarp) {
     const auto region = regions.Locate<RealFor<T>>(box);
-    if (threadIdx.x == 0) verdict = region.verdict;
-    if (region.verdict == Verdict::kUsable) {
-      const Level& level = regions.levels()[region.level];
-      if (threadIdx.x == 0) {
-        image = {static_cast<const T*>(level.data) + region.image * level.pixels() * channels,
-                 level.width, channels};
-      }
-      const bool is_row = threadIdx.x < kPatchSide;
-      const Range own = is_row ? patch.rows : patch.columns;
-      const int bin = own.begin + threadIdx.x % kPatchSide;
-      if (bin < own.end)
-        op.PlanBin(op.MakeBox(region, level, problem), is_row, bin, &bins[threadIdx.x]);
+    const bool is_usable = region.verdict == Verdict::kUsable;
+    const Level& level = regions.levels()[is_usable ? region.level : 0];
+    if (threadIdx.x == 0) {
+      const int64_t before = is_usable ? region.image * level.pixels() * channels : 0;
+      verdict = region.verdict;
+      image = static_cast<const Feature*>(level.data) + before;
+      level_height = level.height, level_width = level.width;
     }
+    if (is_usable) op.PlanPatch(op.MakeBox(region, level, problem), patch, &plan);
   }
   __syncthreads();
 
-  const int channel =
-      ((slab << log_lanes) + (threadIdx.x & ((1 << log_lanes) - 1))) * Operator::kWidth;
-  if (channel >= channels) return;
-  const unsigned width = patch.columns.size(), count = patch.rows.size() * width;
-  for (unsigned bin = threadIdx.x >> log_lanes; bin < count; bin += blockDim.x >> log_lanes) {
-    const int row = bin / width, column = bin % width;
-    const int64_t offset =
-        regions.BinOffset(box, patch.rows.begin + row, patch.columns.begin + column) + channel;
-    const CropView<T> crop{
-        problem.crops ? static_cast<T*>(problem.crops) + offset : nullptr,
-        problem.winners ? static_cast<int64_t*>(problem.winners) + offset : nullptr};
-    if (verdict == Verdict::kUsable) {
-      op.Compute(bins[row], bins[kPatchSide + column],
-                 {image.data + channel, image.width, channels}, crop);
-    } else {
-      FillUnusable<T, Operator::kWidth>(verdict, pass, crop);
-    }
+  const int lane = threadIdx.x & ((1 << launch.log_lanes) - 1);
+  const int channel = ((slab << launch.log_lanes) + lane) * Operator::kWidth;
+  const bool in_planes = Operator::kWidth == 1 && launch.in_planes;
+  const int step = in_planes ? 1 : channels;
+  const int64_t first = regions.BinOffset(box, 0, 0) + channel * (in_planes ? problem.bins() : 1) +
+                        int64_t{patch.rows.begin * problem.crop_width + patch.columns.begin} * step;
+  const CropBlock<Feature, T> block{
+      patch,
+      {image + channel * (in_planes ? int64_t{level_height} * level_width : 1), level_width, step},
+      {problem.crops ? static_cast<T*>(problem.crops) + first : nullptr,
+       problem.winners ? static_cast<int64_t*>(problem.winners) + first : nullptr},
+      problem.crop_width,
+      launch.log_lanes,
+      channel < channels};
+  if (verdict == Verdict::kUsable) return op.ComputePatch(&plan, block);
+  block.ForEachBin({0, block.bins()}, [&](int, int, CropView<T> crop) {
+    FillUnusable<T, Operator::kWidth>(verdict, launch.pass, crop);
+  });
+}
+
+// The largest patches that still give `wanted` blocks, down to a warp's worth of work. With few
+// boxes, the time is that of one thread's bins. No sum depends on the choice.
+inline Patches ChoosePatches(const RegionProblem& problem, int64_t slabs, int log_lanes,
+                             int64_t wanted) {
+  Patches patches = Patches::Of(problem, kPatchSide, kPatchSide);
+  while (slabs * problem.boxes.count * patches.count < wanted &&
+         patches.height * patches.width << log_lanes > kWarp) {
+    patches = patches.height > 1 ? Patches::Of(problem, CeilDiv(patches.height, 2), patches.width)
+                                 : Patches::Of(problem, 1, CeilDiv(patches.width, 2));
   }
+  return patches;
 }
 
 template <typename Operator>
 Status LaunchCrops(const DeviceRegions& regions, const Operator& op, Pass pass,
-                   const Context& context) {
+                   const Context& context, bool in_planes = false) {
+  constexpr int kWantedBlocks = 3;  // For each multiprocessor.
+  int multiprocessors;
+  TF_ROI_RETURN_IF_ERROR(CountMultiprocessors(&multiprocessors));
   const int64_t packs = regions.problem.channels / Operator::kWidth;
-  const int log_lanes = LogLanes(packs, kCropLanes);
+  const int log_lanes = in_planes ? 0 : LogLanes(packs, kCropLanes);
   const int64_t slabs = CeilDiv<int64_t>(packs, 1 << log_lanes);
+  const Patches patches =
+      ChoosePatches(regions.problem, slabs, log_lanes, multiprocessors * kWantedBlocks);
   // A thread should get a few bins, to pay for its wait while the first warp plans.
-  const int bins = regions.problem.crop_height * regions.problem.crop_width;
-  const int threads = bins << log_lanes < 4 * kCropThreads ? kCropThreads / 2 : kCropThreads;
-  return Launch(context, CropKernel<Operator>,
-                slabs * regions.problem.boxes.count * regions.patches, threads, regions, op, pass,
-                log_lanes);
+  const int items = patches.height * patches.width << log_lanes;
+  const int threads = items > 4 * kLargeCropThreads
+                          ? kLargeCropThreads
+                          : Min(CeilDiv(items, kWarp) * kWarp, kCropThreads);
+  return Launch(context, CropKernel<Operator>, slabs * regions.problem.boxes.count * patches.count,
+                threads, regions, op, CropLaunch{pass, in_planes, patches, log_lanes});
 }
 
 }  // namespace tf_roi::cuda

@@ -2,15 +2,16 @@
 // channels of one tile of the gradient. It finds the patches that touch the tile, in index order,
 // gathers from them into registers, and writes each value once.
 //
-// A tile with more patches than one batch is crowded, and is put off to a second launch. There a
-// block takes few channels, and its threads share out the patches and add their sums in a fixed
-// order. Which tiles are crowded depends on the boxes alone, so the bits are the same on every run.
+// A tile with many patches is crowded, and is put off to a second launch. There a block takes few
+// channels, and its threads share out the patches and add their sums in a fixed order. Which tiles
+// are crowded depends on the boxes alone, so the bits are the same on every run.
 //
-// An `Operator` has:
-//   T, kWidth                     the feature type, and the channels that a thread takes
-//   Box MakeBox(region, level, problem), with Box::Pixels(bins)
-//   Bin, PlanBin(box, is_row, bin, first pixel, Bin*)   returns a bit for each pixel it may touch
-//   Gather(row Bin, column Bins, GradientRow, sums)     adds one row of bins to one row of the tile
+// An `Operator` derives from its `Geometry`, and has:
+//   T, kWidth                             the feature type, and the channels that a thread takes
+//   Patches Cut(problem)
+//   Slot, PlanPatch(box, bins, Tile, Slot*)   what a tile needs of a patch, planned by one warp
+//   GatherPatch(Slot, PatchGradient, sums)    adds the patch to one row of the tile
+// `GradientByAxes` gives the last four to an operator whose rows and columns are independent.
 #ifndef TF_ROI_CC_CUDA_REGIONS_GRADIENT_TILES_H_
 #define TF_ROI_CC_CUDA_REGIONS_GRADIENT_TILES_H_
 
@@ -21,28 +22,45 @@ namespace tf_roi::cuda {
 
 constexpr int kTileThreads = 256;
 constexpr int kCrowdedLanes = 16;
-constexpr int kCrowdedBlocks = 16;  // For each multiprocessor. They loop over the crowded tiles.
+constexpr int kCrowdedBlocks = 16;   // For each multiprocessor. They loop over the crowded tiles.
+constexpr int kCrowdedPatches = 32;  // More than this many make a tile crowded.
 constexpr int kWindowPatches = kWarp * kWarp;
 
-// One row of a patch's bins, from a thread's first channel.
+// The gradient of a patch's bins, from a thread's first channel, and the pixels that it goes to.
 template <typename T>
-struct GradientRow {
+struct PatchGradient {
   const T* values;
   int64_t* winners;
   int channels;
-  Range columns;  // The bins that touch the tile.
-  int y;          // The thread's row of the map.
-  int left;       // The tile's first column.
+  int crop_width;
+  int y;     // The thread's row of the map.
+  int left;  // The tile's first column.
   int map_width;
+
+  TF_ROI_DEVICE PatchGradient FromRow(int row) const {
+    PatchGradient moved = *this;
+    const int64_t offset = int64_t{row * crop_width} * channels;
+    moved.values += offset;
+    moved.winners = winners ? winners + offset : nullptr;
+    return moved;
+  }
 };
 
-// What a tile needs of one patch.
-template <typename Operator>
-struct PatchSlot {
-  typename Operator::Bin bins[kWarp];  // Rows, then columns.
-  int64_t offset;                      // Of its first bin in the crops.
-  uint16_t rows[kTileSide];            // For each row of the tile, a bit for each bin.
-  Range columns;
+// What one bin gives to neighbouring pixels of a row or a column.
+template <typename Real>
+struct alignas(16) TileWeights {
+  Real of[kTileSide];
+
+  template <typename Gradient, int kWidth>
+  TF_ROI_DEVICE void Spread(const Gradient& gradient, Real factor,
+                            Real (&sums)[kTileSide][kWidth]) const {
+    const TileWeights weights = *this;  // In wide loads.
+    TF_ROI_UNROLL
+    for (int i = 0; i < kTileSide; ++i) {
+      // Zero times a NaN must not reach a pixel that the bin never read.
+      if (weights.of[i] != 0) gradient.AddTo(factor * weights.of[i], sums[i]);
+    }
+  }
 };
 
 // A bit for each of a tile's pixels, from `first`, that lies in `pixels`.
@@ -51,11 +69,48 @@ TF_ROI_DEVICE unsigned TileBits(Range pixels, int first) {
   return inside.empty() ? 0 : ((1u << inside.size()) - 1) << (inside.begin - first);
 }
 
-TF_ROI_DEVICE int PopLowestBit(unsigned* bits) {
-  const int lowest = __ffs(*bits) - 1;
-  *bits &= *bits - 1;
-  return lowest;
-}
+// `Axes` has:
+//   Bin, PlanBin(box, is_row, bin, first pixel, Bin*)   returns a bit for each pixel it may touch
+//   Gather(row Bin, column Bins, Range of those, PatchGradient of the row, sums)
+template <typename Axes>
+struct GradientByAxes : Axes {
+  struct Slot {
+    typename Axes::Bin bins[kWarp];  // Rows, then columns.
+    uint16_t rows[kTileSide];        // For each row of the tile, a bit for each bin.
+    Range columns;                   // The bins that touch the tile.
+  };
+
+  static Patches Cut(const RegionProblem& problem) {
+    return Patches::Of(problem, kPatchSide, kPatchSide);
+  }
+
+  TF_ROI_DEVICE void PlanPatch(const typename Axes::Box& box, const Rectangle& bins,
+                               const Tile& tile, Slot* slot) const {
+    const AxisLane own(bins);
+    const int lane = threadIdx.x % kWarp, first = own.is_row ? tile.top : tile.left;
+    const unsigned pixels =
+        own.exists ? this->PlanBin(box, own.is_row, own.bin, first, &slot->bins[lane]) : 0;
+    unsigned columns = 0;
+    TF_ROI_UNROLL
+    for (int pixel = 0; pixel < kTileSide; ++pixel) {
+      const unsigned touching = __ballot_sync(kWholeWarp, pixels >> pixel & 1);
+      if (lane == 0) slot->rows[pixel] = static_cast<uint16_t>(touching);
+      columns |= touching >> kPatchSide;
+    }
+    if (lane != 0) return;
+    slot->columns = columns ? Range{__ffs(columns) - 1, kWarp - __clz(columns)} : Range{0, 0};
+  }
+
+  template <typename T, typename Sums>
+  TF_ROI_DEVICE void GatherPatch(const Slot& slot, const PatchGradient<T>& gradient,
+                                 Sums& sums) const {
+    for (unsigned rows = slot.rows[gradient.y & (kTileSide - 1)]; rows;) {
+      const int row = PopLowestBit(&rows);
+      this->Gather(slot.bins[row], slot.bins + kPatchSide, slot.columns, gradient.FromRow(row),
+                   sums);
+    }
+  }
+};
 
 template <typename Operator>
 class TileBlock {
@@ -63,12 +118,13 @@ class TileBlock {
   using T = typename Operator::T;
   using Real = RealFor<T>;
   using Plan = TilePlan<typename Operator::Box>;
-  using Slot = PatchSlot<Operator>;
+  using Slot = typename Operator::Slot;
   static constexpr int kWidth = Operator::kWidth;
-  static constexpr int kBatch = Min<int>(kWarp, (28 << 10) / sizeof(Slot));
+  static constexpr int kBatch = Min<int>(kCrowdedPatches, (28 << 10) / sizeof(Slot));
 
   struct Shared {
-    unsigned hits[kWarp];  // A bit for each patch of a window.
+    unsigned hits[kWarp];     // A bit for each patch of a window.
+    int64_t offsets[kBatch];  // Of each slot's first bin in the crops.
     union {
       Slot slots[kBatch];
       Real partial_sums[kWidth][kTileThreads];
@@ -92,22 +148,25 @@ class TileBlock {
   template <bool kCrowded>
   TF_ROI_DEVICE bool Run() {
     const int warp = threadIdx.x / kWarp, warps = blockDim.x / kWarp;
-    int filled = 0;
+    int filled = 0, hits = 0;
     for (int window = 0; window < plan_.patches; window += kWindowPatches) {
       if (!FindHits(window)) continue;
       // Every warp walks all the hits, and plans its share of them.
       unsigned words = __ballot_sync(kWholeWarp, shared_.hits[threadIdx.x % kWarp] != 0);
+      if (!kCrowded) {
+        for (unsigned rest = words; rest;) hits += __popc(shared_.hits[PopLowestBit(&rest)]);
+        if (hits > kCrowdedPatches) return false;
+      }
       while (words) {
         const int word = PopLowestBit(&words);
         for (unsigned bits = shared_.hits[word]; bits; ++filled) {
           const int patch = window + word * kWarp + PopLowestBit(&bits);
-          if (filled == kBatch) {
-            if (!kCrowded) return false;
+          if ((kCrowded || kBatch < kCrowdedPatches) && filled == kBatch) {
             GatherBatch(filled);
             __syncthreads();  // The slots are about to be refilled.
             filled = 0;
           }
-          if ((filled & (warps - 1)) == warp) PlanPatch(patch, &shared_.slots[filled]);
+          if ((filled & (warps - 1)) == warp) PlanPatch(patch, filled);
         }
       }
       if (window + kWindowPatches < plan_.patches) __syncthreads();  // Likewise the hits.
@@ -130,7 +189,7 @@ class TileBlock {
     if (!groups) return false;
     for (int i = threadIdx.x; i < kWindowPatches; i += blockDim.x) {
       const bool hit = groups >> (i / kGroupPatches) & 1 && window + i < plan_.patches &&
-                       Touches(plan_.spans[window + i]);
+                       Touches(plan_.spans[window + i]) && IsOnStripes(window + i);
       const unsigned word = __ballot_sync(kWholeWarp, hit);
       if (i % kWarp == 0) shared_.hits[i / kWarp] = word;
     }
@@ -144,51 +203,35 @@ class TileBlock {
            span.columns.Contains(tile_.place.columns.begin);
   }
 
-  // By one warp, with a lane for each bin of each axis.
-  TF_ROI_DEVICE void PlanPatch(int patch, Slot* slot) {
-    const int lane = threadIdx.x % kWarp;
-    const bool is_row = lane < kPatchSide;
-    const Rectangle bins = regions_.PatchBins(patch % regions_.patches);
-    const Range own = is_row ? bins.rows : bins.columns;
-    const int bin = own.begin + lane % kPatchSide;
-    const unsigned pixels = bin < own.end
-                                ? op_.PlanBin(plan_.boxes[patch], is_row, bin,
-                                              is_row ? tile_.top : tile_.left, &slot->bins[lane])
-                                : 0;
-    unsigned columns = 0;
-    TF_ROI_UNROLL
-    for (int pixel = 0; pixel < kTileSide; ++pixel) {
-      const unsigned touching = __ballot_sync(kWholeWarp, pixels >> pixel & 1);
-      if (lane == 0) slot->rows[pixel] = static_cast<uint16_t>(touching);
-      columns |= touching >> kPatchSide;
-    }
-    if (lane != 0) return;
-    slot->columns = columns ? Range{__ffs(columns) - 1, kWarp - __clz(columns)} : Range{0, 0};
-    slot->offset =
-        regions_.BinOffset(patch / regions_.patches, bins.rows.begin, bins.columns.begin);
+  TF_ROI_DEVICE bool IsOnStripes(int patch) const {
+    if (!Operator::kMayHaveGaps || !plan_.stripes) return true;
+    return plan_.stripes[2 * patch].Has(tile_.top) & plan_.stripes[2 * patch + 1].Has(tile_.left);
+  }
+
+  // By one warp.
+  TF_ROI_DEVICE void PlanPatch(int patch, int slot) {
+    const Rectangle bins = plan_.of_crop.Bins(regions_.problem, patch % plan_.of_crop.count);
+    op_.PlanPatch(plan_.boxes[patch], bins, tile_, &shared_.slots[slot]);
+    if (threadIdx.x % kWarp != 0) return;
+    shared_.offsets[slot] =
+        regions_.BinOffset(patch / plan_.of_crop.count, bins.rows.begin, bins.columns.begin);
   }
 
   TF_ROI_DEVICE void GatherBatch(int filled) {
     __syncthreads();
     const RegionProblem& problem = regions_.problem;
     if (channel_ >= problem.channels) return;
-    const int channels = static_cast<int>(problem.channels);
-    for (int i = way_; i < filled; i += ways_) {
-      const Slot& slot = shared_.slots[i];
-      for (unsigned rows = slot.rows[row_]; rows;) {
-        const int bin = PopLowestBit(&rows);
-        const int64_t offset =
-            slot.offset + int64_t{bin * problem.crop_width} * channels + channel_;
-        const GradientRow<T> gradient{
-            static_cast<const T*>(problem.crops) + offset,
-            problem.winners ? static_cast<int64_t*>(problem.winners) + offset : nullptr,
-            channels,
-            slot.columns,
-            tile_.top + row_,
-            tile_.left,
-            regions_.levels()[tile_.level].width};
-        op_.Gather(slot.bins[bin], slot.bins + kPatchSide, gradient, sums_);
-      }
+    for (int slot = way_; slot < filled; slot += ways_) {
+      const int64_t offset = shared_.offsets[slot] + channel_;
+      const PatchGradient<T> gradient{
+          static_cast<const T*>(problem.crops) + offset,
+          problem.winners ? static_cast<int64_t*>(problem.winners) + offset : nullptr,
+          static_cast<int>(problem.channels),
+          problem.crop_width,
+          tile_.top + row_,
+          tile_.left,
+          regions_.levels()[tile_.level].width};
+      op_.GatherPatch(shared_.slots[slot], gradient, sums_);
     }
   }
 
@@ -261,7 +304,9 @@ template <typename Operator>
 Status LaunchGradient(const DeviceRegions& regions, const Level* levels, const Operator& op,
                       const Context& context) {
   TilePlan<typename Operator::Box> plan{};
-  TF_ROI_RETURN_IF_ERROR(PlanTiles(regions, levels, op, context, &plan));
+  const typename Operator::Geometry& geometry = op;
+  TF_ROI_RETURN_IF_ERROR(
+      PlanTiles(regions, levels, geometry, op.Cut(regions.problem), context, &plan));
   const int64_t tiles = regions.problem.boxes.images * plan.per_image.tiles;
   const int64_t packs = regions.problem.channels / Operator::kWidth;
   const auto launch = [&](auto kernel, int most_lanes, int64_t most_blocks, int most_threads) {
@@ -273,7 +318,7 @@ Status LaunchGradient(const DeviceRegions& regions, const Level* levels, const O
   const int lanes = 1 << LogLanes(packs, kTileThreads / kTileSide);
   TF_ROI_RETURN_IF_ERROR(
       launch(GradientKernel<Operator, false>, lanes, INT64_MAX, Max(lanes * kTileSide, 2 * kWarp)));
-  if (plan.patches <= TileBlock<Operator>::kBatch) return {};
+  if (plan.patches <= kCrowdedPatches) return {};
   int multiprocessors;
   TF_ROI_RETURN_IF_ERROR(CountMultiprocessors(&multiprocessors));
   return launch(GradientKernel<Operator, true>, kCrowdedLanes, multiprocessors * kCrowdedBlocks,

@@ -40,8 +40,6 @@ Status PlaceLevels(const RegionProblem& problem, const Context& context, DeviceR
 
 Status Describe(const RegionProblem& problem, const Context& context, DeviceRegions* regions) {
   regions->problem = problem;
-  regions->patches_across = CeilDiv(problem.crop_width, kPatchSide);
-  regions->patches = regions->patches_across * CeilDiv(problem.crop_height, kPatchSide);
   regions->aligned = IsPackAligned(problem.crops) && IsPackAligned(problem.winners) &&
                      std::all_of(problem.levels, problem.levels + problem.num_levels,
                                  [](const Level& level) { return IsPackAligned(level.data); });

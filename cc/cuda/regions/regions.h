@@ -9,18 +9,12 @@
 
 namespace tf_roi::cuda {
 
-// Crops are cut into patches of at most this many bins a side, so that one warp can plan both axes
-// of a patch with a lane for each bin. Most crops are a single patch.
-constexpr int kPatchSide = kWarp / 2;
-
 // A kernel parameter. It must be __grid_constant__, since kernels take its address.
 struct DeviceRegions {
   static constexpr int kInlineLevels = 8;
 
   RegionProblem problem;  // Channels last. `levels` is in device memory, if they did not fit below.
   Level inline_levels[kInlineLevels];
-  int patches_across;
-  int patches;   // Of each crop.
   bool aligned;  // Whether the maps, crops and winners all start at multiples of 16 bytes.
 
   TF_ROI_DEVICE const Level* levels() const {
@@ -32,16 +26,19 @@ struct DeviceRegions {
     return LocateBox<Real>(problem.boxes, levels(), problem.num_levels, box);
   }
 
-  TF_ROI_DEVICE Rectangle PatchBins(int patch) const {
-    const int top = patch / patches_across * kPatchSide, left = patch % patches_across * kPatchSide;
-    return {{top, Min(top + kPatchSide, problem.crop_height)},
-            {left, Min(left + kPatchSide, problem.crop_width)}};
-  }
-
   // Of a bin's first channel, in the crops or the winners.
   TF_ROI_DEVICE int64_t BinOffset(int64_t box, int row, int column) const {
     return ((box * problem.crop_height + row) * problem.crop_width + column) * problem.channels;
   }
+};
+
+// A base of the kernels' operators: the types of the crops and the maps, and how many channels a
+// thread takes.
+template <typename Result, int kChannels, typename Input = Result>
+struct OnChannels {
+  using T = Result;
+  using Feature = Input;
+  static constexpr int kWidth = kChannels;
 };
 
 // Calls `launch` unless there is nothing to write. `levels` is the host's copy of its levels.

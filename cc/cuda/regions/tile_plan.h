@@ -2,6 +2,9 @@
 #ifndef TF_ROI_CC_CUDA_REGIONS_TILE_PLAN_H_
 #define TF_ROI_CC_CUDA_REGIONS_TILE_PLAN_H_
 
+#include <string.h>
+
+#include "cc/cuda/regions/patches.h"
 #include "cc/cuda/regions/regions.h"
 
 namespace tf_roi::cuda {
@@ -12,6 +15,31 @@ constexpr int kGroupPatches = 256;
 // Tiles are placed in one plane: the rows of tiles of each level and image lie below those of the
 // one before. A rectangle in it says where a patch lies, with no field for level or image.
 struct alignas(16) TileSpan : Rectangle {};
+
+// A patch of a mosaic or of a volume leaves most of its span untouched. So it also has a bit for
+// each row of tiles that it may touch, counted modulo 128, and likewise for the columns.
+struct alignas(16) Stripes {
+  static constexpr int kCount = 128;
+  unsigned words[kCount / 32];
+
+  template <typename Box>
+  static TF_ROI_DEVICE Stripes Of(const Box& box, bool is_row, Range bins) {
+    __uint128_t bits = 0;
+    box.ForEachBand(is_row, bins, [&](Range pixels) {
+      const int first = pixels.begin / kTileSide;
+      const int end = pixels.empty() ? 0 : Min(CeilDiv(pixels.end, kTileSide), first + kCount);
+      for (int tile = first; tile < end; ++tile) bits |= __uint128_t{1} << tile % kCount;
+    });
+    Stripes stripes;
+    memcpy(stripes.words, &bits, sizeof(bits));
+    return stripes;
+  }
+
+  TF_ROI_DEVICE bool Has(unsigned pixel) const {
+    const unsigned bit = pixel / kTileSide % kCount;
+    return words[bit / 32] >> bit % 32 & 1;
+  }
+};
 
 struct Tile {
   int level;
@@ -36,11 +64,13 @@ struct TileCounts {
 template <typename Box>
 struct TilePlan {
   TileCounts per_image;
+  Patches of_crop;
   int patches;
-  Box* boxes;       // For each patch.
-  TileSpan* spans;  // For each patch.
-  TileSpan*
-      groups;    // Each covers kGroupPatches spans, so that other images' boxes are skipped fast.
+  Box* boxes;        // For each patch.
+  TileSpan* spans;   // For each patch.
+  Stripes* stripes;  // Null, or those of the rows and of the columns for each patch.
+  // Each covers kGroupPatches spans, so that other images' boxes are skipped fast.
+  TileSpan* groups;
   int* crowded;  // How many tiles were put off for having too many boxes, and then which.
 
   TF_ROI_DEVICE Tile FindTile(const Level* levels, unsigned index) const {
@@ -68,10 +98,14 @@ struct TilePlan {
   }
 };
 
-template <typename Operator>
+// A `Geometry` is the part of an operator that knows nothing of the channels. It has:
+//   Real                               the type of the boxes
+//   Box MakeBox(region, level, problem), with Box::Pixels(bins)
+//   kMayHaveGaps, has_gaps()           whether to use Stripes, which need Box::ForEachBand
+template <typename Geometry>
 __global__ void __launch_bounds__(kGroupPatches, 1)
-    PlanTilesKernel(const __grid_constant__ DeviceRegions regions, Operator op,
-                    TilePlan<typename Operator::Box> plan) {
+    PlanTilesKernel(const __grid_constant__ DeviceRegions regions, Geometry geometry,
+                    TilePlan<typename Geometry::Box> plan) {
   __shared__ Rectangle group;
   if (threadIdx.x == 0) {
     group = {{INT32_MAX, 0}, {INT32_MAX, 0}};
@@ -81,11 +115,18 @@ __global__ void __launch_bounds__(kGroupPatches, 1)
   const int patch = blockIdx.x * kGroupPatches + threadIdx.x;
   if (patch < plan.patches) {
     Rectangle span{};
-    const auto region = regions.Locate<RealFor<typename Operator::T>>(patch / regions.patches);
+    const auto region = regions.Locate<typename Geometry::Real>(patch / plan.of_crop.count);
     if (region.verdict == Verdict::kUsable) {
-      const auto box = op.MakeBox(region, regions.levels()[region.level], regions.problem);
-      const Rectangle pixels = box.Pixels(regions.PatchBins(patch % regions.patches));
+      const auto box = geometry.MakeBox(region, regions.levels()[region.level], regions.problem);
+      const Rectangle bins = plan.of_crop.Bins(regions.problem, patch % plan.of_crop.count);
+      const Rectangle pixels = box.Pixels(bins);
       plan.boxes[patch] = box;
+      if constexpr (Geometry::kMayHaveGaps) {
+        if (plan.stripes) {
+          plan.stripes[2 * patch] = Stripes::Of(box, true, bins.rows);
+          plan.stripes[2 * patch + 1] = Stripes::Of(box, false, bins.columns);
+        }
+      }
       if (!pixels.empty()) {
         span = plan.Span(regions.levels(), region.level, region.image, pixels);
         atomicMin(&group.rows.begin, span.rows.begin);
@@ -101,22 +142,27 @@ __global__ void __launch_bounds__(kGroupPatches, 1)
 }
 
 // `levels` is the host's copy.
-template <typename Operator>
-Status PlanTiles(const DeviceRegions& regions, const Level* levels, const Operator& op,
-                 const Context& context, TilePlan<typename Operator::Box>* plan) {
+template <typename Geometry>
+Status PlanTiles(const DeviceRegions& regions, const Level* levels, const Geometry& geometry,
+                 Patches of_crop, const Context& context, TilePlan<typename Geometry::Box>* plan) {
   const RegionProblem& problem = regions.problem;
+  plan->of_crop = of_crop;
   for (int level = 0; level < problem.num_levels; ++level) plan->per_image.Add(levels[level]);
   const int64_t tiles = problem.boxes.images * plan->per_image.tiles;
-  const int64_t patches = problem.boxes.count * regions.patches;
+  const int64_t patches = problem.boxes.count * of_crop.count;
   // The margin lets the kernels count past the last patch in an int.
   TF_ROI_RETURN_IF_ERROR(CheckGridSize(Max(tiles, 2 * patches)));
   plan->patches = static_cast<int>(patches);
   const int groups = CeilDiv(plan->patches, kGroupPatches);
   TF_ROI_RETURN_IF_ERROR(Allocate(context, patches, &plan->boxes));
   TF_ROI_RETURN_IF_ERROR(Allocate(context, patches, &plan->spans));
+  if constexpr (Geometry::kMayHaveGaps) {
+    if (geometry.has_gaps()) TF_ROI_RETURN_IF_ERROR(Allocate(context, 2 * patches, &plan->stripes));
+  }
   TF_ROI_RETURN_IF_ERROR(Allocate(context, groups, &plan->groups));
   TF_ROI_RETURN_IF_ERROR(Allocate(context, 1 + tiles, &plan->crowded));
-  return Launch(context, PlanTilesKernel<Operator>, groups, kGroupPatches, regions, op, *plan);
+  return Launch(context, PlanTilesKernel<Geometry>, groups, kGroupPatches, regions, geometry,
+                *plan);
 }
 
 }  // namespace tf_roi::cuda

@@ -17,6 +17,7 @@ constexpr int kPackBytes = 16;
 
 TF_ROI_DEVICE float Widen(Float16 value) { return __half2float(__ushort_as_half(value.bits)); }
 TF_ROI_DEVICE float Widen(BFloat16 value) { return __uint_as_float(unsigned{value.bits} << 16); }
+TF_ROI_DEVICE float Widen(uint8_t value) { return value; }
 TF_ROI_DEVICE float Widen(float value) { return value; }
 TF_ROI_DEVICE double Widen(double value) { return value; }
 

@@ -115,6 +115,9 @@ class AlignAxis {
     return {own.begin + Offset(bins.begin), own.end + Offset(bins.end - 1)};
   }
 
+  TF_ROI_INLINE bool is_mirrored() const { return cut_.bin_size < 0; }
+  TF_ROI_INLINE bool is_huge() const { return cut_.is_huge; }
+
  private:
   TF_ROI_INLINE bool is_garden() const { return garden_offset_ >= 0; }
   TF_ROI_INLINE int Offset(int bin) const { return mosaic_ ? bin * length_ : 0; }

@@ -34,9 +34,18 @@ struct AlignGrid {
     return {y.Pixels(bins.rows), x.Pixels(bins.columns)};
   }
 
-  TF_ROI_INLINE Samples Bin(bool is_row, int bin) const {
+  TF_ROI_INLINE AlignAxis<Real> Axis(bool is_row) const {
     const AlignAxis<Real> down = y, across = x;  // Copies, so that a local grid stays in registers.
-    return (is_row ? AlignAxis<Real>(down) : AlignAxis<Real>(across)).Bin(bin);
+    return is_row ? AlignAxis<Real>(down) : AlignAxis<Real>(across);
+  }
+
+  TF_ROI_INLINE Samples Bin(bool is_row, int bin) const { return Axis(is_row).Bin(bin); }
+
+  // Calls `visit(pixels)` for ranges that together hold all that `bins` read along one axis. In a
+  // mosaic, that is far less than `Pixels`.
+  template <typename Visit>
+  TF_ROI_INLINE void ForEachBand(bool is_row, Range bins, Visit&& visit) const {
+    for (int bin = bins.begin; bin < bins.end; ++bin) visit(Axis(is_row).Pixels({bin, bin + 1}));
   }
 };
 
@@ -70,11 +79,15 @@ struct StackedAxis {
     return {slices.Bin(bin / row_bins), rows.Bin(bin % row_bins), height};
   }
 
-  TF_ROI_INLINE Range Pixels(Range bins) const {
+  // The slices that `bins` may read, and the rows of each.
+  TF_ROI_INLINE Rectangle SlicesAndRows(Range bins) const {
     const Range outer{bins.begin / row_bins, (bins.end - 1) / row_bins + 1};
     const Range inner{bins.begin % row_bins, (bins.end - 1) % row_bins + 1};
-    const Range z = slices.Pixels(outer),
-                y = rows.Pixels(outer.size() == 1 ? inner : Range{0, row_bins});
+    return {slices.Pixels(outer), rows.Pixels(outer.size() == 1 ? inner : Range{0, row_bins})};
+  }
+
+  TF_ROI_INLINE Range Pixels(Range bins) const {
+    const auto [z, y] = SlicesAndRows(bins);
     if (z.empty() || y.empty()) return {0, 0};
     return {z.begin * height + y.begin, (z.end - 1) * height + y.end};
   }
@@ -102,7 +115,21 @@ struct VolumeGrid {
   }
 
   TF_ROI_INLINE Samples Bin(bool is_row, int bin) const {
-    return is_row ? y.Bin(bin) : Samples{BinSamples<Real>::One(0, 1), x.Bin(bin), 0};
+    // The lanes of a GPU's warp then differ only in the slices.
+    const AlignAxis<Real> down = y.rows, across = x;
+    const AlignAxis<Real> in_slice = is_row ? AlignAxis<Real>(down) : AlignAxis<Real>(across);
+    return {is_row ? y.slices.Bin(bin / y.row_bins) : BinSamples<Real>::One(0, 1),
+            in_slice.Bin(is_row ? bin % y.row_bins : bin), y.height};
+  }
+
+  // As for a mosaic. The rows of each slice are a band.
+  template <typename Visit>
+  TF_ROI_INLINE void ForEachBand(bool is_row, Range bins, Visit&& visit) const {
+    if (!is_row) return visit(x.Pixels(bins));
+    const auto [slices, rows] = y.SlicesAndRows(bins);
+    for (int z = slices.begin; z < slices.end; ++z) {
+      visit(Range{z * y.height + rows.begin, z * y.height + rows.end});
+    }
   }
 };
 

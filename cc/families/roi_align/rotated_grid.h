@@ -11,6 +11,8 @@ namespace tf_roi {
 template <typename Real>
 class RotatedGrid {
  public:
+  static constexpr int kWorthSearching = 16;  // Samples along one side of a bin.
+
   static TF_ROI_INLINE RotatedGrid Of(const Region<Real>& region, const Level& level,
                                       const RegionProblem& problem, const AlignSettings& settings) {
     const auto divide = [&](Real size, int bins) {
@@ -81,58 +83,35 @@ class RotatedGrid {
             near(u_, bins_.columns.end, own.middle.x, own.half.x)};
   }
 
+  // The samples of each bin. It is 0 if they are so many that a walk must search for those near a
+  // window, and if there are none.
+  TF_ROI_INLINE int few_samples() const {
+    return searches() ? 0 : static_cast<int>(u_.samples * v_.samples);
+  }
+
   // Calls `visit(place on the map, place in bins)` for a bin's samples on the map,
   // in row-major order. It may leave out those that read none of `window`, and its time grows with
   // the window and not with the box.
   template <typename Visit>
   TF_ROI_INLINE void ForEachSample(int row, int column, const Rectangle& window,
                                    Visit&& visit) const {
-    constexpr int kWorthSearching = 16;
-    const bool searches = u_.samples > kWorthSearching || v_.samples > kWorthSearching;
-    const Point first{u_.start + column * u_.bin_size + gap_.x / 2,
-                      v_.start + row * v_.bin_size + gap_.y / 2};
-    const Point step = turn_.FromOwnFrame({gap_.x, 0});
-    Run lines{0, v_.samples};
-    if (searches) {
-      const Outline own = InOwnFrame(window);
-      lines = lines.Near(first.y, gap_.y, own.middle.y, own.half.y);
-    }
-    for (int i = 0, line_count = lines.size(); i < line_count; ++i) {
-      const double v = first.y + (lines.first + i) * gap_.y;
-      const Point start = Place({first.x, v});
-      Run run{0, u_.samples};
-      if (searches) {
-        const Outline on_map = OutlineOf(window);
-        run = run.Near(start.x, step.x, on_map.middle.x, on_map.half.x)
-                  .Near(start.y, step.y, on_map.middle.y, on_map.half.y);
-      }
-      for (int j = 0, count = run.size(); j < count; ++j) {
-        const double steps = run.first + j;
-        const Point place{start.x + steps * step.x, start.y + steps * step.y};
-        if (place.x >= -1 && place.x <= map_.columns.end && place.y >= -1 &&
-            place.y <= map_.rows.end) {
-          visit(place, Point{column + (steps + 0.5) / u_.samples,
-                             row + (lines.first + i + 0.5) / v_.samples});
-        }
-      }
-    }
+    Walk(row, column, {0, v_.samples}, {0, u_.samples}, searches(), window, visit);
   }
 
   // Calls `visit(y, x, weight)` for a bin's pixels in `window`. A pixel may come several times.
   template <typename Visit>
   TF_ROI_INLINE void ForEachTap(int row, int column, const Rectangle& window, Visit&& visit) const {
     ForEachSample(row, column, window, [&](Point place, Point) TF_ROI_INLINE_LAMBDA {
-      const Sample<double> y = SampleAt(place.y, map_.rows.end),
-                           x = SampleAt(place.x, map_.columns.end);
-      const auto corner = [&](Tap<double> down, Tap<double> across) TF_ROI_INLINE_LAMBDA {
-        const double weight = down.weight * across.weight;
-        if (int{weight > 0} & window.rows.Contains(down.index) &
-            window.columns.Contains(across.index)) {
-          visit(down.index, across.index, static_cast<Real>(weight * share_));
-        }
-      };
-      corner(y.low, x.low), corner(y.low, x.high), corner(y.high, x.low), corner(y.high, x.high);
+      ForEachTapAt(place, window, visit);
     });
+  }
+
+  // Likewise on the whole map, for one of `few_samples()`.
+  template <typename Visit>
+  TF_ROI_INLINE void ForEachTapOfSample(int row, int column, int sample, Visit&& visit) const {
+    const int across = static_cast<int>(u_.samples);
+    Walk(row, column, {1.0 * (sample / across), 1}, {1.0 * (sample % across), 1}, false, map_,
+         [&](Point place, Point) TF_ROI_INLINE_LAMBDA { ForEachTapAt(place, map_, visit); });
   }
 
  private:
@@ -153,6 +132,58 @@ class RotatedGrid {
       return {from, Min(Min(first + count, ceil(at + radius) + 1) - from, 2 * radius + 4)};
     }
   };
+
+  TF_ROI_INLINE bool searches() const {
+    return u_.samples > kWorthSearching || v_.samples > kWorthSearching;
+  }
+
+  // Through the samples `of_line` in each of a bin's `lines`.
+  template <typename Visit>
+  TF_ROI_INLINE void Walk(int row, int column, Run lines, Run of_line, bool searches,
+                          const Rectangle& window, Visit&& visit) const {
+    const Point first{u_.start + column * u_.bin_size + gap_.x / 2,
+                      v_.start + row * v_.bin_size + gap_.y / 2};
+    const Point step = turn_.FromOwnFrame({gap_.x, 0});
+    if (searches) {
+      const Outline own = InOwnFrame(window);
+      lines = lines.Near(first.y, gap_.y, own.middle.y, own.half.y);
+    }
+    TF_ROI_NO_UNROLL
+    for (int i = 0, line_count = lines.size(); i < line_count; ++i) {
+      const double v = first.y + (lines.first + i) * gap_.y;
+      const Point start = Place({first.x, v});
+      Run run = of_line;
+      if (searches) {
+        const Outline on_map = OutlineOf(window);
+        run = run.Near(start.x, step.x, on_map.middle.x, on_map.half.x)
+                  .Near(start.y, step.y, on_map.middle.y, on_map.half.y);
+      }
+      TF_ROI_NO_UNROLL
+      for (int j = 0, count = run.size(); j < count; ++j) {
+        const double steps = run.first + j;
+        const Point place{start.x + steps * step.x, start.y + steps * step.y};
+        if (place.x >= -1 && place.x <= map_.columns.end && place.y >= -1 &&
+            place.y <= map_.rows.end) {
+          visit(place, Point{column + (steps + 0.5) / u_.samples,
+                             row + (lines.first + i + 0.5) / v_.samples});
+        }
+      }
+    }
+  }
+
+  template <typename Visit>
+  TF_ROI_INLINE void ForEachTapAt(Point place, const Rectangle& window, Visit&& visit) const {
+    const Sample<double> y = SampleAt(place.y, map_.rows.end),
+                         x = SampleAt(place.x, map_.columns.end);
+    const auto corner = [&](Tap<double> down, Tap<double> across) TF_ROI_INLINE_LAMBDA {
+      const double weight = down.weight * across.weight;
+      if (int{weight > 0} & window.rows.Contains(down.index) &
+          window.columns.Contains(across.index)) {
+        visit(down.index, across.index, static_cast<Real>(weight * share_));
+      }
+    };
+    corner(y.low, x.low), corner(y.low, x.high), corner(y.high, x.low), corner(y.high, x.high);
+  }
 
   struct Outline {
     Point middle;

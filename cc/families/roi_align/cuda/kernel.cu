@@ -1,118 +1,72 @@
-#include "cc/cuda/regions/crop_blocks.h"
-#include "cc/cuda/regions/gradient_tiles.h"
+// Chooses among RoIAlign's kernels.
 #include "cc/families/roi_align/cuda/box_gradient.h"
+#include "cc/families/roi_align/cuda/maxima.h"
 #include "cc/families/roi_align/cuda/means.h"
-#include "cc/families/roi_align/maxima.h"
+#include "cc/families/roi_align/cuda/pixel_gradient.h"
+#include "cc/families/roi_align/cuda/rotated_means.h"
 #include "cc/operator/kernel.h"
 
 namespace tf_roi::cuda {
 namespace {
 
-template <typename T, int kWidth>
-struct Maximum : AlignGeometry<T, kWidth> {
-  using Real = RealFor<T>;
-  using Bin = BinSamples<Real>;
+struct Launcher {
+  Pass pass;
+  const DeviceRegions& regions;
+  const Level* levels;
+  const AlignSettings& settings;
+  const Context& context;
 
-  TF_ROI_DEVICE void PlanBin(const AlignGrid<Real>& box, bool is_row, int index, Bin* bin) const {
-    *bin = box.Bin(is_row, index);
+  template <typename Operator>
+  Status Crops() const {
+    return LaunchCrops(regions, With<Operator>(settings), pass, context);
   }
 
-  TF_ROI_DEVICE void Compute(const Bin& rows, const Bin& columns, MapView<T> map,
-                             CropView<T> crop) const {
-    BinMaximum<Real, int, kWidth> maximum;
-    maximum.Find(rows, columns, this->settings.mode, [&](int y, int x, Real(&values)[kWidth]) {
-      Pack<T, kWidth>::Load(map.At(y, x)).Unpack(values);
-    });
-    if (crop.values) Pack<T, kWidth>::Store(maximum.best, crop.values);
-    if (!crop.winners) return;
-    TF_ROI_UNROLL
-    for (int i = 0; i < kWidth; ++i) crop.winners[i] = PackWinner(maximum.row[i], maximum.term[i]);
-  }
-};
-
-// Each channel has a winner of its own, so a thread takes one.
-template <typename T>
-struct GivenWinners : Maximum<T, 1> {
-  using Real = RealFor<T>;
-  using Bin = BinSamples<Real>;
-
-  TF_ROI_DEVICE void Compute(const Bin& rows, const Bin& columns, MapView<T> map,
-                             CropView<T> crop) const {
-    Real sum[1] = {};
-    ForEachWinnerPixel(
-        *crop.winners, rows, columns, this->settings.mode,
-        [&](int y, int x, Real weight) { Pack<T, 1>::Load(map.At(y, x)).AddTo(weight, sum); });
-    Pack<T, 1>::Store(sum, crop.values);
-  }
-};
-
-template <typename T>
-struct WinnersGradient : AlignGeometry<T, 1> {
-  using Real = RealFor<T>;
-  using Bin = BinSamples<Real>;
-
-  TF_ROI_DEVICE unsigned PlanBin(const AlignGrid<Real>& box, bool is_row, int index, int first,
-                                 Bin* bin) const {
-    const Bin samples = box.Bin(is_row, index);
-    *bin = samples;
-    return TileBits(samples.Pixels(), first);
+  template <typename Operator>
+  Status Gradient() const {
+    return LaunchGradient(regions, levels, With<Operator>(settings), context);
   }
 
-  TF_ROI_DEVICE void Gather(const Bin& row, const Bin* columns, const GradientRow<T>& gradient,
-                            Real (&sums)[kTileSide][1]) const {
-    for (int bin = gradient.columns.begin; bin < gradient.columns.end; ++bin) {
-      const int64_t offset = int64_t{bin} * gradient.channels;
-      const auto value = Pack<T, 1>::Load(gradient.values + offset);
-      ForEachWinnerPixel(gradient.winners[offset], row, columns[bin], this->settings.mode,
-                         [&](int y, int x, Real weight) {
-                           TF_ROI_UNROLL
-                           for (int i = 0; i < kTileSide; ++i) {
-                             if (y == gradient.y && x == gradient.left + i)
-                               value.AddTo(weight, sums[i]);
-                           }
-                         });
+  template <typename T, int kWidth, typename Grid>
+  Status Means() const {
+    if (pass == Pass::kBoxes) {
+      return Launch(context, BoxGradientKernel<T, Grid>, regions.problem.boxes.count, kBoxThreads,
+                    regions, settings);
+    }
+    if constexpr (std::is_same_v<Grid, RotatedGrid<RealFor<T>>>) {
+      return pass == Pass::kBackward ? Gradient<RotatedAverageGradient<T, kWidth>>()
+                                     : Crops<RotatedAverage<T, kWidth>>();
+    } else {
+      if (pass != Pass::kBackward) return Crops<CropsByAxes<Average<T, kWidth, Grid>>>();
+      return SuitsPixelGradient(regions.problem, levels, settings)
+                 ? LaunchPixelGradient<T>(regions, levels[0], settings, context)
+                 : Gradient<GradientByAxes<AverageGradient<T, kWidth, Grid>>>();
     }
   }
+
+  template <typename T, int kWidth>
+  Status Any() const {
+    // The kernel of the boxes' gradient serves the maxima too.
+    if (settings.is_mean() || pass == Pass::kBoxes) {
+      return DispatchGrid<RealFor<T>>(regions.problem.boxes.format, [&](auto grid) {
+        using Grid = decltype(grid);
+        // Each width is another copy of the largest kernels, and float64 gains least from one.
+        constexpr bool kIsWide = std::is_same_v<Grid, AlignGrid<RealFor<T>>> || sizeof(T) < 8;
+        return Means<T, (kIsWide ? kWidth : 1), Grid>();
+      });
+    }
+    if (pass == Pass::kBackward) return Gradient<GradientByAxes<WinnersGradient<T>>>();
+    return pass == Pass::kForward && regions.problem.winners
+               ? Crops<CropsByAxes<GivenWinners<T>>>()
+               : Crops<CropsByAxes<Maximum<T, kWidth>>>();
+  }
 };
-
-template <typename T, int kWidth, typename Grid>
-Status LaunchMeans(Pass pass, const DeviceRegions& regions, const Level* levels,
-                   const AlignSettings& settings, const Context& context) {
-  if (pass == Pass::kBoxes) {
-    return Launch(context, BoxGradientKernel<T, Grid>, regions.problem.boxes.count, kBoxThreads,
-                  regions, settings);
-  }
-  if (pass == Pass::kBackward)
-    return LaunchGradient(regions, levels, AverageGradient<T, kWidth, Grid>{{settings}}, context);
-  return LaunchCrops(regions, Average<T, kWidth, Grid>{{settings}}, pass, context);
-}
-
-template <typename T, int kWidth>
-Status LaunchPass(Pass pass, const DeviceRegions& regions, const Level* levels,
-                  const AlignSettings& settings, const Context& context) {
-  // The kernel of the boxes' gradient serves the maxima too.
-  if (settings.is_mean() || pass == Pass::kBoxes) {
-    return DispatchGrid<RealFor<T>>(regions.problem.boxes.format, [&](auto grid) {
-      using Grid = decltype(grid);
-      // Each width is another copy of the largest kernels, so the rarer grids have fewer.
-      constexpr bool kIsWide = std::is_same_v<Grid, AlignGrid<RealFor<T>>> || sizeof(T) == 4;
-      return LaunchMeans<T, (kIsWide ? kWidth : 1), Grid>(pass, regions, levels, settings, context);
-    });
-  }
-  if (pass == Pass::kBackward)
-    return LaunchGradient(regions, levels, WinnersGradient<T>{{settings}}, context);
-  if (pass == Pass::kForward && regions.problem.winners) {
-    return LaunchCrops(regions, GivenWinners<T>{{{settings}}}, pass, context);
-  }
-  return LaunchCrops(regions, Maximum<T, kWidth>{{settings}}, pass, context);
-}
 
 Status Run(Pass pass, const AlignProblem& problem, const Context& context) {
   const auto launch = [&](const DeviceRegions& regions, const Level* levels) {
+    const Launcher launcher{pass, regions, levels, problem.settings, context};
     return DispatchPacks(problem.dtype, problem.channels, regions.aligned,
                          [&](auto value, auto width) {
-                           return LaunchPass<decltype(value), decltype(width)::value>(
-                               pass, regions, levels, problem.settings, context);
+                           return launcher.Any<decltype(value), decltype(width)::value>();
                          });
   };
   return LaunchRegions(pass, problem, context, launch);

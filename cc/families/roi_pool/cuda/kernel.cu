@@ -7,14 +7,15 @@
 namespace tf_roi::cuda {
 namespace {
 
-template <typename Feature, int kChannels>
+template <typename Number>
 struct PoolGeometry {
-  using T = Feature;
+  using Geometry = PoolGeometry;
+  using Real = Number;
   using Box = RoiPoolGrid;
   using Bin = Range;
-  static constexpr int kWidth = kChannels;
+  static constexpr bool kMayHaveGaps = false;
 
-  TF_ROI_DEVICE Box MakeBox(const Region<RealFor<T>>& region, const Level& level,
+  TF_ROI_DEVICE Box MakeBox(const Region<Real>& region, const Level& level,
                             const RegionProblem& problem) const {
     return MakeRoiPoolGrid(region, level, problem);
   }
@@ -26,7 +27,7 @@ struct PoolGeometry {
 };
 
 template <typename T, int kWidth>
-struct Pool : PoolGeometry<T, kWidth> {
+struct Pool : PoolGeometry<RealFor<T>>, OnChannels<T, kWidth> {
   bool finds_winners;
 
   TF_ROI_DEVICE void Compute(Range rows, Range columns, MapView<T> map, CropView<T> crop) const {
@@ -36,16 +37,17 @@ struct Pool : PoolGeometry<T, kWidth> {
 };
 
 template <typename T, int kWidth>
-struct PoolGradient : PoolGeometry<T, kWidth> {
+struct PoolGradient : PoolGeometry<RealFor<T>>, OnChannels<T, kWidth> {
   TF_ROI_DEVICE unsigned PlanBin(const RoiPoolGrid& box, bool is_row, int index, int first,
                                  Range* bin) const {
-    PoolGeometry<T, kWidth>::PlanBin(box, is_row, index, bin);
+    PoolGeometry<RealFor<T>>::PlanBin(box, is_row, index, bin);
     return TileBits(*bin, first);
   }
 
-  TF_ROI_DEVICE void Gather(Range, const Range* columns, const GradientRow<T>& gradient,
+  TF_ROI_DEVICE void Gather(Range, const Range* columns, Range touching,
+                            const PatchGradient<T>& gradient,
                             RealFor<T> (&sums)[kTileSide][kWidth]) const {
-    for (int bin = gradient.columns.begin; bin < gradient.columns.end; ++bin) {
+    for (int bin = touching.begin; bin < touching.end; ++bin) {
       const int64_t offset = int64_t{bin} * gradient.channels;
       const WindowGradient<T, kWidth> window(gradient.values + offset,
                                              {gradient.winners + offset, true});
@@ -65,8 +67,11 @@ Status Run(Pass pass, const RoiPoolProblem& problem, const Context& context) {
           using T = decltype(value);
           constexpr int kWidth = decltype(width)::value;
           if (pass == Pass::kBackward)
-            return LaunchGradient(regions, levels, PoolGradient<T, kWidth>{}, context);
-          return LaunchCrops(regions, Pool<T, kWidth>{{}, pass == Pass::kWinners}, pass, context);
+            return LaunchGradient(regions, levels, GradientByAxes<PoolGradient<T, kWidth>>{},
+                                  context);
+          CropsByAxes<Pool<T, kWidth>> pool{};
+          pool.finds_winners = pass == Pass::kWinners;
+          return LaunchCrops(regions, pool, pass, context);
         });
   };
   return LaunchRegions(pass, problem, context, launch);

@@ -1,0 +1,158 @@
+// RoIAlign's means in rotated boxes. Their geometry is in float64 and has no taps along an axis, so
+// the weights are put into shared memory once for all of a block's channels.
+#ifndef TF_ROI_CC_FAMILIES_ROI_ALIGN_CUDA_ROTATED_MEANS_H_
+#define TF_ROI_CC_FAMILIES_ROI_ALIGN_CUDA_ROTATED_MEANS_H_
+
+#include "cc/cuda/regions/crop_blocks.h"
+#include "cc/cuda/regions/gradient_tiles.h"
+#include "cc/families/roi_align/cuda/geometry.h"
+
+namespace tf_roi::cuda {
+
+// In rounds: each thread places some samples, and then each adds up some bins.
+template <typename T, int kWidth>
+struct RotatedAverage : AlignGeometry<RealFor<T>, RotatedGrid<RealFor<T>>>, OnChannels<T, kWidth> {
+  using Real = RealFor<T>;
+  using Grid = RotatedGrid<Real>;
+  using Block = CropBlock<T, T>;
+  static constexpr int kCorners = 4;
+  static constexpr int kRoundSamples = Grid::kWorthSearching * Grid::kWorthSearching;
+
+  struct alignas(16) PlacedSample {
+    int64_t offsets[kCorners];  // In the image.
+    Real weights[kCorners];     // 0 for a pixel that must not be read.
+  };
+
+  struct Plan {
+    Grid grid;
+    PlacedSample samples[kRoundSamples];
+  };
+
+  TF_ROI_DEVICE void PlanPatch(const Grid& box, const Rectangle&, Plan* plan) const {
+    if (threadIdx.x == 0) plan->grid = box;
+  }
+
+  TF_ROI_DEVICE void ComputePatch(Plan* plan, const Block& block) const {
+    const int of_bin = plan->grid.few_samples();
+    if (of_bin == 0) return WalkSamples(plan->grid, block);
+    for (Range bins{0, 0}; bins.end < block.bins();) {
+      if (bins.end > 0) __syncthreads();  // The samples are about to be replaced.
+      bins = {bins.end, Min(bins.end + kRoundSamples / of_bin, block.bins())};
+      PlaceSamples(block, bins, of_bin, plan);
+      __syncthreads();
+      block.ForEachBin(bins, [&](int row, int column, CropView<T> crop) {
+        const int bin = row * block.patch.columns.size() + column;
+        AddSamples(plan->samples + (bin - bins.begin) * of_bin, of_bin, block.map, crop);
+      });
+    }
+  }
+
+  static TF_ROI_DEVICE void PlaceSamples(const Block& block, Range bins, int of_bin, Plan* plan) {
+    const auto& [rows, columns] = block.patch;
+    for (int item = threadIdx.x; item < bins.size() * of_bin; item += blockDim.x) {
+      const int bin = bins.begin + item / of_bin;
+      PlacedSample& sample = plan->samples[item] = {};
+      int corner = 0;
+      plan->grid.ForEachTapOfSample(rows.begin + bin / columns.size(),
+                                    columns.begin + bin % columns.size(), item % of_bin,
+                                    [&](int y, int x, Real weight) {
+                                      sample.offsets[corner] = block.map.At(y, x) - block.map.data;
+                                      sample.weights[corner++] = weight;
+                                    });
+    }
+  }
+
+  static TF_ROI_DEVICE void AddSamples(const PlacedSample* samples, int count, MapView<T> map,
+                                       CropView<T> crop) {
+    Real sums[kWidth] = {};
+    TF_ROI_NO_UNROLL
+    for (int number = 0; number < count; ++number) {
+      const PlacedSample sample = samples[number];
+      Pack<T, kWidth> packs[kCorners] = {};
+      TF_ROI_UNROLL
+      for (int i = 0; i < kCorners; ++i) {
+        if (sample.weights[i] != 0) packs[i] = Pack<T, kWidth>::Load(map.data + sample.offsets[i]);
+      }
+      TF_ROI_UNROLL
+      for (int i = 0; i < kCorners; ++i) packs[i].AddTo(sample.weights[i], sums);
+    }
+    Pack<T, kWidth>::Store(sums, crop.values);
+  }
+
+  // A bin with more samples than a round may have most of them off the map, so each thread
+  // searches.
+  static TF_ROI_DEVICE void WalkSamples(const Grid& grid, const Block& block) {
+    block.ForEachBin({0, block.bins()}, [&](int row, int column, CropView<T> crop) {
+      Real sums[kWidth] = {};
+      grid.ForEachTap(block.patch.rows.begin + row, block.patch.columns.begin + column, grid.map(),
+                      [&](int y, int x, Real weight) {
+                        Pack<T, kWidth>::Load(block.map.At(y, x)).AddTo(weight, sums);
+                      });
+      Pack<T, kWidth>::Store(sums, crop.values);
+    });
+  }
+};
+
+// A patch has a bin for each lane of the warp that plans it.
+template <typename T, int kWidth>
+struct RotatedAverageGradient : AlignGeometry<RealFor<T>, RotatedGrid<RealFor<T>>>,
+                                OnChannels<T, kWidth> {
+  using Real = RealFor<T>;
+
+  struct Slot {
+    TileWeights<Real> weights[kTileSide][kWarp];  // For each row of the tile, and each bin.
+    unsigned rows[kTileSide];                     // For each row of the tile, a bit for each bin.
+    uint8_t bin_rows[kWarp], bin_columns[kWarp];  // In the patch.
+  };
+
+  static Patches Cut(const RegionProblem& problem) {
+    const int width = Min(problem.crop_width, 8);
+    return Patches::Of(problem, kWarp / width, width);
+  }
+
+  TF_ROI_DEVICE void PlanPatch(const RotatedGrid<Real>& box, const Rectangle& bins,
+                               const Tile& tile, Slot* slot) const {
+    const int lane = threadIdx.x % kWarp;
+    const int row = lane / bins.columns.size(), column = lane % bins.columns.size();
+    slot->bin_rows[lane] = row, slot->bin_columns[lane] = column;
+    TF_ROI_UNROLL
+    for (int y = 0; y < kTileSide; ++y) slot->weights[y][lane] = {};
+    unsigned touched_rows = 0;
+    if (row < bins.rows.size()) {
+      const Rectangle window{{tile.top, tile.top + kTileSide}, {tile.left, tile.left + kTileSide}};
+      box.ForEachTap(bins.rows.begin + row, bins.columns.begin + column, window,
+                     [&](int y, int x, Real weight) {
+                       slot->weights[y - tile.top][lane].of[x - tile.left] += weight;
+                       touched_rows |= 1 << (y - tile.top);
+                     });
+    }
+    TF_ROI_UNROLL
+    for (int y = 0; y < kTileSide; ++y) {
+      const unsigned touching = __ballot_sync(kWholeWarp, touched_rows >> y & 1);
+      if (lane == 0) slot->rows[y] = touching;
+    }
+  }
+
+  TF_ROI_DEVICE void GatherPatch(const Slot& slot, const PatchGradient<T>& gradient,
+                                 Real (&sums)[kTileSide][kWidth]) const {
+    const int y = gradient.y & (kTileSide - 1);
+    for (unsigned loaded = slot.rows[y], added = loaded; loaded;) {
+      Pack<T, kWidth> packs[kLoadsInFlight] = {};
+      TF_ROI_UNROLL
+      for (int i = 0; i < kLoadsInFlight; ++i) {
+        if (!loaded) continue;
+        const int lane = PopLowestBit(&loaded);
+        const int bin = slot.bin_rows[lane] * gradient.crop_width + slot.bin_columns[lane];
+        packs[i] = Pack<T, kWidth>::Load(gradient.values + int64_t{bin} * gradient.channels);
+      }
+      TF_ROI_UNROLL
+      for (int i = 0; i < kLoadsInFlight; ++i) {
+        if (added) slot.weights[y][PopLowestBit(&added)].Spread(packs[i], 1, sums);
+      }
+    }
+  }
+};
+
+}  // namespace tf_roi::cuda
+
+#endif  // TF_ROI_CC_FAMILIES_ROI_ALIGN_CUDA_ROTATED_MEANS_H_
