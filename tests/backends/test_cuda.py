@@ -8,7 +8,7 @@ import sys
 import pytest
 
 import tf_roi
-from tests.support import processes
+from tests.support import kernels, processes
 
 needs_nvcc = pytest.mark.skipif(
     not tf_roi.build_info()["cuda_architectures"], reason="built without CUDA"
@@ -42,11 +42,24 @@ def run_sanitized(library, runtime, *patterns, **environment):
 _RACES = ["*[!0-9]", "*_[0-3]", "-*_repeats*", "-*_onnx_max*"]
 
 
-@pytest.mark.parametrize(
-    ("name", "runtime", "patterns"), [("address", "asan", ["*"]), ("thread", "tsan", _RACES)]
-)
-def test_checks_pass_under_sanitizer(built, name, runtime, patterns):
-    done = run_sanitized(built / "testing" / f"libemulated_{name}.so", runtime, *patterns)
+def test_checks_launch_every_kernel_and_pass_under_address_sanitizer(built, tmp_path):
+    library, log = built / "testing" / "libemulated_address.so", tmp_path / "launched"
+    done = run_sanitized(library, "asan", TF_ROI_LAUNCH_LOG=str(log))
+    assert done.returncode == 0, done.stderr
+    assert "checks passed" in done.stdout
+    assert kernels.never_launched(library, log) == []
+
+
+def test_a_kernel_that_no_check_launches_is_caught(built, tmp_path):
+    library, log = built / "testing" / "libemulated_address.so", tmp_path / "launched"
+    run_sanitized(library, "asan", "paste_*", TF_ROI_LAUNCH_LOG=str(log))
+    missed = "\n".join(kernels.never_launched(library, log))
+    assert "BidKernel" in missed
+    assert "PasteKernel" not in missed
+
+
+def test_checks_pass_under_thread_sanitizer(built):
+    done = run_sanitized(built / "testing" / "libemulated_thread.so", "tsan", *_RACES)
     assert done.returncode == 0, done.stderr
     assert "checks passed" in done.stdout
 
@@ -56,7 +69,9 @@ _CHECKS_OF_FILES = {
     "box_gradient": ["align_box_gradient_many_channels_avg"],
     "matching": ["matching_crowd"],
     "overlap": ["overlap_long_*"],
-    "suppression": ["suppression_crowd*"],
+    "pixel_gradient": ["align_photos_in_float32_avg"],
+    "rotated_means": ["align_rounds_rotated"],
+    "suppression": ["suppression_crowd*", "suppression_fading", "suppression_many_chunks"],
     "": ["align_crowd*_avg", "align_many_channels_first_avg", "align_many_small_boxes_avg"],
 }
 
@@ -89,8 +104,10 @@ def test_cuda_runtime_is_linked_in():
 
 
 @needs_nvcc
-def test_no_register_spills(built):
+def test_no_kernel_uses_local_memory(built):
+    """Spilt registers go there, and so does an array that is indexed at run time."""
     reports = "".join(path.read_text() for path in built.rglob("*.ptxas.txt"))
-    spills = re.findall(r"properties for (\S+)\n.* (\d+) bytes spill stores", reports)
-    assert len(spills) > 50
-    assert [name for name, size in spills if size != "0"] == []
+    pattern = r"properties for (\S+)\n +(\d+) bytes stack frame, (\d+) bytes spill stores"
+    found = re.findall(pattern, reports)
+    assert len(found) >= len(kernels.in_library(built / "testing" / "libemulated_address.so"))
+    assert [name for name, *sizes in found if sizes != ["0", "0"]] == []

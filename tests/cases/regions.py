@@ -180,6 +180,23 @@ def random_regions(seed, max_levels=3):
     }
 
 
+def crowds():
+    """Fields for RegionCases with a crowded tile: of each type, with and without wide loads."""
+    rng = np.random.default_rng(0)
+    boxes = np.array([1, 0.5, 5, 3.5]) + rng.normal(0, 0.4, (36, 4))
+    return {
+        f"{dtype}_{channels}": {
+            "maps": [numbers.distinct_neighbours(rng, (1, 4, 6, channels))],
+            "boxes": boxes,
+            "images": [0] * len(boxes),
+            "output_size": (2, 2),
+            "dtype": dtype,
+        }
+        for dtype in numbers.DTYPES
+        for channels in (3, 8)
+    }
+
+
 def awkward_regions():
     """Fields for the RegionCases that reach a kernel's limits and rare paths, by name."""
     rng = np.random.default_rng(0)

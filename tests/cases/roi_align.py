@@ -138,6 +138,21 @@ def _position_sensitive(seed, pools=False):
     )
 
 
+def _turned(fields):
+    upright = formats.from_xyxy(np.array(fields["boxes"]), "center_xywh")
+    boxes = np.column_stack([upright, np.arange(len(upright)) * 37 + 11])
+    return fields | {"boxes": boxes, "box_format": formats.ROTATED_FORMATS[0]}
+
+
+def _in_volume(fields, depth=2):
+    return fields | {
+        "maps": [np.stack([x * (-1) ** z for z in range(depth)], 1) for x in fields["maps"]],
+        "boxes": np.insert(fields["boxes"], [2, 4], [0.3, depth - 0.4], axis=1),
+        "output_size": (2, *fields["output_size"]),
+        "box_format": "xyzxyz",
+    }
+
+
 def _other_means():
     kinds = {
         "exact": (12, lambda seed: AlignCase(**_fields(seed)[0], **_sampling(seed), mode="exact")),
@@ -160,11 +175,7 @@ def _other_means():
         "long_bins",
         "crowd_of_halves",
     ):
-        upright = formats.from_xyxy(np.array(awkward[name]["boxes"]), "center_xywh")
-        turned = {"boxes": np.column_stack([upright, np.arange(len(upright)) * 37 + 11])}
-        found[f"{name}_rotated"] = AlignCase(
-            **awkward[name] | turned, box_format=formats.ROTATED_FORMATS[0]
-        )
+        found[f"{name}_rotated"] = AlignCase(**_turned(awkward[name]))
     edges = [
         [1.5, 0.5, 5.5, 4.5],
         [2, 3, 2, 3],
@@ -206,6 +217,55 @@ def cases():
             found[f"huge_{mode}_{ratio}"] = _huge(mode, ratio)
     found["dense_samples"] = AlignCase(**regions.awkward_regions()["one_pixel"], sampling_ratio=40)
     return found | _other_means()
+
+
+def _with_channels(case, channels):
+    def repeated(array):
+        return array[..., np.arange(channels) % array.shape[-1]]
+
+    return dataclasses.replace(
+        case, maps=list(map(repeated, case.maps)), crops_gradient=repeated(case.crops_gradient)
+    )
+
+
+@functools.cache
+def cuda_cases():
+    """Those that reach a rare kernel or path on a GPU, and are nothing special elsewhere."""
+    rng, found = np.random.default_rng(0), {}
+
+    def scattered(shape, count, output_size):
+        return {
+            "maps": [rng.standard_normal(shape)],
+            "boxes": regions.boxes_over_borders(rng, count, *shape[1:3]).round(2),
+            "images": rng.integers(0, shape[0], count),
+            "output_size": output_size,
+        }
+
+    for name, fields in regions.crowds().items():
+        found[f"crowded_{name}_avg"] = AlignCase(**fields)
+        found[f"crowded_{name}_rotated"] = AlignCase(**_turned(fields))
+        found[f"crowded_{name}_volume"] = AlignCase(**_in_volume(fields))
+        if name.endswith("3"):
+            found[f"crowded_{name}_max"] = AlignCase(**fields, mode="max")
+    for dtype in numbers.DTYPES:
+        photos = scattered((2, 43, 50, 3), 40, (9, 30))
+        photos["boxes"][:6] = photos["boxes"][:6, [2, 3, 0, 1]]
+        found[f"photos_in_{dtype}_avg"] = AlignCase(**photos, sampling_ratio=2, dtype=dtype)
+    # With few channels, a thread gathers for each pixel. These take tiles as well.
+    for name in ("nan_gradient_avg", "many_bins_avg", "long_bins_avg"):
+        found[f"tiles_{name}"] = _with_channels(cases()[name], 20)
+    huge = dataclasses.replace(_huge("avg", 0), maps=[rng.standard_normal((1, 12, 11, 2))])
+    # Stripes count the tiles modulo 128.
+    tall = scattered((1, 270, 3, 8), 8, (2, 2))
+    return found | {
+        "huge_in_photo": huge,
+        "tall_mosaic": AlignCase(**tall, position_sensitive=True, sampling_ratio=2),
+        "tall_volume": AlignCase(**_in_volume(tall, 3), sampling_ratio=2),
+        "rounds_rotated": AlignCase(
+            **_turned(scattered((1, 9, 10, 4), 4, (5, 7))), sampling_ratio=4
+        ),
+        "many_blocks": AlignCase(**scattered((1, 140, 130, 17), 3, (2, 2)), sampling_ratio=1),
+    }
 
 
 @functools.cache

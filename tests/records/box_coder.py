@@ -3,7 +3,7 @@ import functools
 import numpy as np
 
 from benchmarks.operators.box_coder import cuda
-from tests.cases import box_coder
+from tests.cases import box_coder, rotated
 from tests.records._record import (
     MEMORY,
     ROTATED,
@@ -36,7 +36,14 @@ def _conforms(case, device, misaligned=False):
 
 def _backend_checks():
     found = checks_of(_conforms, box_coder.cases())
-    return found | {"misaligned": functools.partial(found["degenerate"], misaligned=True)}
+    rng = np.random.default_rng(0)
+    wide = {
+        name: box_coder.CoderCase(False, draw(rng, (9,)), draw(rng, (9,)), None, "float64", name)
+        for name, draw in [("xyxy", box_coder.random_boxes), ("xyzxyz", rotated.random_cuboids)]
+    }
+    misaligned = functools.partial(_conforms, misaligned=True)
+    cases = wide | {"float32": box_coder.cases()["degenerate"]}
+    return found | checks_of(misaligned, cases, "misaligned_")
 
 
 def _probes():

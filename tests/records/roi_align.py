@@ -1,10 +1,12 @@
 import copy
+import dataclasses
 import functools
 
 import numpy as np
 
 from benchmarks.gpu import settings
 from benchmarks.gpu.regions import Regions, level_attributes
+from benchmarks.operators.position_sensitive.cuda import as_mosaic
 from benchmarks.operators.roi_align import cuda
 from tests.cases import roi_align
 from tests.cases.regions import boxes_over_borders
@@ -75,9 +77,7 @@ def _as_raw_ops_take_it(case):
         return case
 
     def mosaic(maps):
-        (images, height, width, _), (rows, columns) = maps.shape, case.output_size
-        parts = maps.reshape(images, height, width, -1, rows, columns).transpose(0, 4, 1, 5, 2, 3)
-        return parts.reshape(images, rows * height, columns * width, -1)
+        return as_mosaic(maps, *case.output_size)
 
     twin, (crops, gradients) = copy.copy(case), case.expected
     gradients = (np.moveaxis(x, 1, -1) if case.channels_first else x for x in gradients)
@@ -109,12 +109,33 @@ def _garden_conforms(problem, device):
     stored.check_garden(arrays, *(found for op in sequence for found in _regions.results(op)))
 
 
+def _workspace_of_backward(device, channels, boxes):
+    maps = [np.ones((1, 64, 64, channels))]
+    _, sequence = _raw_ops(AlignCase(maps, [[0, 0, 64, 64]] * boxes, [0] * boxes, (3, 2)), device)
+    _regions.run(sequence)
+    return sum(array.nbytes for array in sequence[-1].workspace)
+
+
 def _workspace_is_linear(device):
     """Boxes that each cover the whole map would make lists of tiles grow as boxes times tiles."""
-    whole = AlignCase([np.ones((1, 64, 64, 1))], [[0, 0, 64, 64]] * 20, [0] * 20, (3, 2))
-    _, sequence = _raw_ops(whole, device)
-    _regions.run(sequence)
-    assert 0 < sum(array.nbytes for array in sequence[-1].workspace) < 100 * 20 + 8 * 16 * 16
+    assert 0 < _workspace_of_backward(device, 20, 20) < 100 * 20 + 8 * 16 * 16
+    # On few channels, tables of taps serve only while they take at most 12 bytes for each pixel.
+    assert _workspace_of_backward(device, 1, 32) < 12 * 64 * 64
+    assert _workspace_of_backward(device, 1, 33) < 100 * 33 + 8 * 16 * 16
+
+
+def _nan_stays_in_its_bin(case, device):
+    """Where the reference has one matrix of weights, which would spread it everywhere."""
+
+    def gradient_from(value):
+        upstream = np.zeros(case.crops_gradient.shape)
+        upstream[:, 2, 3] = value
+        sequence = _raw_ops(dataclasses.replace(case, crops_gradient=upstream), device)[1]
+        return _regions.run(sequence)[1][0]
+
+    is_read = gradient_from(1) != 0
+    assert 0 < is_read.mean() < 0.5
+    np.testing.assert_array_equal(np.isnan(gradient_from(np.nan)), is_read)
 
 
 def conforms(case, device, misaligned=False):
@@ -123,7 +144,7 @@ def conforms(case, device, misaligned=False):
 
 def _backend_checks():
     cases = roi_align.cases()
-    found = checks_of(conforms, cases)
+    found = checks_of(conforms, cases | roi_align.cuda_cases())
     for mode in ("avg", "max"):
         found |= {
             f"misaligned_{mode}": functools.partial(found[f"many_tiles_{mode}"], misaligned=True),
@@ -140,6 +161,7 @@ def _backend_checks():
         | checks_of(_box_gradient_conforms, roi_align.box_gradient_cases(), "box_gradient_")
         | checks_of(_garden_conforms, garden, "garden_")
         | {"workspace": _workspace_is_linear}
+        | checks_of(_nan_stays_in_its_bin, {"nan_rotated": cases["many_tiles_rotated"]})
     )
 
 

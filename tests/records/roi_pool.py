@@ -34,7 +34,8 @@ def _conforms(case, device, misaligned=False):
 def _backend_checks():
     cases = roi_pool.cases()
     pyramid = RoiPoolCase(**regions.awkward_regions()["many_levels"])  # Only the raw ops take one.
-    return checks_of(_conforms, cases) | {
+    crowds = {f"crowded_{name}": RoiPoolCase(**x) for name, x in regions.crowds().items()}
+    return checks_of(_conforms, cases | crowds) | {
         "pyramid": functools.partial(_regions.conforms, _raw_ops, pyramid),
         "misaligned": functools.partial(_conforms, cases["many_tiles"], misaligned=True),
         "repeats": functools.partial(_regions.repeats, _raw_ops, cases["crowd"]),
