@@ -2,9 +2,13 @@
 #include "cc/testing/emulator.h"
 
 #include <dlfcn.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -12,6 +16,7 @@
 #include <mutex>
 #include <set>
 #include <utility>
+#include <vector>
 
 #include "cc/testing/meter.h"
 
@@ -51,6 +56,8 @@ struct Fibre {
 };
 
 const char* const skipped_barrier = std::getenv("TF_ROI_SKIP_BARRIER");
+const char* const processes_text = std::getenv("TF_ROI_BLOCK_PROCESSES");
+const unsigned block_processes = processes_text ? std::atoi(processes_text) : 1;
 std::mutex one_launch;
 Fibre scheduler;
 std::deque<Fibre> fibres;  // Kept from one launch to the next.
@@ -174,6 +181,35 @@ int64_t RunBlock(unsigned threads, int64_t* warp_steps) {
   return chain;
 }
 
+void RunInTurn(unsigned blocks, unsigned threads) {
+  int64_t warp_steps = 0, chain = 0;
+  meter::StartLaunch();
+  for (block_index.x = blocks; block_index.x-- > 0;) {
+    chain = std::max(chain, RunBlock(threads, &warp_steps));
+  }
+  meter::EndLaunch(warp_steps, chain);
+}
+
+// In processes, so that each has its own copy of the kernels' shared memory, which is static.
+void RunSideBySide(unsigned blocks, unsigned threads) {
+  std::vector<pid_t> children;
+  for (unsigned first = 0; first < std::min(blocks, block_processes); ++first) {
+    children.push_back(fork());
+    if (children.back() < 0) Fail("a process could not be started");
+    if (children.back() > 0) continue;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);  // It may be waiting for a block that has failed.
+    int64_t warp_steps = 0;
+    for (block_index.x = first; block_index.x < blocks; block_index.x += block_processes) {
+      RunBlock(threads, &warp_steps);
+    }
+    _exit(0);
+  }
+  for (const pid_t child : children) {
+    int status = 0;
+    if (waitpid(child, &status, 0) < 0 || status != 0) Fail("a block's process failed");
+  }
+}
+
 void LogFirstLaunch(const void* kernel) {
   static const char* const path = std::getenv("TF_ROI_LAUNCH_LOG");
   static std::set<const void*> launched;
@@ -196,6 +232,8 @@ void OnStream(const void* stream, const std::function<void()>& work) {
 
 }  // namespace
 
+int CountMultiprocessors() { return std::max<int>(block_processes, meter::multiprocessors); }
+
 void Fill(const void* stream, void* data, int byte, size_t bytes) {
   const std::lock_guard lock(one_launch);
   OnStream(stream, [=] { std::memset(data, byte, bytes); });
@@ -212,14 +250,7 @@ void RunGrid(const void* stream, unsigned blocks, unsigned threads, const void* 
   grid_size.x = blocks;
   block_size.x = threads;
   Release();
-  OnStream(stream, [=] {
-    int64_t warp_steps = 0, chain = 0;
-    meter::StartLaunch();
-    for (block_index.x = blocks; block_index.x-- > 0;) {
-      chain = std::max(chain, RunBlock(threads, &warp_steps));
-    }
-    meter::EndLaunch(warp_steps, chain);
-  });
+  OnStream(stream, [=] { (block_processes > 1 ? RunSideBySide : RunInTurn)(blocks, threads); });
   ++epoch;
   Acquire();
 }
@@ -237,6 +268,8 @@ unsigned Shuffle(unsigned value, unsigned from_lane) {
   Wait(Fibre::kAtExchange);
   return exchanged[from_lane];
 }
+
+void Fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 
 unsigned Ballot(bool vote) {
   Shuffle(vote, 0);

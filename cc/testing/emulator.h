@@ -2,6 +2,9 @@
 //
 // ThreadSanitizer is told only of the order that barriers give, so it finds races within a block.
 // It cannot find races between blocks.
+//
+// With TF_ROI_BLOCK_PROCESSES set, that many blocks run side by side, which tests blocks that wait
+// for each other. The caller must then give the kernels memory that is shared between processes.
 #ifndef TF_ROI_CC_TESTING_EMULATOR_H_
 #define TF_ROI_CC_TESTING_EMULATOR_H_
 
@@ -17,6 +20,8 @@ struct Index {
 // Of the thread that is running.
 extern Index thread_index, block_index, block_size, grid_size;
 
+int CountMultiprocessors();
+
 void Fill(const void* stream, void* data, int byte, size_t bytes);
 
 // `address` is the kernel's own. If TF_ROI_LAUNCH_LOG names a file, the first launch of each kernel
@@ -29,6 +34,9 @@ void RunGrid(const void* stream, unsigned blocks, unsigned threads, const void* 
 void Barrier(const char* place);
 unsigned Ballot(bool vote);
 unsigned Shuffle(unsigned value, unsigned from_lane);
+
+// Here, since ThreadSanitizer refuses to compile one.
+void Fence();
 
 }  // namespace tf_roi::emulator
 

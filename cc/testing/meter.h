@@ -10,7 +10,7 @@ namespace tf_roi::meter {
 // Of the thread that is running. The emulator reads and resets it.
 extern int64_t steps;
 
-// What the emulator tells the kernels' launchers.
+// Of the GPU that is modelled.
 extern int multiprocessors;
 
 void StartLaunch();

@@ -64,6 +64,15 @@ def test_checks_pass_under_thread_sanitizer(built):
     assert "checks passed" in done.stdout
 
 
+def test_blocks_that_wait_for_each_other(built):
+    """Hard suppression's, which one block would otherwise take through all of its chunks."""
+    command = [sys.executable, "-m", "tests.support.side_by_side"]
+    command += [built / "testing" / "libemulated_plain.so"]
+    command += [f"suppression_{x}" for x in ("*chunks*", "chain", "crowd", "crowd_of*", "second*")]
+    done = subprocess.run(command, cwd=processes.ROOT, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr
+
+
 # By a part of a file's path, the checks that need its barriers.
 _CHECKS_OF_FILES = {
     "box_gradient": ["align_box_gradient_many_channels_avg"],

@@ -113,7 +113,7 @@ struct CropLaunch {
 };
 
 template <typename Operator>
-__global__ void __launch_bounds__(kLargeCropThreads, 1)
+__global__ void __launch_bounds__(kLargeCropThreads, TF_ROI_LEAST_BLOCKS(Operator::kLeastBlocks))
     CropKernel(const __grid_constant__ DeviceRegions regions, Operator op, CropLaunch launch) {
   using Feature = typename Operator::Feature;
   using T = typename Operator::T;

@@ -278,9 +278,8 @@ class TileBlock {
   Real sums_[kTileSide][kWidth] = {};
 };
 
-// Asking for more blocks on a multiprocessor gains little, and makes registers spill.
 template <typename Operator, bool kCrowded>
-__global__ void __launch_bounds__(kTileThreads, 1)
+__global__ void __launch_bounds__(kTileThreads, TF_ROI_LEAST_BLOCKS(Operator::kLeastBlocks))
     GradientKernel(const __grid_constant__ DeviceRegions regions, Operator op,
                    TilePlan<typename Operator::Box> plan, int slabs, int log_lanes) {
   using Block = TileBlock<Operator>;

@@ -39,6 +39,8 @@ struct OnChannels {
   using T = Result;
   using Feature = Input;
   static constexpr int kWidth = kChannels;
+  // That a multiprocessor must have room for. More gains little, and often makes registers spill.
+  static constexpr int kLeastBlocks = 1;
 };
 
 // Calls `launch` unless there is nothing to write. `levels` is the host's copy of its levels.

@@ -17,6 +17,13 @@ namespace tf_roi::cuda {
 constexpr int kWarp = 32;
 constexpr unsigned kWholeWarp = 0xffffffff;
 
+// For __launch_bounds__. Code for older GPUs needs more registers, and would spill under a cap.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+#define TF_ROI_LEAST_BLOCKS(count) 1
+#else
+#define TF_ROI_LEAST_BLOCKS(count) count
+#endif
+
 // What to do about an error that says the build does not fit the machine.
 inline const char* Remedy(cudaError_t error) {
   switch (error) {

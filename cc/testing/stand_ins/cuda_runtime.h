@@ -10,7 +10,6 @@
 #include <chrono>
 
 #include "cc/testing/emulator.h"
-#include "cc/testing/meter.h"
 
 #define __global__
 #define __device__
@@ -35,7 +34,7 @@ inline unsigned __ballot_sync(unsigned, bool vote) { return tf_roi::emulator::Ba
 inline unsigned __shfl_xor_sync(unsigned, unsigned value, int bits) {
   return tf_roi::emulator::Shuffle(value, threadIdx.x % 32 ^ bits);
 }
-inline void __threadfence() {}  // Blocks run one after the other.
+inline void __threadfence() { tf_roi::emulator::Fence(); }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __ffs(unsigned bits) { return __builtin_ffs(bits); }
 inline int __clz(unsigned bits) { return bits ? __builtin_clz(bits) : 32; }
@@ -60,14 +59,19 @@ void __stcs(T* to, T value) {
 inline int atomicAdd(int* at, int value) { return __atomic_fetch_add(at, value, __ATOMIC_RELAXED); }
 inline void atomicOr(int* at, int value) { __atomic_fetch_or(at, value, __ATOMIC_RELAXED); }
 
-// No other fibre can run between the load and the store.
-inline void atomicMin(int* at, int value) {
-  if (value < __atomic_load_n(at, __ATOMIC_RELAXED)) __atomic_store_n(at, value, __ATOMIC_RELAXED);
+template <typename T, typename Replaces>
+void ReplaceIf(T* at, T value, Replaces replaces) {
+  T old = __atomic_load_n(at, __ATOMIC_RELAXED);
+  while (replaces(value, old) &&
+         !__atomic_compare_exchange_n(at, &old, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  }
 }
+
+inline void atomicMin(int* at, int value) { ReplaceIf(at, value, std::less()); }
 
 template <typename T>
 void atomicMax(T* at, T value) {
-  if (value > __atomic_load_n(at, __ATOMIC_RELAXED)) __atomic_store_n(at, value, __ATOMIC_RELAXED);
+  ReplaceIf(at, value, std::greater());
 }
 
 enum cudaError_t {
@@ -108,7 +112,7 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
 inline const char* cudaGetErrorString(cudaError_t) { return "the emulator's error"; }
 inline cudaError_t cudaGetDevice(int* device) { return *device = 0, cudaSuccess; }
 inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr, int) {
-  return *value = tf_roi::meter::multiprocessors, cudaSuccess;
+  return *value = tf_roi::emulator::CountMultiprocessors(), cudaSuccess;
 }
 inline cudaError_t cudaMalloc(void** data, size_t bytes) {
   return *data = malloc(bytes), cudaSuccess;

@@ -12,6 +12,8 @@ template <typename T, int kWidth, typename Grid, typename Feature = T>
 struct Average : AlignGeometry<RealFor<T>, Grid>, OnChannels<T, kWidth, Feature> {
   using Real = RealFor<T>;
   static constexpr int kMaxTaps = 16;
+  // The common kernels just fit into the 64 registers that this leaves a thread.
+  static constexpr int kLeastBlocks = std::is_same_v<Grid, AlignGrid<float>> ? 4 : 1;
 
   struct Bin {
     Tap<Real> taps[kMaxTaps];
@@ -41,26 +43,27 @@ struct Average : AlignGeometry<RealFor<T>, Grid>, OnChannels<T, kWidth, Feature>
     Pack<T, kWidth>::Store(sums, crop.values);
   }
 
-  // Up to kLoadsInFlight columns of a bin.
+  // Up to kMost columns of a bin, whose loads are in flight together.
+  template <int kMost>
   struct Columns {
-    Tap<Real> taps[kLoadsInFlight];
+    Tap<Real> taps[kMost];
     int count;
 
     TF_ROI_DEVICE void Add(Tap<Real> row, MapView<Feature> map, Real (&sums)[kWidth]) const {
       const Feature* line = map.Row(row.index);
-      Pack<Feature, kWidth> packs[kLoadsInFlight] = {};
+      Pack<Feature, kWidth> packs[kMost] = {};
       TF_ROI_UNROLL
-      for (int i = 0; i < kLoadsInFlight; ++i) {
+      for (int i = 0; i < kMost; ++i) {
         if (i < count) packs[i] = Pack<Feature, kWidth>::Load(map.At(line, taps[i].index));
       }
       TF_ROI_UNROLL
-      for (int i = 0; i < kLoadsInFlight; ++i) packs[i].AddTo(row.weight * taps[i].weight, sums);
+      for (int i = 0; i < kMost; ++i) packs[i].AddTo(row.weight * taps[i].weight, sums);
     }
 
     // At the front, since a register cannot be chosen by a number.
     TF_ROI_DEVICE void Push(Tap<Real> tap) {
       TF_ROI_UNROLL
-      for (int i = kLoadsInFlight - 1; i > 0; --i) taps[i] = taps[i - 1];
+      for (int i = kMost - 1; i > 0; --i) taps[i] = taps[i - 1];
       taps[0] = tap;
       ++count;
     }
@@ -70,7 +73,7 @@ struct Average : AlignGeometry<RealFor<T>, Grid>, OnChannels<T, kWidth, Feature>
                                     Real (&sums)[kWidth]) {
     const int height = rows.count, width = columns.count;
     for (int first = 0; first < width; first += kLoadsInFlight) {
-      Columns some{{}, width - first};
+      Columns<kLoadsInFlight> some{{}, width - first};
       TF_ROI_UNROLL
       for (int i = 0; i < kLoadsInFlight; ++i) {
         some.taps[i] = columns.taps[Min(first + i, width - 1)];
@@ -84,7 +87,9 @@ struct Average : AlignGeometry<RealFor<T>, Grid>, OnChannels<T, kWidth, Feature>
   static TF_ROI_DEVICE void AddSamples(const typename Grid::Samples& rows,
                                        const typename Grid::Samples& columns, MapView<Feature> map,
                                        Real (&sums)[kWidth]) {
-    Columns some{};
+    // This rare path must not take more registers than the common one, which would pay for them.
+    constexpr int kMost = kWidth > 4 ? 2 : kLoadsInFlight;
+    Columns<kMost> some{};
     const auto add_columns = [&] {
       // A sum of their own keeps the rounding error of a large bin small.
       Real partial_sums[kWidth] = {};
@@ -95,7 +100,7 @@ struct Average : AlignGeometry<RealFor<T>, Grid>, OnChannels<T, kWidth, Feature>
     };
     columns.ForEachMeanTap([&](Tap<Real> column) {
       some.Push(column);
-      if (some.count == kLoadsInFlight) add_columns();
+      if (some.count == kMost) add_columns();
     });
     if (some.count > 0) add_columns();
   }

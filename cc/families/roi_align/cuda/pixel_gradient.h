@@ -16,6 +16,11 @@ constexpr int kBandRows = 8;             // Of a thread.
 constexpr int kStripValues = 4 * kWarp;  // Of a block, in each row.
 constexpr int kMostPixelChannels = 16;
 
+// A bin reads at most one group of pixels past the first that the next bin reads, or two with
+// rounding. So `group + kRankSpacing * rank` differs for each pair of a group and a bin that reads
+// it.
+constexpr int kRankSpacing = 3;
+
 // The taps of each box along one axis, by groups of `kGroup` pixels. A bin's rank is its place
 // along the map, which is its number unless the box is mirrored.
 template <typename Real, int kGroup>
@@ -25,10 +30,6 @@ struct TapTables {
   };
   struct alignas(8) Ranks : Range {};
 
-  // A bin reads at most one group past the first that the next bin reads, or two with rounding.
-  // So `group + kSpacing * rank` is different for each pair of a group and a bin that reads it.
-  static constexpr int kSpacing = 3;
-
   int groups;
   int bins;
   Ranks* ranks;  // For each group, of the bins that read it.
@@ -37,22 +38,23 @@ struct TapTables {
   Status Open(const Context& context, int64_t boxes, int length, int bin_count) {
     groups = CeilDiv(length, kGroup), bins = bin_count;
     TF_ROI_RETURN_IF_ERROR(Allocate(context, boxes * groups, &ranks));
-    return Allocate(context, boxes * (groups + kSpacing * bins), &weights);
+    return Allocate(context, boxes * (groups + kRankSpacing * bins), &weights);
   }
 
-  TF_ROI_DEVICE Ranks& RanksAt(int64_t box, int group) const { return ranks[box * groups + group]; }
+  TF_ROI_DEVICE Ranks& RanksAt(unsigned box, int group) const {
+    return ranks[box * groups + group];
+  }
 
-  // Of the bin of rank 0. Those of the others follow at kSpacing.
-  TF_ROI_DEVICE Weights* WeightsAt(int64_t box, int group) const {
-    return weights + box * (groups + kSpacing * bins) + group;
+  TF_ROI_DEVICE Weights& WeightsAt(unsigned box, int group, int rank) const {
+    return weights[box * (groups + kRankSpacing * bins) + group + kRankSpacing * rank];
   }
 
   // By a whole block. Only the groups that hold `pixels` are written.
-  TF_ROI_DEVICE void Fill(int64_t box, const AlignAxis<Real>& axis, Range pixels) const {
+  TF_ROI_DEVICE void Fill(int box, const AlignAxis<Real>& axis, Range pixels) const {
     const int first = pixels.begin / kGroup, end = CeilDiv(pixels.end, kGroup);
-    for (int group = first + threadIdx.x; group < end + kSpacing * bins; group += blockDim.x) {
+    for (int group = first + threadIdx.x; group < end + kRankSpacing * bins; group += blockDim.x) {
       if (group < end) RanksAt(box, group) = {{bins, 0}};
-      *WeightsAt(box, group) = {};
+      WeightsAt(box, group, 0) = {};
     }
     __syncthreads();
     // The edges of a huge box may round by many pixels, so that two bins would race for a weight.
@@ -60,7 +62,7 @@ struct TapTables {
     for (int rank = threadIdx.x; rank < bins && threadIdx.x < threads; rank += threads) {
       axis.Bin(axis.is_mirrored() ? bins - 1 - rank : rank).ForEachMeanTap([&](Tap<Real> tap) {
         const int group = tap.index / kGroup;
-        WeightsAt(box, group)[kSpacing * rank].of[tap.index % kGroup] = tap.weight;
+        WeightsAt(box, group, rank).of[tap.index % kGroup] = tap.weight;
         atomicMin(&RanksAt(box, group).begin, rank);
         atomicMax(&RanksAt(box, group).end, rank + 1);
       });
@@ -73,7 +75,7 @@ struct PixelPlan {
   struct alignas(16) Footprint {
     Rectangle pixels;  // Empty for a box that reads none.
     int image;
-    int first_bin;  // In its crop, of the ranks 0. The next two lead from one rank to the next.
+    int first_value;  // In its crop, for the ranks 0. The steps lead from one rank to the next.
     int row_step;
     int column_step;
   };
@@ -106,11 +108,12 @@ __global__ void __launch_bounds__(kItemThreads, 1)
   const AlignGrid<Real> grid = geometry.MakeBox(region, regions.levels()[0], problem);
   const Rectangle pixels = grid.Pixels(problem.all_bins());
   if (writes_footprint) {
-    const int last_row = (problem.crop_height - 1) * problem.crop_width;
+    const int step = static_cast<int>(problem.channels), row_step = problem.crop_width * step;
     const bool upwards = grid.y.is_mirrored(), leftwards = grid.x.is_mirrored();
-    plan.footprints[box] = {pixels, static_cast<int>(region.image),
-                            upwards * last_row + leftwards * (problem.crop_width - 1),
-                            upwards ? -problem.crop_width : problem.crop_width, leftwards ? -1 : 1};
+    const int first =
+        upwards * (problem.crop_height - 1) * row_step + leftwards * (row_step - step);
+    plan.footprints[box] = {pixels, static_cast<int>(region.image), first,
+                            upwards ? -row_step : row_step, leftwards ? -step : step};
     auto& own = plan.of_images[region.image];
     atomicMax(&own.begin_from_last, static_cast<int>(problem.boxes.count) - box);
     atomicMax(&own.end, box + 1);
@@ -120,38 +123,31 @@ __global__ void __launch_bounds__(kItemThreads, 1)
          : plan.columns.Fill(box, grid.x, pixels.columns);
 }
 
-// Adds what one box gives to a band of rows in one column.
+// Adds what one box gives to a band of rows in one column. `crop` starts at the thread's channel.
 template <typename T, typename Real>
-TF_ROI_DEVICE void GatherBox(const DeviceRegions& regions, const PixelPlan<Real>& plan, int box,
-                             int band, int x, int channel, Real (&sums)[kBandRows]) {
-  constexpr int kSpacing = TapTables<Real, 1>::kSpacing;
+TF_ROI_DEVICE void GatherBox(const PixelPlan<Real>& plan, int box, const T* crop, int band, int x,
+                             Real (&sums)[kBandRows]) {
   const auto footprint = plan.footprints[box];
   if (!footprint.pixels.columns.Contains(x)) return;
   const auto rows = plan.rows.RanksAt(box, band);
   const auto columns = plan.columns.RanksAt(box, x);
-  if (columns.empty()) return;
-  const int channels = static_cast<int>(regions.problem.channels);
-  const T* crop = static_cast<const T*>(regions.problem.crops) + regions.BinOffset(box, 0, 0) +
-                  footprint.first_bin * channels + channel;
-  const auto* row_weights = plan.rows.WeightsAt(box, band);
-  const int row_step = footprint.row_step * channels, step = footprint.column_step * channels;
   for (int first = columns.begin; first < columns.end; first += kLoadsInFlight) {
     Real weights[kLoadsInFlight];
-    int offsets[kLoadsInFlight];
+    unsigned offsets[kLoadsInFlight];
     TF_ROI_UNROLL
     for (int i = 0; i < kLoadsInFlight; ++i) {
       const int rank = Min(first + i, columns.end - 1);
-      weights[i] = rank == first + i ? plan.columns.WeightsAt(box, x)[kSpacing * rank].of[0] : 0;
-      offsets[i] = rank * step;
+      weights[i] = rank == first + i ? plan.columns.WeightsAt(box, x, rank).of[0] : 0;
+      offsets[i] = footprint.first_value + rank * footprint.column_step;
     }
-    TF_ROI_UNROLL_BY(2)
+    TF_ROI_NO_UNROLL
     for (int rank = rows.begin; rank < rows.end; ++rank) {
-      const auto of_rows = row_weights[kSpacing * rank];
+      const auto of_rows = plan.rows.WeightsAt(box, band, rank);
       Real sum = 0;
       TF_ROI_UNROLL
       for (int i = 0; i < kLoadsInFlight; ++i) {
         // Zero times a NaN must not reach a pixel that the bin never read.
-        const Real value = Widen(crop[rank * row_step + offsets[i]]);
+        const Real value = Widen(crop[offsets[i] + rank * footprint.row_step]);
         sum = weights[i] != 0 ? MultiplyAdd(weights[i], value, sum) : sum;
       }
       TF_ROI_UNROLL
@@ -175,7 +171,8 @@ __global__ void __launch_bounds__(kStripValues, 1)
   const auto column_of = [&](unsigned own) { return static_cast<int>(own / channels); };
   const Rectangle window{{band * kBandRows, (band + 1) * kBandRows},
                          {column_of(value - lane), column_of(value - lane + kWarp - 1) + 1}};
-  const int x = column_of(value), channel = value - x * channels;
+  const int x = column_of(value), crop_size = static_cast<int>(regions.problem.bins()) * channels;
+  const T* crops = static_cast<const T*>(regions.problem.crops) + (value - x * channels);
   const auto own = plan.of_images[image];
   Real sums[kBandRows] = {};
   for (int first = static_cast<int>(regions.problem.boxes.count) - own.begin_from_last;
@@ -184,15 +181,16 @@ __global__ void __launch_bounds__(kStripValues, 1)
     const bool is_hit = (static_cast<int>(first + lane) < own.end) & (footprint.image == image) &
                         footprint.pixels.Overlaps(window);
     for (unsigned hits = __ballot_sync(kWholeWarp, is_hit); hits;) {
-      GatherBox<T>(regions, plan, first + PopLowestBit(&hits), band, x, channel, sums);
+      const int box = first + PopLowestBit(&hits);
+      GatherBox(plan, box, crops + int64_t{box} * crop_size, band, x, sums);
     }
   }
   if (value >= row_size) return;
   T* to = static_cast<T*>(level.data) +
           (int64_t{image} * level.height + window.rows.begin) * row_size + value;
   TF_ROI_UNROLL
-  for (int y = 0; y < kBandRows; ++y) {
-    if (window.rows.begin + y < level.height) to[y * row_size] = Narrow<T>(sums[y]);
+  for (int y = 0; y < kBandRows; ++y, to += row_size) {
+    if (y < level.height - window.rows.begin) *to = Narrow<T>(sums[y]);
   }
 }
 
@@ -202,11 +200,14 @@ inline bool SuitsPixelGradient(const RegionProblem& problem, const Level* levels
                                const AlignSettings& settings) {
   constexpr int kMostSide = 1 << 16;  // Up to here, a float32 position is good to a hundredth.
   const Level& level = levels[0];
-  return problem.channels <= kMostPixelChannels && problem.num_levels == 1 &&
-         problem.boxes.format.kind == BoxFormat::kUpright && !settings.mosaic &&
-         Max(level.height, level.width) <= kMostSide && problem.boxes.count <= INT32_MAX / 2 &&
-         problem.boxes.count * (level.height + level.width) <=
-             problem.boxes.images * level.pixels();
+  const int64_t boxes = problem.boxes.count, sides = level.height + level.width;
+  const int64_t bins = problem.crop_height + problem.crop_width;
+  const bool is_plain = problem.num_levels == 1 &&
+                        problem.boxes.format.kind == BoxFormat::kUpright && !settings.mosaic;
+  return is_plain && problem.channels <= kMostPixelChannels &&
+         Max(level.height, level.width) <= kMostSide &&
+         boxes * sides <= problem.boxes.images * level.pixels() &&
+         boxes * (sides + kRankSpacing * bins) <= INT32_MAX;
 }
 
 template <typename T, typename Real = RealFor<T>>

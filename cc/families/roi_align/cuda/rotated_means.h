@@ -98,6 +98,8 @@ template <typename T, int kWidth>
 struct RotatedAverageGradient : AlignGeometry<RealFor<T>, RotatedGrid<RealFor<T>>>,
                                 OnChannels<T, kWidth> {
   using Real = RealFor<T>;
+  // The half types would just miss a second block.
+  static constexpr int kLeastBlocks = sizeof(T) == 2 ? 2 : 1;
 
   struct Slot {
     TileWeights<Real> weights[kTileSide][kWarp];  // For each row of the tile, and each bin.

@@ -1,0 +1,30 @@
+"""Like tests.gpu.checks, with the emulator's blocks in several processes."""
+
+import ctypes
+import mmap
+import os
+import sys
+
+from benchmarks.gpu.device import Device
+from tests.gpu import checks
+
+
+class SharedDevice(Device):
+    def __init__(self, library):
+        super().__init__(library)
+        self._allocations = []
+
+    def call(self, name, *arguments):
+        if name == "Allocate":
+            pointer, size = arguments
+            memory = ctypes.c_char.from_buffer(mmap.mmap(-1, size, mmap.MAP_SHARED))
+            self._allocations.append(memory)
+            ctypes.cast(pointer, ctypes.POINTER(ctypes.c_void_p))[0] = ctypes.addressof(memory)
+            ctypes.memset(ctypes.addressof(memory), 0xFF, size)
+        elif name != "Free":
+            super().call(name, *arguments)
+
+
+if __name__ == "__main__":
+    os.environ["TF_ROI_BLOCK_PROCESSES"] = "6"
+    checks.run(SharedDevice(sys.argv[1]), *sys.argv[2:])
