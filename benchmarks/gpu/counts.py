@@ -20,7 +20,7 @@ _MULTIPROCESSORS = 132  # An H100's or H200's.
 _MEMORY_BYTES = 4 << 30  # Only what is touched takes any room.
 _ALIGNMENT = 256
 _BYTES_OF_NOTES = 1 / 4  # The meter's, for each byte of memory.
-_Report = ctypes.CFUNCTYPE(None, c_int64, c_int64, c_int64, c_int64)
+_Report = ctypes.CFUNCTYPE(None, ctypes.POINTER(c_int64))
 
 # Arithmetic, comparisons and conversions in float64 on x86-64 and on aarch64, and libm's functions.
 _FLOAT64 = re.compile(
@@ -35,6 +35,7 @@ class Launch(NamedTuple):
     chain: int  # The steps of the slowest block, which between barriers takes its slowest warp's.
     bytes: int
     float64: int  # Operations, of all threads.
+    hand_overs: int  # How often one block must wait for the result of another.
 
 
 def total(launches: list[Launch]) -> Launch:
@@ -104,7 +105,7 @@ class _MeteredDevice(Device):
             sectors=ctypes.addressof(sectors),
             code=(ctypes.cast(meter, c_void_p).value or 0) - meter_offset,
             float64_operations=operations.ctypes.data,
-            report=_Report(lambda *counts: launches.append(Launch(*counts))),
+            report=_Report(lambda counts: launches.append(Launch(*counts[: len(Launch._fields)]))),
             multiprocessors=_MULTIPROCESSORS,
         )
         meter(ctypes.byref(setup))

@@ -43,6 +43,7 @@ roi_library(
     srcs = [
         "emulator.cc",
         "meter.cc",
+        "stand_ins/cuda_fp16.cc",
     ],
     hdrs = glob([
         "*.h",

@@ -157,19 +157,14 @@ int64_t RunWarp(unsigned first, unsigned end) {
   }
 }
 
-// Returns its chain: from one barrier to the next, the steps of its slowest warp.
-int64_t RunBlock(unsigned threads, int64_t* warp_steps) {
-  int64_t chain = 0;
+void RunBlock(unsigned threads) {
   do {
     ++epoch;
-    int64_t slowest = 0;
     // Backwards, like the blocks, since the obvious order hides the most mistakes.
     for (unsigned warp = (threads + kWarp - 1) / kWarp; warp-- > 0;) {
-      const int64_t steps = RunWarp(warp * kWarp, std::min(threads, (warp + 1) * kWarp));
-      slowest = std::max(slowest, steps);
-      *warp_steps += steps;
+      meter::EndWarp(RunWarp(warp * kWarp, std::min(threads, (warp + 1) * kWarp)));
     }
-    chain += slowest;
+    meter::PassBarrier();
     for (unsigned thread = 1; thread < threads; ++thread) {
       const Fibre &own = fibres[thread], &first = fibres[0];
       if (own.state != first.state ||
@@ -178,16 +173,13 @@ int64_t RunBlock(unsigned threads, int64_t* warp_steps) {
       }
     }
   } while (fibres[0].state != Fibre::kDone);
-  return chain;
+  meter::EndBlock();
 }
 
 void RunInTurn(unsigned blocks, unsigned threads) {
-  int64_t warp_steps = 0, chain = 0;
   meter::StartLaunch();
-  for (block_index.x = blocks; block_index.x-- > 0;) {
-    chain = std::max(chain, RunBlock(threads, &warp_steps));
-  }
-  meter::EndLaunch(warp_steps, chain);
+  for (block_index.x = blocks; block_index.x-- > 0;) RunBlock(threads);
+  meter::EndLaunch();
 }
 
 // In processes, so that each has its own copy of the kernels' shared memory, which is static.
@@ -198,9 +190,8 @@ void RunSideBySide(unsigned blocks, unsigned threads) {
     if (children.back() < 0) Fail("a process could not be started");
     if (children.back() > 0) continue;
     prctl(PR_SET_PDEATHSIG, SIGKILL);  // It may be waiting for a block that has failed.
-    int64_t warp_steps = 0;
     for (block_index.x = first; block_index.x < blocks; block_index.x += block_processes) {
-      RunBlock(threads, &warp_steps);
+      RunBlock(threads);
     }
     _exit(0);
   }
@@ -269,7 +260,10 @@ unsigned Shuffle(unsigned value, unsigned from_lane) {
   return exchanged[from_lane];
 }
 
-void Fence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+void Fence() {
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  meter::Fence();
+}
 
 unsigned Ballot(bool vote) {
   Shuffle(vote, 0);

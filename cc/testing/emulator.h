@@ -35,7 +35,6 @@ void Barrier(const char* place);
 unsigned Ballot(bool vote);
 unsigned Shuffle(unsigned value, unsigned from_lane);
 
-// Here, since ThreadSanitizer refuses to compile one.
 void Fence();
 
 }  // namespace tf_roi::emulator

@@ -14,8 +14,12 @@ extern int64_t steps;
 extern int multiprocessors;
 
 void StartLaunch();
-// `warp_steps` is the sum over all warps, and `chain` is that of the slowest block.
-void EndLaunch(int64_t warp_steps, int64_t chain);
+// A warp has reached a barrier or its end, after this many steps.
+void EndWarp(int64_t warp_steps);
+void PassBarrier();
+void Fence();
+void EndBlock();
+void EndLaunch();
 
 // For a launch that only fills memory.
 void Fill(const void* data, int64_t bytes);

@@ -70,22 +70,22 @@ struct TapTables {
   }
 };
 
+struct alignas(16) Footprint {
+  Rectangle pixels;  // Empty for a box that reads none.
+  int image;
+  int first_value;  // In its crop, for the ranks 0. The steps lead from one rank to the next.
+  int row_step;
+  int column_step;
+};
+
+// Holds all of an image's boxes. Both ends count inwards from 0, so that zeros mean none.
+struct BoxesOfImage {
+  int begin_from_last;
+  int end;
+};
+
 template <typename Real>
 struct PixelPlan {
-  struct alignas(16) Footprint {
-    Rectangle pixels;  // Empty for a box that reads none.
-    int image;
-    int first_value;  // In its crop, for the ranks 0. The steps lead from one rank to the next.
-    int row_step;
-    int column_step;
-  };
-
-  // Holds all of an image's boxes. Both ends count inwards from 0, so that zeros mean none.
-  struct BoxesOfImage {
-    int begin_from_last;
-    int end;
-  };
-
   Footprint* footprints;
   BoxesOfImage* of_images;
   TapTables<Real, kBandRows> rows;
@@ -112,9 +112,9 @@ __global__ void __launch_bounds__(kItemThreads, 1)
     const bool upwards = grid.y.is_mirrored(), leftwards = grid.x.is_mirrored();
     const int first =
         upwards * (problem.crop_height - 1) * row_step + leftwards * (row_step - step);
-    plan.footprints[box] = {pixels, static_cast<int>(region.image), first,
-                            upwards ? -row_step : row_step, leftwards ? -step : step};
-    auto& own = plan.of_images[region.image];
+    plan.footprints[box] = Footprint{pixels, static_cast<int>(region.image), first,
+                                     upwards ? -row_step : row_step, leftwards ? -step : step};
+    BoxesOfImage& own = plan.of_images[region.image];
     atomicMax(&own.begin_from_last, static_cast<int>(problem.boxes.count) - box);
     atomicMax(&own.end, box + 1);
   }
@@ -127,7 +127,7 @@ __global__ void __launch_bounds__(kItemThreads, 1)
 template <typename T, typename Real>
 TF_ROI_DEVICE void GatherBox(const PixelPlan<Real>& plan, int box, const T* crop, int band, int x,
                              Real (&sums)[kBandRows]) {
-  const auto footprint = plan.footprints[box];
+  const Footprint footprint = plan.footprints[box];
   if (!footprint.pixels.columns.Contains(x)) return;
   const auto rows = plan.rows.RanksAt(box, band);
   const auto columns = plan.columns.RanksAt(box, x);
@@ -173,11 +173,11 @@ __global__ void __launch_bounds__(kStripValues, 1)
                          {column_of(value - lane), column_of(value - lane + kWarp - 1) + 1}};
   const int x = column_of(value), crop_size = static_cast<int>(regions.problem.bins()) * channels;
   const T* crops = static_cast<const T*>(regions.problem.crops) + (value - x * channels);
-  const auto own = plan.of_images[image];
+  const BoxesOfImage own = plan.of_images[image];
   Real sums[kBandRows] = {};
   for (int first = static_cast<int>(regions.problem.boxes.count) - own.begin_from_last;
        first < own.end; first += kWarp) {
-    const auto footprint = plan.footprints[Min<int>(first + lane, own.end - 1)];
+    const Footprint footprint = plan.footprints[Min<int>(first + lane, own.end - 1)];
     const bool is_hit = (static_cast<int>(first + lane) < own.end) & (footprint.image == image) &
                         footprint.pixels.Overlaps(window);
     for (unsigned hits = __ballot_sync(kWholeWarp, is_hit); hits;) {
