@@ -75,7 +75,7 @@ def test_blocks_that_wait_for_each_other(built):
 
 # By a part of a file's path, the checks that need its barriers.
 _CHECKS_OF_FILES = {
-    "box_gradient": ["align_box_gradient_many_channels_avg"],
+    "box_gradient": ["align_box_gradient_many_*", "align_box_gradient_rounds_rotated"],
     "matching": ["matching_crowd"],
     "overlap": ["overlap_long_*"],
     "pixel_gradient": ["align_photos_in_float32_avg"],

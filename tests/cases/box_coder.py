@@ -136,7 +136,7 @@ def cases():
     deltas = [[0, 0, 100, -200], [np.nan, 0, 0, np.nan], [1, 0, np.inf, -np.inf]]
     return (
         {f"random_{seed}": _random(seed) for seed in range(66)}
-        | dict(map(_other_kind, range(12)))
+        | dict(map(_other_kind, [*range(12), 19]))  # The last has anchor_frame in float64.
         | {
             "degenerate": CoderCase(False, odd, odd, pairwise=True),
             "extreme_deltas": CoderCase(True, deltas, odd[:3], pairwise=True),

@@ -283,10 +283,16 @@ def box_gradient_cases():
             for seed in range(4)
         ),
     ]
-    return {
-        name: cases()[name]
-        for name in [f"random_{seed}" for seed in range(0, 70, 2)] + ["random_1", "random_7", *rare]
-    }
+    names = [f"random_{seed}" for seed in range(0, 70, 2)] + ["random_1", "random_7", *rare]
+    return {name: cases()[name] for name in names}
+
+
+@functools.cache
+def cuda_box_gradient_cases():
+    """A GPU places a rotated box's samples in rounds, unless a bin has too many."""
+    rounds = dataclasses.replace(cuda_cases()["rounds_rotated"], dtype="float64")
+    dense = {"sampling_ratio": 17, "output_size": (1, 2), "crops_gradient": None}
+    return {"rounds_rotated": rounds, "dense_rotated": dataclasses.replace(rounds, **dense)}
 
 
 @functools.cache

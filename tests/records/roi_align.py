@@ -155,10 +155,11 @@ def _backend_checks():
                 _regions.bad_boxes_give_nan, _raw_ops, cases[f"many_bins_{mode}"]
             ),
         }
+    in_boxes = roi_align.box_gradient_cases() | roi_align.cuda_box_gradient_cases()
     garden = {str(number): problem for number, problem in enumerate(stored.load("garden"))}
     return (
         found
-        | checks_of(_box_gradient_conforms, roi_align.box_gradient_cases(), "box_gradient_")
+        | checks_of(_box_gradient_conforms, in_boxes, "box_gradient_")
         | checks_of(_garden_conforms, garden, "garden_")
         | {"workspace": _workspace_is_linear}
         | checks_of(_nan_stays_in_its_bin, {"nan_rotated": cases["many_tiles_rotated"]})

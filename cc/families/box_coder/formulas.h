@@ -62,12 +62,15 @@ struct BoxCoder {
     }
   }
 
+  // `known_turn` is the anchor's, if it has been computed before.
   template <int kColumns>
   TF_ROI_INLINE void CodeBox(const Real* row, const Real* anchor, const Real* variance,
-                             Real* result) const {
+                             Real* result, const Rotation* known_turn = nullptr) const {
     if constexpr (kColumns == 5) {
-      decodes ? DecodeRotated(row, anchor, variance, result)
-              : EncodeRotated(row, anchor, variance, result);
+      Rotation frame{};
+      if (anchor_frame) frame = known_turn ? *known_turn : RotationOf(format, anchor[4]);
+      decodes ? DecodeRotated(row, anchor, frame, variance, result)
+              : EncodeRotated(row, anchor, frame, variance, result);
     } else {
       CodeAxes<kColumns / 2>(row, anchor, variance, result);
     }
@@ -86,10 +89,10 @@ struct BoxCoder {
   }
 
   // Both code the box about the anchor's centre, so that its offset can be turned.
-  TF_ROI_INLINE void EncodeRotated(const Real* box, const Real* anchor, const Real* variance,
-                                   Real* deltas) const {
+  TF_ROI_INLINE void EncodeRotated(const Real* box, const Real* anchor, Rotation frame,
+                                   const Real* variance, Real* deltas) const {
     Point offset{box[0] - anchor[0], box[1] - anchor[1]};
-    if (anchor_frame) offset = RotationOf(format, anchor[4]).ToOwnFrame(offset);
+    if (anchor_frame) offset = frame.ToOwnFrame(offset);
     const Real turn = Wrap(box[4] - anchor[4], FullTurn() / (swap_edges ? 2 : 1));
     const Real least = swap_edges ? Wrap(turn, FullTurn() / 4) : turn;
     const bool swaps = fabs(least - turn) > FullTurn() / 8;
@@ -100,13 +103,13 @@ struct BoxCoder {
     deltas[4] = least * static_cast<Real>(fabs(AngleUnit(format))) / variance[4];
   }
 
-  TF_ROI_INLINE void DecodeRotated(const Real* deltas, const Real* anchor, const Real* variance,
-                                   Real* box) const {
+  TF_ROI_INLINE void DecodeRotated(const Real* deltas, const Real* anchor, Rotation frame,
+                                   const Real* variance, Real* box) const {
     const Real centered[] = {0, 0, anchor[2], anchor[3]};
     Real moved[4];
     CodeAxes<2>(deltas, centered, variance, moved);
     Point offset{moved[0], moved[1]};
-    if (anchor_frame) offset = RotationOf(format, anchor[4]).FromOwnFrame(offset);
+    if (anchor_frame) offset = frame.FromOwnFrame(offset);
     const bool swaps = swap_edges && moved[2] < moved[3];
     const Real turn = deltas[4] * variance[4] / static_cast<Real>(fabs(AngleUnit(format)));
     box[0] = anchor[0] + static_cast<Real>(offset.x);

@@ -7,6 +7,52 @@
 
 namespace tf_roi {
 
+// A volume's bin along its rows, which run through all slices. Along the columns, only `in_slice`
+// is set.
+template <typename Real>
+struct MovingStack {
+  MovingBin<Real> slices;
+  MovingBin<Real> in_slice;
+  int height;
+};
+
+template <typename Real>
+TF_ROI_INLINE MovingBin<Real> MovingAlong(const AlignGrid<Real>& grid, const RegionProblem& problem,
+                                          bool is_row, int bin) {
+  return grid.Axis(is_row).Moving(bin, is_row ? problem.crop_height : problem.crop_width);
+}
+
+template <typename Real>
+TF_ROI_INLINE MovingStack<Real> MovingAlong(const VolumeGrid<Real>& grid,
+                                            const RegionProblem& problem, bool is_row, int bin) {
+  if (!is_row) return {{}, grid.x.Moving(bin, problem.crop_width), 0};
+  const StackedAxis<Real>& stack = grid.y;
+  return {stack.slices.Moving(bin / stack.row_bins, problem.crop_depth),
+          stack.rows.Moving(bin % stack.row_bins, stack.row_bins), stack.height};
+}
+
+// A rotated box's sample, and how it moves with the box. What follows from it needs no float64.
+template <typename Real>
+struct TurnedSample {
+  struct Vector {
+    Real x, y;
+  };
+
+  Vector place;
+  Vector by_width, by_height, by_angle;
+  Real share;
+
+  static TF_ROI_INLINE TurnedSample Of(const RotatedGrid<Real>& grid, Point place, Point in_bins) {
+    const auto narrow = [](Point p) {
+      return Vector{static_cast<Real>(p.x), static_cast<Real>(p.y)};
+    };
+    const auto on_map = [&](Point own) { return narrow(grid.turn().FromOwnFrame(own)); };
+    const Point own = grid.OwnPlace(in_bins), growth = grid.Growth(in_bins);
+    return {narrow(place), on_map({growth.x, 0}), on_map({0, growth.y}), on_map({own.y, -own.x}),
+            static_cast<Real>(grid.share())};
+  }
+};
+
 // Derivatives of the loss in a box's start and size, in map pixels.
 template <typename Real>
 struct BoxSlopes {
@@ -75,43 +121,45 @@ struct BoxSlopes {
   }
 
   template <typename Read>
-  TF_ROI_INLINE void AddMean(const AlignGrid<Real>& grid, const RegionProblem& problem, int row,
-                             int column, Read&& read) {
-    AddMean(grid.y.Moving(row, problem.crop_height), grid.x.Moving(column, problem.crop_width), 1,
-            false, read);
+  TF_ROI_INLINE void AddBin(const MovingBin<Real>& rows, const MovingBin<Real>& columns,
+                            Read&& read) {
+    AddMean(rows, columns, 1, false, read);
   }
 
   template <typename Read>
-  TF_ROI_INLINE void AddMean(const VolumeGrid<Real>& grid, const RegionProblem& problem, int row,
-                             int column, Read&& read) {
-    const StackedAxis<Real>& stack = grid.y;
-    const MovingBin<Real> rows = stack.rows.Moving(row % stack.row_bins, stack.row_bins);
-    const MovingBin<Real> columns = grid.x.Moving(column, problem.crop_width);
-    stack.slices.Moving(row / stack.row_bins, problem.crop_depth)
-        .ForEachTap([&](const MovingTap<Real>& z) {
-          const Real mean = AddMean(rows, columns, z.weight, z.by_start != 0, [&](int y, int x) {
-            return read(z.index * stack.height + y, x);
-          });
-          z_start += z.by_start * mean, z_size += z.by_size * mean;
-        });
-  }
-
-  template <typename Read>
-  TF_ROI_INLINE void AddMean(const RotatedGrid<Real>& grid, const RegionProblem&, int row,
-                             int column, Read&& read) {
-    const Rectangle map = grid.map();
-    grid.ForEachSample(row, column, map, [&](Point place, Point in_bins) {
-      BoxSlopes at{};
-      at.AddMean({BinSamples<Real>::One(static_cast<Real>(place.y), map.rows.end), 0, 0},
-                 {BinSamples<Real>::One(static_cast<Real>(place.x), map.columns.end), 0, 0}, 1,
-                 false, read);
-      const Point along = grid.turn().ToOwnFrame({at.x_start, at.y_start});
-      const Point own = grid.OwnPlace(in_bins), growth = grid.Growth(in_bins);
-      Add({at.y_start, static_cast<Real>(along.y * growth.y), at.x_start,
-           static_cast<Real>(along.x * growth.x), 0, 0,
-           static_cast<Real>(along.x * own.y - along.y * own.x)},
-          static_cast<Real>(grid.share()));
+  TF_ROI_INLINE void AddBin(const MovingStack<Real>& rows, const MovingStack<Real>& columns,
+                            Read&& read) {
+    rows.slices.ForEachTap([&](const MovingTap<Real>& z) {
+      const Real mean = AddMean(rows.in_slice, columns.in_slice, z.weight, z.by_start != 0,
+                                [&](int y, int x) { return read(z.index * rows.height + y, x); });
+      z_start += z.by_start * mean, z_size += z.by_size * mean;
     });
+  }
+
+  template <typename Read>
+  TF_ROI_INLINE void AddSample(const TurnedSample<Real>& sample, const Rectangle& map,
+                               Read&& read) {
+    BoxSlopes at{};
+    at.AddBin(MovingBin<Real>{BinSamples<Real>::One(sample.place.y, map.rows.end), 0, 0},
+              MovingBin<Real>{BinSamples<Real>::One(sample.place.x, map.columns.end), 0, 0}, read);
+    const auto along = [&](auto way) { return at.x_start * way.x + at.y_start * way.y; };
+    Add({at.y_start, along(sample.by_height), at.x_start, along(sample.by_width), 0, 0,
+         along(sample.by_angle)},
+        sample.share);
+  }
+
+  // Works out the geometry too.
+  template <typename Grid, typename Read>
+  TF_ROI_INLINE void AddBinOf(const Grid& grid, const RegionProblem& problem, int row, int column,
+                              Read&& read) {
+    if constexpr (std::is_same_v<Grid, RotatedGrid<Real>>) {
+      grid.ForEachSample(row, column, grid.map(), [&](Point place, Point in_bins) {
+        AddSample(TurnedSample<Real>::Of(grid, place, in_bins), grid.map(), read);
+      });
+    } else {
+      AddBin(MovingAlong(grid, problem, true, row), MovingAlong(grid, problem, false, column),
+             read);
+    }
   }
 
   template <typename Read>

@@ -106,12 +106,18 @@ class RotatedGrid {
     });
   }
 
-  // Likewise on the whole map, for one of `few_samples()`.
+  // Like the two above, on the whole map, for one of `few_samples()`.
   template <typename Visit>
-  TF_ROI_INLINE void ForEachTapOfSample(int row, int column, int sample, Visit&& visit) const {
+  TF_ROI_INLINE void VisitSample(int row, int column, int sample, Visit&& visit) const {
     const int across = static_cast<int>(u_.samples);
     Walk(row, column, {1.0 * (sample / across), 1}, {1.0 * (sample % across), 1}, false, map_,
-         [&](Point place, Point) TF_ROI_INLINE_LAMBDA { ForEachTapAt(place, map_, visit); });
+         visit);
+  }
+
+  template <typename Visit>
+  TF_ROI_INLINE void ForEachTapOfSample(int row, int column, int sample, Visit&& visit) const {
+    VisitSample(row, column, sample,
+                [&](Point place, Point) TF_ROI_INLINE_LAMBDA { ForEachTapAt(place, map_, visit); });
   }
 
  private:

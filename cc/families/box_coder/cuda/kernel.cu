@@ -2,16 +2,27 @@
 #include <iterator>
 
 #include "cc/cuda/runtime/packs.h"
+#include "cc/cuda/runtime/table.h"
 #include "cc/families/box_coder/formulas.h"
 #include "cc/operator/kernel.h"
 
 namespace tf_roi::cuda {
 namespace {
 
-// A thread for each box, which it moves `kWidth` numbers at a time.
+template <typename Real>
+struct TurnOfAnchor {
+  BoxFormat format;
+  const Real* anchors;
+
+  TF_ROI_DEVICE Rotation operator()(int64_t anchor) const {
+    return RotationOf(format, anchors[anchor * format.columns() + 4]);
+  }
+};
+
+// A thread for each box, which it moves `kWidth` numbers at a time. `turns` may be null.
 template <typename Real, int kColumns, int kWidth>
 __global__ void __launch_bounds__(kItemThreads)
-    CoderKernel(const __grid_constant__ CoderProblem problem) {
+    CoderKernel(const __grid_constant__ CoderProblem problem, const Rotation* turns) {
   const int64_t box = ItemIndex();
   if (box >= problem.count) return;
   int64_t offsets[CoderProblem::kInputs];
@@ -28,14 +39,25 @@ __global__ void __launch_bounds__(kItemThreads)
       memcpy(inputs[input] + i, part, sizeof(part));
     }
   }
-  problem.Coder<Real>().template CodeBox<kColumns>(inputs[CoderProblem::kRows],
-                                                   inputs[CoderProblem::kAnchors],
-                                                   inputs[CoderProblem::kVariance], result);
+  problem.Coder<Real>().template CodeBox<kColumns>(
+      inputs[CoderProblem::kRows], inputs[CoderProblem::kAnchors], inputs[CoderProblem::kVariance],
+      result, turns ? turns + offsets[CoderProblem::kAnchors] / kColumns : nullptr);
   TF_ROI_UNROLL
   for (int i = 0; i < kColumns; i += kWidth) {
     memcpy(part, result + i, sizeof(part));
     Pack<Real, kWidth>::Store(part, static_cast<Real*>(problem.result) + kColumns * box + i);
   }
+}
+
+// Makes a table only if the turns are needed, and each more than once.
+template <typename Real>
+Status TurnAnchors(const CoderProblem& problem, const Context& context, const Rotation** turns) {
+  if (!problem.settings.anchor_frame || problem.count == 0) return {};
+  const BoxFormat format = problem.settings.format;
+  const int64_t count = problem.LastOffset(CoderProblem::kAnchors) / format.columns() + 1;
+  const auto* anchors = static_cast<const Real*>(problem.inputs[CoderProblem::kAnchors]);
+  if (count == problem.count) return {};
+  return MakeTable(context, count, TurnOfAnchor<Real>{format, anchors}, turns);
 }
 
 template <typename Real, int kColumns>
@@ -46,7 +68,9 @@ Status LaunchCoder(const CoderProblem& problem, const Context& context) {
   constexpr int kWidest = kColumns == 4 ? kPackBytes / sizeof(Real) : 1;
   const auto kernel =
       aligned ? CoderKernel<Real, kColumns, kWidest> : CoderKernel<Real, kColumns, 1>;
-  return LaunchItems(context, kernel, problem.count, problem);
+  const Rotation* turns = nullptr;
+  if constexpr (kColumns == 5) TF_ROI_RETURN_IF_ERROR(TurnAnchors<Real>(problem, context, &turns));
+  return LaunchItems(context, kernel, problem.count, problem, turns);
 }
 
 Status Run(Pass, const CoderProblem& problem, const Context& context) {

@@ -130,7 +130,7 @@ class RoiAlignRun {
         const T* gradient = crop.At(row, column);
         BoxSlopes<Real> own{};
         if (settings_.is_mean()) {
-          own.AddMean(grid, problem, row, column, [&](int y, int x) {
+          own.AddBinOf(grid, problem, row, column, [&](int y, int x) {
             return loops_.dot(map.At(y, x), gradient, map.channels);
           });
         } else if constexpr (kHasMaxima) {

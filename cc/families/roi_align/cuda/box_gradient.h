@@ -1,4 +1,5 @@
 // RoIAlign's gradient in its boxes. A block takes a box, a warp a bin, and a lane some channels.
+// The geometry is worked out a part at a time, and the lanes read it from shared memory.
 #ifndef TF_ROI_CC_FAMILIES_ROI_ALIGN_CUDA_BOX_GRADIENT_H_
 #define TF_ROI_CC_FAMILIES_ROI_ALIGN_CUDA_BOX_GRADIENT_H_
 
@@ -8,59 +9,156 @@
 namespace tf_roi::cuda {
 
 constexpr int kBoxThreads = 256;
+constexpr int kBoxWarps = kBoxThreads / kWarp;
 
-template <typename T, typename Grid, typename Real = RealFor<T>>
-TF_ROI_DEVICE BoxSlopes<Real> ThreadSlopes(const DeviceRegions& regions, const Region<Real>& region,
-                                           const AlignSettings& settings) {
-  const RegionProblem& problem = regions.problem;
-  const Level& level = regions.levels()[region.level];
-  const Grid grid = Grid::Of(region, level, problem, settings);
-  const int channels = static_cast<int>(problem.channels), lane = threadIdx.x % kWarp;
-  const MapView<T> map{static_cast<const T*>(level.data) + region.image * level.pixels() * channels,
-                       level.width, channels};
-  BoxSlopes<Real> slopes{};
-  for (int bin = threadIdx.x / kWarp; bin < problem.bins() && lane < channels;
-       bin += kBoxThreads / kWarp) {
-    const int row = bin / problem.crop_width, column = bin % problem.crop_width;
-    const int64_t offset = regions.BinOffset(blockIdx.x, row, column);
-    const auto product = [&](int y, int x, int channel) {
-      return Widen(map.At(y, x)[channel]) *
-             Widen(static_cast<const T*>(problem.crops)[offset + channel]);
-    };
-    if (!problem.winners) {
-      slopes.AddMean(grid, problem, row, column, [&](int y, int x) {
-        Real sum = 0;
-        for (int channel = lane; channel < channels; channel += kWarp)
-          sum += product(y, x, channel);
-        return sum;
-      });
-    } else if constexpr (std::is_same_v<Grid, AlignGrid<Real>>) {
-      const MovingBin<Real> rows = grid.y.Moving(row, problem.crop_height);
-      const MovingBin<Real> columns = grid.x.Moving(column, problem.crop_width);
-      for (int channel = lane; channel < channels; channel += kWarp) {
-        slopes.AddWinner(rows, columns,
-                         static_cast<const int64_t*>(problem.winners)[offset + channel],
-                         settings.mode, [&](int y, int x) { return product(y, x, channel); });
+template <typename T, typename Grid>
+class BoxBlock {
+ public:
+  using Real = RealFor<T>;
+
+  struct Shared {
+    Grid grid;
+    MapView<T> map;
+    int level;  // -1 for a box that is not usable.
+    BoxSlopes<Real> of_warps[kBoxWarps];
+  };
+
+  TF_ROI_DEVICE BoxBlock(const DeviceRegions& regions, const AlignSettings& settings,
+                         Shared& shared)
+      : regions_(regions), problem_(regions.problem), settings_(settings), shared_(shared) {}
+
+  TF_ROI_DEVICE void Run(const Patches& patches) {
+    if (threadIdx.x == 0) Locate();
+    __syncthreads();
+    if (shared_.level >= 0) {
+      if constexpr (std::is_same_v<Grid, RotatedGrid<Real>>) {
+        AddSamples();
+      } else {
+        AddPatches(patches);
       }
     }
+    const auto sum = [](BoxSlopes<Real> a, const BoxSlopes<Real>& b) { return a.Add(b), a; };
+    slopes_ = OverLanes(slopes_, sum);
+    if (lane() == 0) shared_.of_warps[warp()] = slopes_;
+    __syncthreads();
+    if (threadIdx.x != 0) return;
+    for (int other = 1; other < kBoxWarps; ++other) slopes_.Add(shared_.of_warps[other]);
+    slopes_.Write(problem_, blockIdx.x, regions_.levels()[Max(shared_.level, 0)]);
   }
-  return slopes;
-}
+
+ private:
+  static TF_ROI_DEVICE int warp() { return threadIdx.x / kWarp; }
+  static TF_ROI_DEVICE int lane() { return threadIdx.x % kWarp; }
+  TF_ROI_DEVICE int channels() const { return static_cast<int>(problem_.channels); }
+  TF_ROI_DEVICE bool has_channels() const { return lane() < channels(); }
+
+  TF_ROI_DEVICE void Locate() {
+    const Region<Real> region = regions_.Locate<Real>(blockIdx.x);
+    shared_.level = region.verdict == Verdict::kUsable ? region.level : -1;
+    if (shared_.level < 0) return;
+    const Level& level = regions_.levels()[region.level];
+    shared_.grid = Grid::Of(region, level, problem_, settings_);
+    shared_.map = {static_cast<const T*>(level.data) + region.image * level.pixels() * channels(),
+                   level.width, channels()};
+  }
+
+  // A pixel times the gradient of the bin at `offset`, in one channel.
+  TF_ROI_DEVICE Real Product(int64_t offset, int y, int x, int channel) const {
+    return Widen(shared_.map.At(y, x)[channel]) *
+           Widen(static_cast<const T*>(problem_.crops)[offset + channel]);
+  }
+
+  // The function that sums those over the lane's channels.
+  TF_ROI_DEVICE auto ReaderOf(int row, int column) const {
+    return [this, offset = regions_.BinOffset(blockIdx.x, row, column)](int y, int x) {
+      Real sum = 0;
+      for (int channel = lane(); channel < channels(); channel += kWarp) {
+        sum += Product(offset, y, x, channel);
+      }
+      return sum;
+    };
+  }
+
+  TF_ROI_DEVICE void AddWinners(const MovingBin<Real>& rows, const MovingBin<Real>& columns,
+                                int64_t offset) {
+    for (int channel = lane(); channel < channels(); channel += kWarp) {
+      const int64_t winner = static_cast<const int64_t*>(problem_.winners)[offset + channel];
+      slopes_.AddWinner(rows, columns, winner, settings_.mode,
+                        [&](int y, int x) { return Product(offset, y, x, channel); });
+    }
+  }
+
+  TF_ROI_DEVICE void AddPatches(const Patches& patches) {
+    __shared__ decltype(MovingAlong(shared_.grid, problem_, true, 0)) planned[kWarp];
+    for (int number = 0; number < patches.count; ++number) {
+      const Rectangle patch = patches.Bins(problem_, number);
+      const AxisLane own(patch);
+      if (warp() == 0 && own.exists) {
+        planned[lane()] = MovingAlong(shared_.grid, problem_, own.is_row, own.bin);
+      }
+      __syncthreads();
+      const int width = patch.columns.size();
+      for (int bin = warp(); bin < patch.rows.size() * width && has_channels(); bin += kBoxWarps) {
+        const int row = patch.rows.begin + bin / width, column = patch.columns.begin + bin % width;
+        const auto &rows = planned[bin / width], &columns = planned[kPatchSide + bin % width];
+        if (!problem_.winners) {
+          slopes_.AddBin(rows, columns, ReaderOf(row, column));
+        } else if constexpr (std::is_same_v<Grid, AlignGrid<Real>>) {
+          AddWinners(rows, columns, regions_.BinOffset(blockIdx.x, row, column));
+        }
+      }
+      __syncthreads();
+    }
+  }
+
+  TF_ROI_DEVICE void AddSamples() {
+    struct Planned {
+      TurnedSample<Real> sample;
+      int row, column;  // The row is -1 for a sample off the map.
+    };
+    __shared__ Planned planned[kBoxThreads];
+    const Grid& grid = shared_.grid;
+    const int of_bin = grid.few_samples(), width = problem_.crop_width;
+    if (of_bin == 0) return WalkSamples();
+    for (int64_t first = 0, total = problem_.bins() * of_bin; first < total; first += kBoxThreads) {
+      const int64_t item = first + threadIdx.x;
+      const int bin = static_cast<int>(item / of_bin), row = bin / width, column = bin % width;
+      planned[threadIdx.x].row = -1;
+      if (item < total) {
+        grid.VisitSample(row, column, item % of_bin, [&](Point place, Point in_bins) {
+          planned[threadIdx.x] = {TurnedSample<Real>::Of(grid, place, in_bins), row, column};
+        });
+      }
+      __syncthreads();
+      for (int i = warp(); i < kBoxThreads && has_channels(); i += kBoxWarps) {
+        const Planned& own = planned[i];
+        if (own.row >= 0) slopes_.AddSample(own.sample, grid.map(), ReaderOf(own.row, own.column));
+      }
+      __syncthreads();
+    }
+  }
+
+  // With many samples in a bin, most may be off the map, so each thread searches.
+  TF_ROI_DEVICE void WalkSamples() {
+    for (int bin = warp(); bin < problem_.bins() && has_channels(); bin += kBoxWarps) {
+      const int row = bin / problem_.crop_width, column = bin % problem_.crop_width;
+      slopes_.AddBinOf(shared_.grid, problem_, row, column, ReaderOf(row, column));
+    }
+  }
+
+  const DeviceRegions& regions_;
+  const RegionProblem& problem_;
+  const AlignSettings& settings_;
+  Shared& shared_;
+  BoxSlopes<Real> slopes_{};
+};
 
 template <typename T, typename Grid>
 __global__ void __launch_bounds__(kBoxThreads, 1)
-    BoxGradientKernel(const __grid_constant__ DeviceRegions regions, AlignSettings settings) {
-  using Real = RealFor<T>;
-  __shared__ BoxSlopes<Real> parts[kBoxThreads];
-  const Region<Real> region = regions.Locate<Real>(blockIdx.x);
-  const bool usable = region.verdict == Verdict::kUsable;
-  parts[threadIdx.x] =
-      usable ? ThreadSlopes<T, Grid>(regions, region, settings) : BoxSlopes<Real>{};
-  __syncthreads();
-  if (threadIdx.x != 0) return;
-  BoxSlopes<Real> total{};
-  for (const BoxSlopes<Real>& part : parts) total.Add(part);
-  total.Write(regions.problem, blockIdx.x, regions.levels()[usable ? region.level : 0]);
+    BoxGradientKernel(const __grid_constant__ DeviceRegions regions, AlignSettings settings,
+                      Patches patches) {
+  __shared__ typename BoxBlock<T, Grid>::Shared shared;
+  BoxBlock<T, Grid>(regions, settings, shared).Run(patches);
 }
 
 }  // namespace tf_roi::cuda

@@ -30,7 +30,7 @@ struct Launcher {
   Status Means() const {
     if (pass == Pass::kBoxes) {
       return Launch(context, BoxGradientKernel<T, Grid>, regions.problem.boxes.count, kBoxThreads,
-                    regions, settings);
+                    regions, settings, Patches::Of(regions.problem, kPatchSide, kPatchSide));
     }
     if constexpr (std::is_same_v<Grid, RotatedGrid<RealFor<T>>>) {
       return pass == Pass::kBackward ? Gradient<RotatedAverageGradient<T, kWidth>>()
