@@ -51,6 +51,7 @@ struct Block {
   int64_t slowest_warp;    // Since the last barrier.
   int64_t chain_at_fence;  // At the barrier that followed it.
   int64_t serial_chain;
+  int64_t fences;
   int64_t hand_overs;
   bool has_fenced;      // Since the last barrier.
   bool is_after_fence;  // With no load or store since.
@@ -105,7 +106,10 @@ void PassBarrier() {
   if (std::exchange(block.has_fenced, false)) block.chain_at_fence = block.chain;
 }
 
-void Fence() { block.has_fenced = block.is_after_fence = true; }
+void Fence() {
+  ++block.fences;
+  block.has_fenced = block.is_after_fence = true;
+}
 
 void EndBlock() {
   if (block.hand_overs > 0) {
@@ -121,8 +125,8 @@ void EndBlock() {
 // fellows share the part that is not serial.
 void EndLaunch() {
   for (const Block& own : blocks_that_hand_over) {
-    const int64_t fellows =
-        std::min<int64_t>(blocks / blocks_that_hand_over.size(), own.hand_overs);
+    const int64_t pieces = std::max<int64_t>(own.fences - own.hand_overs, 1);
+    const int64_t fellows = std::min<int64_t>(blocks / blocks_that_hand_over.size(), pieces);
     counts.chain =
         std::max(counts.chain, own.serial_chain + (own.chain - own.serial_chain) / fellows);
     counts.hand_overs = std::max(counts.hand_overs, own.hand_overs);

@@ -230,12 +230,18 @@ def cuda_cases():
     # The best candidates fade below later ones, which are let in when many boxes have been kept.
     fading = crowd(1, 600, 3, 12, max_detections=45, soft_sigma=0.05, max_per_class=20)
     fading.scores[:] = rng.uniform(0.9, 1, fading.scores.shape)
+    # Runs of chunks in which every candidate is out, before some that are kept and at the end.
+    gaps = crowd(2, 2400, 1, 200, max_detections=60, max_per_class=9, across_classes=True)
+    gaps.scores[:], gaps.labels = np.linspace(1, 0.1, 2400)[:, None], np.zeros(2400, int)
+    gaps.labels[[5, 300, 1300, 1301, 1600]] = 1
+    gaps.boxes[1, 2:] = np.where(gaps.labels[2:, None, None], gaps.boxes[1, 2:], [0, 0, 9, 9])
     cuboids = rotated.random_cuboids(rng, (2, 300, 1)), rng.random((2, 300, 1))
     wide = {"box_format": "xyzxyz", "dtype": "float64"}
     turned = rotated.random_boxes(rng, (1, 280, 1), 40), rng.random((1, 280, 2))
     limits = {"max_detections": 90, "max_per_class": 40, "across_classes": True}
     return {
         "chain": chain,
+        "empty_chunks": dataclasses.replace(gaps, ranks=(3, 2)),
         "fading": fading,
         "cuboids_hard": SuppressionCase(*cuboids, {"max_detections": 300}, **wide),
         "cuboids_soft": SuppressionCase(*cuboids, {"max_detections": 9, "soft_sigma": 0.3}, **wide),

@@ -57,7 +57,7 @@ void __stcs(T* to, T value) {
 
 // Relaxed, as on a GPU: they order nothing else.
 inline int atomicAdd(int* at, int value) { return __atomic_fetch_add(at, value, __ATOMIC_RELAXED); }
-inline void atomicOr(int* at, int value) { __atomic_fetch_or(at, value, __ATOMIC_RELAXED); }
+inline int atomicOr(int* at, int value) { return __atomic_fetch_or(at, value, __ATOMIC_RELAXED); }
 
 template <typename T, typename Replaces>
 void ReplaceIf(T* at, T value, Replaces replaces) {

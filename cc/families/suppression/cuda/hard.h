@@ -3,7 +3,8 @@
 // A block takes the next chunk, and notes in bit masks which of its candidates would suppress
 // which. Then it compares them with the kept boxes, as the blocks of earlier chunks publish those.
 // All of that runs side by side. Only the last step waits for its turn: once every earlier chunk is
-// settled, the masks say which of this chunk's candidates are kept.
+// settled, the masks say which of this chunk's candidates are kept. A chunk that has no candidate
+// left says so at once, and needs no turn.
 //
 // Chunks are handed out by a counter, and not by a block's index. So a block only ever waits for
 // blocks that are already running, however few the GPU has room for.
@@ -15,6 +16,15 @@
 namespace tf_roi::cuda {
 
 constexpr int kChunk = 256;
+
+// Larger figures need more registers than the most threads would leave them.
+template <typename Figure>
+constexpr int kHardThreads = std::is_same_v<Figure, Box<float>> ? 1024 : 512;
+
+// An image without candidates has one too, which writes its padding.
+TF_ROI_INLINE int CountChunks(int candidates) {
+  return candidates > 0 ? (candidates - 1) / kChunk + 1 : 1;
+}
 
 struct Settled {
   int chunks;
@@ -42,6 +52,7 @@ template <typename Figure>
 struct HardWorkspace {
   Labelled<Figure>* kept;  // `most_kept` for each image.
   Progress* progress;
+  volatile bool* is_empty;  // For each chunk that an image may have. They start as false.
   int most_kept;
   int blocks_of_image;
 };
@@ -52,7 +63,7 @@ class HardBlock {
   using Real = RealOf<Figure>;
   static constexpr int kWords = kChunk / kWarp;
   // Each candidate has this many threads, which share out the boxes that it is compared with.
-  static constexpr int kParts = kSelectionThreads / kChunk;
+  static constexpr int kParts = kHardThreads<Figure> / kChunk;
 
   struct Shared {
     Labelled<Figure> others[kChunk];  // The chunk's own boxes, and later some kept ones.
@@ -61,7 +72,8 @@ class HardBlock {
     unsigned of_label[kWords][kChunk];
     // What the kept boxes of earlier chunks mean for each candidate.
     int kept_of_label[kChunk];
-    int is_suppressed[kChunk];
+    int is_out[kChunk];
+    int left;  // The candidates that are not out.
     unsigned keeps[2][kWords];
     Settled settled;
     int chunk;
@@ -77,13 +89,13 @@ class HardBlock {
         threshold_(image_.iou_threshold()),
         kept_(workspace.kept + image * workspace.most_kept),
         most_kept_(workspace.most_kept),
-        progress_(workspace.progress[image]) {}
+        progress_(workspace.progress[image]),
+        is_empty_(workspace.is_empty + image * CountChunks(ranking.capacity)) {}
 
   TF_ROI_DEVICE void Run() {
     while (TakeChunk()) {
       Enter();
-      if (!FaceKeptBoxes()) return;
-      Settle();
+      if (FaceKeptBoxes()) Settle();
     }
   }
 
@@ -96,8 +108,7 @@ class HardBlock {
 
   static TF_ROI_DEVICE int candidate() { return threadIdx.x % kChunk; }
   static TF_ROI_DEVICE int part() { return threadIdx.x / kChunk; }
-  // An image without candidates has one too, which writes its padding.
-  TF_ROI_DEVICE int chunks() const { return size_ > 0 ? (size_ - 1) / kChunk + 1 : 1; }
+  TF_ROI_DEVICE int chunks() const { return CountChunks(size_); }
 
   TF_ROI_DEVICE bool TakeChunk() {
     if (threadIdx.x == 0) {
@@ -136,8 +147,9 @@ class HardBlock {
     if (part() == 0) {
       shared_.others[own] = own_;
       shared_.kept_of_label[own] = 0;
-      shared_.is_suppressed[own] = !exists;
+      shared_.is_out[own] = !exists;
     }
+    if (threadIdx.x == 0) shared_.left = Min(size_ - chunk_ * kChunk, kChunk);
     __syncthreads();
     for (int word = part(); word < kWords; word += kParts) {
       const Relations found = Compare(word * kWarp, Min(own - word * kWarp, kWarp), true);
@@ -146,30 +158,51 @@ class HardBlock {
     }
   }
 
-  // Returns once every earlier chunk is settled, or false if the image has all its detections.
-  TF_ROI_DEVICE bool FaceKeptBoxes() {
-    bool is_suppressed = false;
-    for (faced_ = 0;;) {
-      if (threadIdx.x == 0) {
-        Settled now = progress_.Read();
-        while (now.chunks < chunk_ && now.kept == faced_) now = progress_.Read();
-        __threadfence();
-        shared_.settled = now;
+  // By one thread, until more boxes are kept or the turn has come. Chunks that are known to be
+  // empty count as settled. `needed` is how many must be settled before this one, as far as is
+  // known.
+  TF_ROI_DEVICE Settled Wait(int* needed) const {
+    Settled now = progress_.Read();
+    for (; now.chunks < *needed && now.kept == faced_; now = progress_.Read()) {
+      while (now.chunks < *needed && is_empty_[*needed - 1]) --*needed;
+    }
+    __threadfence();
+    return {now.chunks < *needed ? now.chunks : Max(now.chunks, chunk_), now.kept};
+  }
+
+  // With the first `count` of the others, which are kept boxes.
+  TF_ROI_DEVICE void Face(int count, bool is_out) {
+    const int own = candidate(), end = count * (part() + 1) / kParts;
+    for (int first = count * part() / kParts; first < end; first += kWarp) {
+      const Relations found = Compare(first, Min(end - first, kWarp), !is_out);
+      if (const int more = __popc(found.of_label)) {
+        is_out |= atomicAdd(shared_.kept_of_label + own, more) + more >= problem_.max_per_class;
       }
+      is_out |= found.suppressing != 0;
+    }
+    if (is_out && !atomicOr(shared_.is_out + own, 1)) atomicAdd(&shared_.left, -1);
+  }
+
+  // Returns true when it is this chunk's turn, and false if it needs none.
+  TF_ROI_DEVICE bool FaceKeptBoxes() {
+    faced_ = 0;
+    for (int needed = chunk_;;) {
+      if (threadIdx.x == 0) shared_.settled = Wait(&needed);
       __syncthreads();
       const Settled now = shared_.settled;
-      if (now.chunks > chunk_) return false;
+      if (now.chunks > chunk_) return false;  // The image has all its detections.
       const int count = Min(now.kept - faced_, kChunk), own = candidate();
       if (part() == 0 && own < count) shared_.others[own] = kept_[faced_ + own];
+      const bool is_out = shared_.is_out[own];
       __syncthreads();
-      const int end = count * (part() + 1) / kParts;
-      for (int first = count * part() / kParts; first < end; first += kWarp) {
-        const Relations found = Compare(first, Min(end - first, kWarp), !is_suppressed);
-        if (found.of_label) atomicAdd(shared_.kept_of_label + own, __popc(found.of_label));
-        if (found.suppressing) atomicOr(shared_.is_suppressed + own, 1);
-        is_suppressed |= found.suppressing != 0;
-      }
+      Face(count, is_out);
       faced_ += count;
+      __syncthreads();
+      // The last chunk always takes its turn, to finish the image.
+      if (shared_.left == 0 && chunk_ + 1 < chunks()) {
+        if (threadIdx.x == 0) is_empty_[chunk_] = true;
+        return false;
+      }
       if (now.chunks == chunk_ && faced_ == now.kept) return true;
     }
   }
@@ -177,7 +210,7 @@ class HardBlock {
   // Whether the thread's candidate is kept, if of those before it exactly `keeps` are.
   TF_ROI_DEVICE bool IsKept(const unsigned (&keeps)[kWords]) const {
     const int own = candidate();
-    unsigned suppressing = shared_.is_suppressed[own];
+    unsigned suppressing = shared_.is_out[own];
     int of_label = shared_.kept_of_label[own];
     TF_ROI_UNROLL
     for (int word = 0; word < kWords; ++word) {
@@ -193,7 +226,6 @@ class HardBlock {
     const int own = candidate();
     unsigned keeps[kWords] = {};
     bool is_kept = false;
-    __syncthreads();
     for (unsigned turn = 0, changes = 1; changes; turn ^= 1) {
       if (part() == 0) {
         is_kept = IsKept(keeps);
@@ -234,6 +266,7 @@ class HardBlock {
   Labelled<Figure>* const kept_;
   const int most_kept_;
   Progress& progress_;
+  volatile bool* const is_empty_;
 
   int chunk_;
   uint32_t index_;  // Of the thread's candidate.
@@ -242,7 +275,7 @@ class HardBlock {
 };
 
 template <typename Figure>
-__global__ void __launch_bounds__(kSelectionThreads, 1)
+__global__ void __launch_bounds__(kHardThreads<Figure>, 1)
     HardKernel(const __grid_constant__ SuppressionProblem problem, Ranking<RealOf<Figure>> ranking,
                HardWorkspace<Figure> workspace) {
   __shared__ typename HardBlock<Figure>::Shared shared;
@@ -250,20 +283,26 @@ __global__ void __launch_bounds__(kSelectionThreads, 1)
       .Run();
 }
 
-// `progress` has zeros for each image.
+// What `SuppressHard` needs as zeros.
+inline int64_t HardZeroBytes(int64_t images, int capacity) {
+  return images * (sizeof(Progress) + CountChunks(capacity));
+}
+
 template <typename Figure>
 Status SuppressHard(const SuppressionProblem& problem, const Ranking<RealOf<Figure>>& ranking,
-                    Progress* progress, const Context& context) {
+                    void* zeros, const Context& context) {
   const int64_t images = problem.boxes.images;
   int multiprocessors;
   TF_ROI_RETURN_IF_ERROR(CountMultiprocessors(&multiprocessors));
   // Blocks that share a multiprocessor would slow the one whose turn it is.
-  const int64_t blocks = Min(multiprocessors / images, CeilDiv<int64_t>(ranking.capacity, kChunk));
-  HardWorkspace<Figure> workspace{nullptr, progress, Min(problem.max_detections, ranking.capacity),
+  const int64_t blocks = Min(multiprocessors / images, int64_t{CountChunks(ranking.capacity)});
+  Progress* progress = static_cast<Progress*>(zeros);
+  HardWorkspace<Figure> workspace{nullptr, progress, reinterpret_cast<bool*>(progress + images),
+                                  Min(problem.max_detections, ranking.capacity),
                                   Max(static_cast<int>(blocks), 1)};
   TF_ROI_RETURN_IF_ERROR(Allocate(context, images * workspace.most_kept, &workspace.kept));
-  return Launch(context, HardKernel<Figure>, images * workspace.blocks_of_image, kSelectionThreads,
-                problem, ranking, workspace);
+  return Launch(context, HardKernel<Figure>, images * workspace.blocks_of_image,
+                kHardThreads<Figure>, problem, ranking, workspace);
 }
 
 }  // namespace tf_roi::cuda

@@ -114,6 +114,12 @@ __global__ void __launch_bounds__(kFirstRun)
   }
 }
 
+// Of one image.
+inline int MostCandidates(const SuppressionProblem& problem) {
+  const int of_row = problem.best_class_only ? Min(problem.classes, 1) : problem.classes;
+  return static_cast<int>(problem.boxes.rows * of_row);
+}
+
 // `counts` has a zero for each image.
 template <typename Figure, typename Real>
 Status Rank(const SuppressionProblem& problem, const Context& context, int* counts,
@@ -121,8 +127,7 @@ Status Rank(const SuppressionProblem& problem, const Context& context, int* coun
   int most_blocks;
   TF_ROI_RETURN_IF_ERROR(CountResidentBlocks(kFirstRun, &most_blocks));
   const int64_t images = problem.boxes.images;
-  const int64_t capacity =
-      problem.boxes.rows * (problem.best_class_only ? Min(problem.classes, 1) : problem.classes);
+  const int64_t capacity = MostCandidates(problem);
   const int64_t blocks =
       Min(CeilDiv<int64_t>(capacity, kFirstRun), CeilDiv<int64_t>(most_blocks, images));
   *ranking = {nullptr, counts, static_cast<int>(capacity), static_cast<int>(blocks)};

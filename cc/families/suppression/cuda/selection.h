@@ -7,8 +7,6 @@
 
 namespace tf_roi::cuda {
 
-constexpr int kSelectionThreads = 512;
-
 template <typename Figure>
 struct alignas(16) Labelled {
   Figure box;
@@ -19,7 +17,7 @@ struct alignas(16) Labelled {
 template <typename Real>
 TF_ROI_DEVICE void Finish(const SuppressionProblem& problem, const SuppressionImage<Real>& image,
                           int count) {
-  for (int slot = count + threadIdx.x; slot < problem.max_detections; slot += kSelectionThreads) {
+  for (int slot = count + threadIdx.x; slot < problem.max_detections; slot += blockDim.x) {
     image.WritePadding(slot);
   }
   if (threadIdx.x == 0) image.WriteCount(count);

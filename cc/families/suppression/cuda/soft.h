@@ -11,6 +11,8 @@
 
 namespace tf_roi::cuda {
 
+constexpr int kSoftThreads = 512;
+
 template <typename Figure>
 struct SoftWorkspace {
   Figures<Figure> figures;
@@ -23,7 +25,7 @@ template <typename Figure>
 class SoftBlock {
  public:
   using Real = RealOf<Figure>;
-  static constexpr int kWarps = kSelectionThreads / kWarp;
+  static constexpr int kWarps = kSoftThreads / kWarp;
 
   struct Shared {
     Candidate<Real> best_of_warp[2][kWarps];  // Two take turns, which saves a barrier.
@@ -120,7 +122,7 @@ class SoftBlock {
   // The newcomers first meet the `count` boxes that have been kept.
   TF_ROI_DEVICE void LetIn(int count) {
     const unsigned place = entered_ + threadIdx.x;
-    entered_ += kSelectionThreads;
+    entered_ += kSoftThreads;
     if (place >= size_) return;
     const uint32_t index = list_[place].index;
     const Labelled<Figure> own = Read(index);
@@ -133,10 +135,10 @@ class SoftBlock {
   }
 
   TF_ROI_DEVICE void FadeAll(const Labelled<Figure>& last) {
-    const auto place_of = [](unsigned i) { return i * kSelectionThreads + threadIdx.x; };
+    const auto place_of = [](unsigned i) { return i * kSoftThreads + threadIdx.x; };
     const unsigned end = Min(entered_, size_);
     best_ = None();
-    ForEachChosen((end + kSelectionThreads - 1 - threadIdx.x) / kSelectionThreads,
+    ForEachChosen((end + kSoftThreads - 1 - threadIdx.x) / kSoftThreads,
                   [&](int i) {
                     const uint32_t index = list_[place_of(i)].index;
                     const Real score = states_[place_of(i)].score;
@@ -169,7 +171,7 @@ class SoftBlock {
 };
 
 template <typename Figure>
-__global__ void __launch_bounds__(kSelectionThreads, 1)
+__global__ void __launch_bounds__(kSoftThreads, 1)
     SoftKernel(const __grid_constant__ SuppressionProblem problem, Ranking<RealOf<Figure>> ranking,
                const __grid_constant__ SoftWorkspace<Figure> workspace) {
   __shared__ typename SoftBlock<Figure>::Shared shared;
@@ -185,7 +187,7 @@ Status SuppressSoft(const SuppressionProblem& problem, const Ranking<RealOf<Figu
   TF_ROI_RETURN_IF_ERROR(workspace.figures.Open(context, problem.format, boxes.coordinates,
                                                 boxes.images * boxes.rows * of_row));
   TF_ROI_RETURN_IF_ERROR(Allocate(context, boxes.images * workspace.most_kept, &workspace.kept));
-  return Launch(context, SoftKernel<Figure>, boxes.images, kSelectionThreads, problem, ranking,
+  return Launch(context, SoftKernel<Figure>, boxes.images, kSoftThreads, problem, ranking,
                 workspace);
 }
 
