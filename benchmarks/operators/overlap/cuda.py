@@ -29,17 +29,17 @@ def all_pairs(boxes: Array, others: Array, box_format: str, mode: str = "iou") -
     return raw_op(boxes, others, shape, box_format=box_format, pairwise=True, mode=mode)
 
 
-def _of_task(device: Device, task: OverlapTask, kind: str = "upright", mode: str = "iou") -> Op:
+def of_task(device: Device, task: OverlapTask, kind: str = "upright", mode: str = "iou") -> Op:
     boxes, others = (device.upload(box_kinds.convert(x, kind)) for x in (task.boxes, task.others))
     return all_pairs(boxes, others, box_kinds.FORMATS[kind], mode)
 
 
 def variant(device: Device, task: OverlapTask, dtype: str) -> Variant:
-    return as_variant([_of_task(device, task)])
+    return as_variant([of_task(device, task)])
 
 
 def _changed(device: Device, **changes: str) -> Op:
-    return _of_task(device, TASKS["iou_pairs"](False, 1), **changes)
+    return of_task(device, TASKS["iou_pairs"](False, 1), **changes)
 
 
 def _gradient(device: Device) -> Op:

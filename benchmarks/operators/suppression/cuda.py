@@ -37,7 +37,7 @@ def raw_op(
     return Op("NonMaxSuppression", attributes, inputs, [Array(device, *kind) for kind in kinds])
 
 
-def _of_task(device: Device, task: NmsTask, kind: str = "upright", soft_sigma: float = 0) -> Op:
+def of_task(device: Device, task: NmsTask, kind: str = "upright", soft_sigma: float = 0) -> Op:
     return raw_op(
         device.upload(box_kinds.convert(task.boxes, kind)),
         device.upload(task.scores),
@@ -50,12 +50,12 @@ def _of_task(device: Device, task: NmsTask, kind: str = "upright", soft_sigma: f
 
 
 def variant(device: Device, task: NmsTask, dtype: str) -> Variant:
-    op = _of_task(device, task)
+    op = of_task(device, task)
     return as_variant([op], 5, lambda found: task.summary_of_padded(*found[:2], found[4]))
 
 
 def _changed(name: str, **changes: Any) -> Callable[[Device], Op]:
-    return lambda device: _of_task(device, TASKS[name](False, 1), **changes)
+    return lambda device: of_task(device, TASKS[name](False, 1), **changes)
 
 
 LONE_OPS = {
