@@ -36,7 +36,7 @@ def of_op(make_op, task, **changes):
 
 
 _BOXES = RoiWorkload(1, (128, 160), (4,), 64, 30, (16, 64), 7, 2)
-_SCAN = RoiWorkload(1, (96, 96), (2,), 16, 12, (8, 24), 7, 2)
+_SCAN = RoiWorkload(1, (96, 96), (2,), 16, 60, (8, 24), 7, 2)
 _PHOTO = RoiWorkload(1, (200, 300), (1,), 3, 4, (40, 150), 56, 1)
 _HUGE_BOX = RoiWorkload(1, (256, 256), (1,), 64, 1, (250, 251), 14)
 _PROPOSALS = NmsWorkload(1, 3000, 1, False, 0.7, 0.0, 1000)
@@ -60,12 +60,12 @@ WORKLOADS = {
 }
 
 # The most launches and hand-overs, steps, longest chain, bytes, and float64 operations. Those that
-# depend on the compiler are half as much again as g++ 12 gives.
+# depend on the compiler are up to half as much again as g++ 12 gives.
 BUDGETS = {
-    "align": (3, 560_000, 4_700, 1_500_000, 840_000),
-    "rotated": (4, 800_000, 7_700, 1_500_000, 7_200_000),
-    "rotated_float16": (4, 720_000, 7_600, 770_000, 7_100_000),
-    "volume": (4, 4_500_000, 7_000, 6_300_000, 1_600_000),
+    "align": (3, 660_000, 3_100, 1_500_000, 840_000),
+    "rotated": (4, 920_000, 4_000, 1_500_000, 7_200_000),
+    "rotated_float16": (4, 860_000, 5_200, 770_000, 7_100_000),
+    "volume": (4, 11_000_000, 11_000, 10_000_000, 2_700_000),
     "sensitive": (4, 16_000_000, 3_800, 19_000_000, 3_900_000),
     "photo": (4, 400_000, 1_400, 1_500_000, 1_200_000),
     "huge_box": (1, 1_100_000, 11_000, 17_000_000, 190_000),

@@ -179,7 +179,6 @@ inline Patches ChoosePatches(const RegionProblem& problem, int64_t slabs, int lo
 template <typename Operator>
 Status LaunchCrops(const DeviceRegions& regions, const Operator& op, Pass pass,
                    const Context& context, bool in_planes = false) {
-  constexpr int kWantedBlocks = 3;  // For each multiprocessor.
   int multiprocessors;
   TF_ROI_RETURN_IF_ERROR(CountMultiprocessors(&multiprocessors));
   const int64_t packs = regions.problem.channels / Operator::kWidth;

@@ -314,12 +314,16 @@ Status LaunchGradient(const DeviceRegions& regions, const Level* levels, const O
     return Launch(context, kernel, Min(tiles * slabs, most_blocks), most_threads, regions, op, plan,
                   slabs, log_lanes);
   };
-  const int lanes = 1 << LogLanes(packs, kTileThreads / kTileSide);
-  TF_ROI_RETURN_IF_ERROR(
-      launch(GradientKernel<Operator, false>, lanes, INT64_MAX, Max(lanes * kTileSide, 2 * kWarp)));
-  if (plan.patches <= kCrowdedPatches) return {};
   int multiprocessors;
   TF_ROI_RETURN_IF_ERROR(CountMultiprocessors(&multiprocessors));
+  int lanes = 1 << LogLanes(packs, kTileThreads / kTileSide);
+  int threads = Max(lanes * kTileSide, 2 * kWarp);
+  // With few tiles, the time is that of one thread's patches. So all are shared out as if crowded.
+  if (tiles * CeilDiv<int64_t>(packs, lanes) < multiprocessors * kWantedBlocks) {
+    lanes = kCrowdedLanes, threads = kTileThreads;
+  }
+  TF_ROI_RETURN_IF_ERROR(launch(GradientKernel<Operator, false>, lanes, INT64_MAX, threads));
+  if (plan.patches <= kCrowdedPatches) return {};
   return launch(GradientKernel<Operator, true>, kCrowdedLanes, multiprocessors * kCrowdedBlocks,
                 kTileThreads);
 }

@@ -11,6 +11,9 @@ namespace tf_roi::cuda {
 // each bin. Most crops are a single patch.
 constexpr int kPatchSide = kWarp / 2;
 
+// For each multiprocessor. With fewer, the kernels cut their work more finely.
+constexpr int kWantedBlocks = 3;
+
 struct Patches {
   int height;
   int width;
