@@ -98,9 +98,9 @@ def test_removing_a_barrier_is_caught(built, path, line):
 
 def test_removing_a_bounds_check_is_caught(built):
     done = run_sanitized(built / "testing" / "libemulated_unchecked.so", "asan", "*channels_first*")
-    assert re.search("AddressSanitizer: heap-.*TransposeKernel", done.stderr, re.DOTALL), (
-        done.stderr
-    )
+    # A read far past the tensor may meet no memory at all.
+    report = "AddressSanitizer: (heap-|SEGV).*TransposeKernel"
+    assert re.search(report, done.stderr, re.DOTALL), done.stderr
 
 
 @needs_nvcc

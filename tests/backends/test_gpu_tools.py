@@ -88,7 +88,7 @@ def test_benchmark(built):
 
     def wrong(task, dtype):
         [variant] = itself(task, dtype)
-        return [tasks.Variant(variant.run, lambda run: [x + 1 for x in variant.results(run)])]
+        return [tasks.Variant(variant.run, lambda run: [2 * x + 1 for x in variant.results(run)])]
 
     found = dict(run.measure(chosen, stopwatch, itself))
     assert "tiny + backward, bfloat16" in found

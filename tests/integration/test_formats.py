@@ -1,7 +1,8 @@
 """Files that a release wrote keep opening.
 
 `python -m tests.integration.test_formats FOLDER` writes a new set. Add a folder beside the others
-when a layer or an op gains something. Never change an old one.
+when a layer or an op gains something. Never change an old one. A folder with a commit in its name
+was written before its release.
 """
 
 import sys
