@@ -33,6 +33,11 @@ constexpr bool kIsUpright = std::is_same_v<Figure, Box<RealOf<Figure>>>;
 template <typename Figure>
 constexpr bool kIsRotated = std::is_same_v<Figure, Rotated<RealOf<Figure>>>;
 
+template <typename Figure>
+constexpr int kColumnsOf = kIsUpright<Figure>   ? 4
+                           : kIsRotated<Figure> ? 5
+                                                : 6;
+
 // Calls `function` with a figure of the format's kind.
 template <typename Function>
 auto DispatchFigure(bool is_float64, BoxFormat format, Function&& function) {
@@ -55,11 +60,11 @@ TF_ROI_INLINE Rotated<Real> ReadRotated(BoxFormat format, const Real* numbers) {
   const Point reach = turn.Reach(half);
   const double across = reach.x + kSlack * (reach.x + fabs(center.x));
   const double down = reach.y + kSlack * (reach.y + fabs(center.y));
-  Box<Real> hull =
-      BoxFromCorners(static_cast<Real>(center.x - across), static_cast<Real>(center.y - down),
-                     static_cast<Real>(center.x + across), static_cast<Real>(center.y + down));
-  const bool is_usable = IsUsable(hull) && IsFinite(numbers[2]) && IsFinite(numbers[3]);
-  hull.area = is_usable ? width * height : static_cast<Real>(NAN);
+  Box<Real> hull{static_cast<Real>(center.x - across), static_cast<Real>(center.y - down),
+                 static_cast<Real>(center.x + across), static_cast<Real>(center.y + down), 0};
+  const bool is_finite = IsFinite(hull.x1) && IsFinite(hull.y1) && IsFinite(hull.x2) &&
+                         IsFinite(hull.y2) && IsFinite(numbers[2]) && IsFinite(numbers[3]);
+  hull.area = is_finite ? Bounded(width * height) : static_cast<Real>(NAN);
   return {hull, center, half, turn};
 }
 
@@ -68,7 +73,10 @@ TF_ROI_INLINE Cuboid<Real> ReadCuboid(BoxFormat format, const Real* numbers) {
   const int x = format.ColumnOf(0), z = format.ColumnOf(2);
   Cuboid<Real> cuboid{BoxFromCorners(numbers[x], numbers[1], numbers[x + 3], numbers[4]),
                       numbers[z], numbers[z + 3]};
-  if (!IsFinite(cuboid.z1) || !IsFinite(cuboid.z2)) cuboid.area = static_cast<Real>(NAN);
+  const Real volume = Bounded(cuboid.area * AtLeastZero(cuboid.z2 - cuboid.z1));
+  if (!IsFinite(cuboid.z1) || !IsFinite(cuboid.z2) || !IsFinite(volume)) {
+    cuboid.area = static_cast<Real>(NAN);
+  }
   if (cuboid.z2 <= cuboid.z1 && IsUsable(cuboid)) cuboid.area = 0;
   return cuboid;
 }
@@ -82,6 +90,23 @@ TF_ROI_INLINE Figure ReadFigure(BoxFormat format, const Real* numbers) {
   } else {
     return ReadCuboid(format, numbers);
   }
+}
+
+// Where a figure lies along z. All that lie in the plane have the same.
+template <typename Real>
+struct Depth {
+  Real z1, z2;
+};
+
+template <typename Figure, typename Real = RealOf<Figure>>
+TF_ROI_INLINE Depth<Real> DepthOf(const Figure& figure) {
+  if constexpr (std::is_same_v<Figure, Cuboid<Real>>) return {figure.z1, figure.z2};
+  return {0, 1};
+}
+
+template <typename Real>
+TF_ROI_INLINE Depth<Real> Cover(Depth<Real> a, Depth<Real> b) {
+  return {Min(a.z1, b.z1), Max(a.z2, b.z2)};
 }
 
 // The area or the volume.

@@ -13,7 +13,7 @@ namespace tf_roi {
 template <typename Value>
 struct Box {
   Value x1, y1, x2, y2;
-  Value area;  // 0 if it is inverted, and NaN if an edge is not finite.
+  Value area;  // 0 if it is inverted, and NaN if an edge is not finite or it is too large.
 };
 
 // NaN stays.
@@ -28,10 +28,17 @@ TF_ROI_INLINE Value Ratio(Value dividend, Value divisor) {
   return divisor == 0 ? Value{} : dividend / divisor;
 }
 
+// NaN for an area or volume so large that a union could overflow, which would give an IoU of 0.
+template <typename Value>
+TF_ROI_INLINE Value Bounded(Value size) {
+  const Value twice = size + size;
+  return size + (twice - twice);
+}
+
 template <typename Value>
 TF_ROI_INLINE Box<Value> BoxFromCorners(Value x1, Value y1, Value x2, Value y2) {
   const Value nan_unless_finite = ((x1 - x1) + (y1 - y1)) + ((x2 - x2) + (y2 - y2));
-  return {x1, y1, x2, y2, AtLeastZero(x2 - x1) * AtLeastZero(y2 - y1) + nan_unless_finite};
+  return {x1, y1, x2, y2, Bounded(AtLeastZero(x2 - x1) * AtLeastZero(y2 - y1)) + nan_unless_finite};
 }
 
 template <typename Value>

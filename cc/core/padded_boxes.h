@@ -47,7 +47,7 @@ std::string ShowBox(const Real* box, int columns) {
 template <typename Real, typename... Place>
 Status NotFinite(const Real* box, int columns, const Place&... place) {
   return Error(Status::kBadData, place..., " is ", ShowBox(box, columns),
-               ", but its edges must be finite");
+               ", but its edges must be finite, and so must twice its area");
 }
 
 }  // namespace tf_roi

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 
 import numpy as np
 
@@ -129,6 +130,22 @@ def _other_kind(seed):
     )
 
 
+def _gradients_of_every_kind():
+    """Each has a kernel of its own on a GPU. The long lists take several tasks on a CPU."""
+    rng = np.random.default_rng(1)
+    kinds = [
+        ("xyxy", random_boxes, "ciou"),
+        ("center_xywhr_rad_cw", rotated.random_boxes, "iou"),
+        ("zyxzyx", rotated.random_cuboids, "giou"),
+    ]
+    for (box_format, draw, mode), dtype, pairwise in itertools.product(
+        kinds, ("float32", "float64"), (False, True)
+    ):
+        boxes, others = draw(rng, (2, 3) if pairwise else (2, 140)), draw(rng, (140,)) + 1 / 16
+        name = f"long_{box_format}_{dtype}_{'pairwise' if pairwise else 'rows'}"
+        yield name, OverlapCase(boxes, others, mode, pairwise, box_format, dtype, has_gradient=True)
+
+
 def _odd_figures():
     turned = [
         [2, 2, 4, 2, 30],
@@ -170,7 +187,7 @@ def cases():
     return (
         {f"random_{seed}": _random(seed) for seed in range(55)}
         | {f"degenerate_{mode}": OverlapCase(odd, odd, mode) for mode in MODES}
-        | dict([*map(_other_kind, range(15)), *_odd_figures()])
+        | dict([*map(_other_kind, range(15)), *_odd_figures(), *_gradients_of_every_kind()])
         | {
             "long_rows": OverlapCase(few, many, "giou", has_gradient=True),
             "long_columns": OverlapCase(many, few, "ciou", has_gradient=True),

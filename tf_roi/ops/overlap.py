@@ -62,35 +62,25 @@ def box_iou(
 
 def _settings(op: tf.Operation) -> dict[str, Any]:
     get_attr = _tf_private.attribute_reader(op)
-    return {name: tf.compat.as_str(get_attr(name)) for name in ("box_format", "mode")}
+    names = {name: tf.compat.as_str(get_attr(name)) for name in ("box_format", "mode")}
+    return names | {"pairwise": bool(get_attr("pairwise"))}
 
 
 @tf.RegisterGradient("TfRoi>BoxIou")
 def _box_iou_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor]:
-    gradient = tf.convert_to_tensor(gradient)
-    settings, pairwise = _settings(op), op.get_attr("pairwise")
-    columns = columns_of(settings["box_format"])
-    if pairwise and columns == 4:
-        found = raw_ops.tf_roi_box_iou_grad(*op.inputs, gradient, **settings)
-        return list(map(gradients.sum_to, found, op.inputs))
-    pairs = tf.stack([gradient] * columns, -1)  # For its shape.
-    # As in the kernel. In float32, nearly parallel edges would cross anywhere.
-    real = tf.float64 if is_rotated(settings["box_format"]) else gradient.dtype
-
-    def measure(*inputs: tf.Tensor) -> tf.Tensor:
-        lists = stock.paired(*inputs) if pairwise else inputs
-        spread = (gradients.spread(tf.cast(x, real), pairs) for x in lists)
-        return tf.cast(stock.measure(*spread, **settings), gradient.dtype)
-
-    return gradients.pull_back(measure, op.inputs, gradient)
+    found = raw_ops.tf_roi_box_iou_grad(*op.inputs, gradient, **_settings(op))
+    return list(map(gradients.sum_to, found, op.inputs))
 
 
 @tf.RegisterGradient("TfRoi>BoxIouGrad")
 def _box_iou_grad_gradient(op: tf.Operation, *upstream: tf.Tensor) -> list[tf.Tensor]:
     """Second derivatives are rare, so they come from the stock form."""
+    settings, given = _settings(op), op.inputs[0].dtype
+    # As in the kernel. In float32, nearly parallel edges would cross anywhere.
+    real = tf.float64 if is_rotated(settings["box_format"]) else given
 
     def measure(*lists: tf.Tensor) -> tf.Tensor:
-        return stock.box_iou(*lists, pairwise=True, **_settings(op))
+        return tf.cast(stock.box_iou(*(tf.cast(x, real) for x in lists), **settings), given)
 
     def first_order(*inputs: tf.Tensor) -> list[tf.Tensor]:
         shapes = map(tf.shape, op.outputs)

@@ -34,7 +34,7 @@ def ratio(dividend: tf.Tensor, divisor: tf.Tensor) -> tf.Tensor:
 
 @dataclasses.dataclass
 class Figure:
-    size: tf.Tensor  # Its area or volume: 0 if it is inverted, and NaN if a number is not finite.
+    size: tf.Tensor  # Its area or volume: 0 if it is inverted, and NaN if it is not usable.
 
     def __iter__(self) -> Iterator[tf.Tensor]:
         return iter(vars(self).values())
@@ -85,11 +85,16 @@ class Rotated(Figure):
     cos: tf.Tensor
     sin: tf.Tensor
 
-    def intersection(self, other: Any, least: Pick, most: Pick) -> tf.Tensor:
-        own, half = (self.half_width, self.half_height), (other.half_width, other.half_height)
+    def seen_from(self, other: "Rotated") -> tuple[Point, Rotation]:
+        """Its centre and its turn, in the frame of `other`."""
         frame = Rotation(other.cos, other.sin)
         center = frame.to_own_frame(self.x - other.x, self.y - other.y)
-        turn = Rotation(self.cos, self.sin).minus(frame)
+        return center, Rotation(self.cos, self.sin).minus(frame)
+
+    def intersection(self, other: Any, least: Pick, most: Pick) -> tf.Tensor:
+        """For its value alone. `rotated_slopes` has its derivatives."""
+        own, half = (self.half_width, self.half_height), (other.half_width, other.half_height)
+        center, turn = self.seen_from(other)
         p, q = turn.from_own_frame(*own), turn.from_own_frame(-own[0], own[1])
         # The four edges, along a new last axis.
         starts = [
@@ -107,9 +112,7 @@ class Rotated(Figure):
         bounded = tf.where(
             is_inside[0] | is_inside[1], smaller, at_least_zero(tf.minimum(area, smaller))
         )
-        # The value of `bounded`, with the slope of `area`.
-        exact = tf.stop_gradient(bounded) + (area - tf.stop_gradient(area))
-        return tensors.choose(meet[0] & meet[1], exact, 0)
+        return tensors.choose(meet[0] & meet[1], bounded, 0)
 
 
 def _compare(view: tuple[Point, Point, Point]) -> tuple[tf.Tensor, tf.Tensor]:
@@ -125,7 +128,7 @@ def _clamped_edge_area(start: Any, end: Any, half: Any, least: Pick, most: Pick)
         return least(most(values, -half[axis]), half[axis])
 
     def crossing(point: Any, y: tf.Tensor) -> tf.Tensor:
-        """Each end is moved from itself, so that a level edge keeps its ends, and its gradient."""
+        """Each end is moved from itself, so that a level edge keeps its ends."""
         share = tf.maximum(tf.minimum(ratio(y - point[1], end[1] - start[1]), 1), -1)
         return point[0] + tensors.choose(tf.not_equal(y, point[1]), share, 0) * (end[0] - start[0])
 
@@ -136,6 +139,11 @@ def _clamped_edge_area(start: Any, end: Any, half: Any, least: Pick, most: Pick)
     return (bottom - top) * (left + right + beyond) / 2
 
 
+def _bounded(size: tf.Tensor, is_finite: tf.Tensor) -> tf.Tensor:
+    """NaN too for a size so large that a union could overflow."""
+    return tensors.choose(is_finite & tensors.is_finite(size + size), size, math.nan)
+
+
 def read_boxes(numbers: tf.Tensor, box_format: str, sorts_corners: bool = False) -> Figure:
     columns, count = tf.unstack(numbers, columns_of(box_format), axis=-1), axes_of(box_format)
     axes = [to_interval(columns[i], columns[i + count], box_format)[:2] for i in range(count)]
@@ -144,11 +152,11 @@ def read_boxes(numbers: tf.Tensor, box_format: str, sorts_corners: bool = False)
     is_finite = functools.reduce(tf.logical_and, map(tensors.is_finite, checked))
     if is_rotated(box_format):
         x, y, width, height, angle = columns
-        size = tensors.choose(is_finite, _area(width, height), math.nan)
+        size = _bounded(_area(width, height), is_finite)
         halves = at_least_zero(width) / 2, at_least_zero(height) / 2
         return Rotated(size, x, y, *halves, *Rotation.of(angle, box_format))
     if sorts_corners:
         axes = [[tf.minimum(*axis), tf.maximum(*axis)] for axis in axes]
     size = functools.reduce(_area, (high - low for low, high in axes))
     edges = (edge for axis in axes for edge in axis)
-    return (Box if count == 2 else Cuboid)(tensors.choose(is_finite, size, math.nan), *edges)
+    return (Box if count == 2 else Cuboid)(_bounded(size, is_finite), *edges)

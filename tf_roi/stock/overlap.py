@@ -5,8 +5,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_roi.stock import exact, tensors
-from tf_roi.stock.figures import Box, Figure, Pick, at_least_zero, ratio, read_boxes
+from tf_roi.stock import exact, rotated_slopes, tensors
+from tf_roi.stock.figures import Box, Figure, Pick, Rotated, at_least_zero, ratio, read_boxes
 
 _EPSILON = 1e-7
 
@@ -16,9 +16,13 @@ def _evenly(pick: Pick) -> Pick:
     return lambda a, b: pick(a, b) / 2 + pick(b, a) / 2
 
 
-def iou(a: Figure, b: Figure, least: Pick = tf.minimum, most: Pick = tf.maximum) -> tf.Tensor:
-    shared = a.intersection(b, least, most)
+def _iou_of(shared: tf.Tensor, a: Figure, b: Figure) -> tf.Tensor:
     return ratio(shared, a.size + b.size - shared)
+
+
+def iou(a: Figure, b: Figure) -> tf.Tensor:
+    """For where no gradient is taken."""
+    return _iou_of(a.intersection(b, tf.minimum, tf.maximum), a, b)
 
 
 def _aspect_angle(box: Box) -> tf.Tensor:
@@ -28,13 +32,16 @@ def _aspect_angle(box: Box) -> tf.Tensor:
 
 
 def measure(boxes: tf.Tensor, others: tf.Tensor, *, box_format: str, mode: str) -> tf.Tensor:
-    """Of boxes that broadcast against each other. The gradient of the kernel comes from here."""
+    """Of boxes that broadcast against each other."""
     a, b = read_boxes(boxes, box_format), read_boxes(others, box_format)
     least, most = _evenly(tf.minimum), _evenly(tf.maximum)
-    shared = a.intersection(b, least, most)
+    if isinstance(a, Rotated) and isinstance(b, Rotated):
+        shared = rotated_slopes.intersection(a, b)
+    else:
+        shared = a.intersection(b, least, most)
     if mode == "ioa":
         return ratio(shared, tensors.choose(b.is_usable(), a.size, math.nan))
-    plain = iou(a, b, least, most)
+    plain = _iou_of(shared, a, b)
     if mode == "iou":
         return plain
     assert isinstance(a, Box)

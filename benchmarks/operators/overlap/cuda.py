@@ -19,8 +19,11 @@ def raw_op(boxes: Array, others: Array, shape: Shape, **arguments: Any) -> Op:
 
 
 def raw_gradient(forward: Op, upstream: Array) -> Op:
-    *leading, rows, columns = upstream.shape
-    outputs = [Array(upstream.device, [*leading, n, 4], upstream.dtype) for n in (rows, columns)]
+    shapes = [upstream.shape] * 2
+    if forward.attributes["pairwise"]:
+        shapes = [upstream.shape[:-1], (*upstream.shape[:-2], upstream.shape[-1])]
+    columns = forward.inputs[0].shape[-1]
+    outputs = [Array(upstream.device, [*x, columns], upstream.dtype) for x in shapes]
     return Op("BoxIouGrad", forward.attributes, [*forward.inputs, upstream], outputs)
 
 

@@ -38,20 +38,18 @@ class Figures {
   // `box` points into the tensor.
   TF_ROI_DEVICE Figure At(const Real* box) const {
     if constexpr (kIsRotated<Figure>) {
-      return table_[(box - decode_.numbers) / kRotatedColumns];
+      return table_[(box - decode_.numbers) / kColumnsOf<Figure>];
     } else {
       return ReadFigure<Figure>(decode_.format, box);
     }
   }
-
-  static constexpr int kRotatedColumns = 5;
 
   struct Decode {
     BoxFormat format;
     const Real* numbers;
 
     TF_ROI_DEVICE Figure operator()(int64_t box) const {
-      return ReadFigure<Figure>(format, numbers + box * kRotatedColumns);
+      return ReadFigure<Figure>(format, numbers + box * kColumnsOf<Figure>);
     }
   };
 

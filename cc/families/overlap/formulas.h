@@ -1,4 +1,4 @@
-// The measures of overlap and their derivatives, for every device.
+// The measures of overlap, for every device.
 #ifndef TF_ROI_CC_FAMILIES_OVERLAP_FORMULAS_H_
 #define TF_ROI_CC_FAMILIES_OVERLAP_FORMULAS_H_
 
@@ -45,60 +45,42 @@ TF_ROI_INLINE Value Overlap(OverlapMode mode, const Box<Value>& a, const Box<Val
   return diou - Held::Lift(weight) * mismatch;
 }
 
-// Of any figures. A rotated box has the first two modes, and a volume the first three.
+// The areas or volumes that the overlap of rotated boxes or of volumes is made of.
+template <typename Value>
+struct Sizes {
+  Value shared, first, second, hull;
+};
+
+template <typename Real>
+TF_ROI_INLINE Sizes<double> SizesOf(OverlapMode, const Rotated<Real>& a, const Rotated<Real>& b) {
+  return {Intersection(a, b), Size(a), Size(b), 0};
+}
+
+template <typename Real>
+TF_ROI_INLINE Sizes<Real> SizesOf(OverlapMode mode, const Cuboid<Real>& a, const Cuboid<Real>& b) {
+  Sizes<Real> sizes{Intersection(a, b), Size(a), Size(b), 0};
+  if (mode == OverlapMode::kGiou) {
+    sizes.hull = AtLeastZero(Max(a.x2, b.x2) - Min(a.x1, b.x1)) *
+                 AtLeastZero(Max(a.y2, b.y2) - Min(a.y1, b.y1)) *
+                 AtLeastZero(Max(a.z2, b.z2) - Min(a.z1, b.z1));
+  }
+  return sizes;
+}
+
+// A rotated box has the first two modes, and a volume the first three.
+template <typename Value>
+TF_ROI_INLINE Value OverlapOfSizes(OverlapMode mode, const Sizes<Value>& sizes) {
+  // The second term is 0, or NaN for a box that is not finite.
+  if (mode == OverlapMode::kIoa) {
+    return Ratio(sizes.shared, sizes.first + (sizes.second - sizes.second));
+  }
+  const Value both = sizes.first + sizes.second - sizes.shared, iou = Ratio(sizes.shared, both);
+  return mode == OverlapMode::kGiou ? iou - Ratio(sizes.hull - both, sizes.hull) : iou;
+}
+
 template <typename Figure, typename Real = RealOf<Figure>>
 TF_ROI_INLINE Real OverlapOfFigures(OverlapMode mode, const Figure& a, const Figure& b) {
-  if constexpr (kIsUpright<Figure>) {
-    return Overlap<Real>(mode, a, b, AspectAngle(mode, a) - AspectAngle(mode, b));
-  } else {
-    if (mode == OverlapMode::kIoa) {
-      return static_cast<Real>(Ratio(Intersection(a, b), IsUsable(b) ? Size(a) : Size(b)));
-    }
-    if constexpr (std::is_same_v<Figure, Cuboid<Real>>) {
-      if (mode == OverlapMode::kGiou) {
-        const Real hull = AtLeastZero(Max(a.x2, b.x2) - Min(a.x1, b.x1)) *
-                          AtLeastZero(Max(a.y2, b.y2) - Min(a.y1, b.y1)) *
-                          AtLeastZero(Max(a.z2, b.z2) - Min(a.z1, b.z1));
-        return Iou(a, b) - Ratio(hull - (Size(a) + Size(b) - Intersection(a, b)), hull);
-      }
-    }
-    return Iou(a, b);
-  }
-}
-
-// The derivatives of the overlap in x1, y1, x2 and y2 of one of its two boxes.
-template <typename Real, typename Value>
-TF_ROI_INLINE Dual<Value> OverlapSlopes(OverlapMode mode, bool in_first, const Box<Value>& a,
-                                        const Box<Value>& b, Value turn) {
-  const auto lift = [](const Box<Value>& box, Value seed) TF_ROI_INLINE_LAMBDA {
-    const Value o{};
-    return BoxFromCorners<Dual<Value>>({box.x1, {seed, o, o, o}}, {box.y1, {o, seed, o, o}},
-                                       {box.x2, {o, o, seed, o}}, {box.y2, {o, o, o, seed}});
-  };
-  const Value first_seed = Value{} + static_cast<Real>(in_first);
-  const Box<Dual<Value>> first = lift(a, first_seed), second = lift(b, 1 - first_seed);
-  Dual<Value> moving_turn{turn, {}};
-  if (mode == OverlapMode::kCiou) {
-    // By value. A reference to either would keep both out of a GPU's registers.
-    const Box<Dual<Value>> own = lift(in_first ? Box<Value>(a) : Box<Value>(b), Value{} + 1);
-    const Dual<Value> width = AtLeastZero(own.x2 - own.x1), height = AtLeastZero(own.y2 - own.y1);
-    const Value scale =
-        Ratio<Value>(2 * first_seed - 1, width.value * width.value + height.value * height.value);
-    moving_turn = Chain<Value>(turn, height.value * scale, width, -width.value * scale, height);
-  }
-  return Overlap<Real>(mode, first, second, moving_turn);
-}
-
-// From a gradient in x1, y1, x2 and y2 to one in a format's four numbers.
-template <typename Real>
-TF_ROI_INLINE void WriteInFormat(BoxFormat format, const Real (&edges)[4], Real* numbers) {
-  TF_ROI_UNROLL
-  for (int axis = 0; axis < 2; ++axis) {
-    const Real low = edges[axis], high = edges[axis + 2];
-    Real* own = numbers + (format.y_first ? 1 - axis : axis);
-    own[0] = format.encoding == BoxFormat::kCorners ? low : low + high;
-    own[2] = format.encoding == BoxFormat::kCenterAndSize ? (high - low) / 2 : high;
-  }
+  return static_cast<Real>(OverlapOfSizes(mode, SizesOf(mode, a, b)));
 }
 
 struct OverlapSettings {
@@ -113,14 +95,16 @@ struct OverlapProblem : OverlapSettings {
   void* result;
 };
 
-// For the pairwise form of upright boxes. Each matrix has a gradient of its own for each of its two
-// lists of boxes.
+// Each matrix of overlaps has a gradient of its own for each of its two lists of boxes. Without
+// `pairwise`, every pair is a matrix.
 struct OverlapGradientProblem : OverlapSettings {
   BoxBroadcast matrices;  // As if each list were one box.
   int64_t lengths[2];
   const void* inputs[2];
   const void* upstream;
   void* gradients[2];
+
+  TF_ROI_INLINE bool has_single_pairs() const { return lengths[0] == 1 && lengths[1] == 1; }
 
   template <typename Real>
   TF_ROI_INLINE void FindLists(int64_t matrix, const Real* (&lists)[2]) const {
@@ -136,8 +120,8 @@ struct OverlapGradientProblem : OverlapSettings {
   }
 
   template <typename Real>
-  TF_ROI_INLINE Real* GradientOf(int side, int64_t matrix) const {
-    return static_cast<Real*>(gradients[side]) + 4 * matrix * lengths[side];
+  TF_ROI_INLINE Real* GradientOf(int side, int64_t matrix, int64_t box) const {
+    return static_cast<Real*>(gradients[side]) + format.columns() * (matrix * lengths[side] + box);
   }
 };
 

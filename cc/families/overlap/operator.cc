@@ -28,7 +28,7 @@ Status ReadOverlapSettings(const Attributes& attributes, OverlapSettings* settin
   return BadSignature("mode is '", mode, "', but must be iou, ioa, giou, diou or ciou");
 }
 
-class OverlapOperator : public Operator {
+class OverlapOperatorBase : public Operator {
  public:
   Status Configure(const Attributes& attributes) override {
     TF_ROI_RETURN_IF_ERROR(attributes.Get("pairwise", &pairing_.pairwise));
@@ -36,6 +36,13 @@ class OverlapOperator : public Operator {
     return ReadOverlapSettings(attributes, &settings_);
   }
 
+ protected:
+  Pairing pairing_{{"boxes", "others"}, true};
+  OverlapSettings settings_;
+};
+
+class OverlapOperator : public OverlapOperatorBase {
+ public:
   Status Infer(const std::vector<Shape>& inputs, std::vector<Shape>* outputs) const override {
     Shape pairs;
     TF_ROI_RETURN_IF_ERROR(pairing_.Infer(inputs, &pairs));
@@ -48,47 +55,43 @@ class OverlapOperator : public Operator {
     TF_ROI_RETURN_IF_ERROR(pairing_.Plan(call.shapes, &problem.pairs));
     return RunKernel(Pass::kForward, problem, backend);
   }
-
- private:
-  Pairing pairing_{{"boxes", "others"}, true};
-  OverlapSettings settings_;
 };
 
-// Takes both lists and the matrices' gradient. Its results are not summed over what was broadcast.
-class OverlapGradientOperator : public Operator {
+// Takes both inputs and the overlaps' gradient. Its results are not summed over what was broadcast.
+class OverlapGradientOperator : public OverlapOperatorBase {
  public:
-  Status Configure(const Attributes& attributes) override {
-    TF_ROI_RETURN_IF_ERROR(ReadOverlapSettings(attributes, &settings_));
-    return RequireUpright(settings_.format, "this op");
-  }
-
   Status Infer(const std::vector<Shape>& inputs, std::vector<Shape>* outputs) const override {
     Shape pairs;
-    TF_ROI_RETURN_IF_ERROR((Pairing{{"boxes", "others"}, true}.Infer(inputs, &pairs)));
-    Shape matrices = pairs.WithEnd(1, {});
-    if (!matrices.Merge(inputs[2]) || (matrices.has_rank() && matrices.rank() < 2)) {
+    TF_ROI_RETURN_IF_ERROR(pairing_.Infer(inputs, &pairs));
+    Shape overlaps = pairs.WithEnd(1, {});
+    if (!overlaps.Merge(inputs[2]) ||
+        (pairing_.pairwise && overlaps.has_rank() && overlaps.rank() < 2)) {
       return BadSignature("the gradient has shape ", inputs[2],
-                          ", but must be shaped like the overlaps: ", matrices);
+                          ", but must be shaped like the overlaps: ", overlaps);
     }
-    *outputs = {matrices.WithEnd(1, {4}), matrices.WithEnd(2, {matrices[-1], 4})};
+    const int64_t columns = settings_.format.columns();
+    if (pairing_.pairwise) {
+      *outputs = {overlaps.WithEnd(1, {columns}), overlaps.WithEnd(2, {overlaps[-1], columns})};
+    } else {
+      outputs->assign(2, overlaps.WithEnd(0, {columns}));
+    }
     return {};
   }
 
   Status Run(const Call& call, Backend backend) const override {
-    const Shape &boxes = call.shapes[0], &others = call.shapes[1];
-    OverlapGradientProblem problem{settings_,
-                                   {},
-                                   {boxes[-2], others[-2]},
-                                   {call.inputs[0], call.inputs[1]},
-                                   call.inputs[2],
-                                   {call.outputs[0], call.outputs[1]}};
-    TF_ROI_RETURN_IF_ERROR((Pairing{{"boxes", "others"}, false}.Plan(
-        {boxes.WithEnd(2, {4}), others.WithEnd(2, {4})}, &problem.matrices)));
+    OverlapGradientProblem problem{settings_,      {},
+                                   {1, 1},         {call.inputs[0], call.inputs[1]},
+                                   call.inputs[2], {call.outputs[0], call.outputs[1]}};
+    std::vector<Shape> lists = {call.shapes[0], call.shapes[1]};
+    for (int side = 0; pairing_.pairwise && side < 2; ++side) {
+      problem.lengths[side] = lists[side][-2];
+      lists[side] = lists[side].WithEnd(2, {settings_.format.columns()});
+    }
+    Pairing row_by_row = pairing_;
+    row_by_row.pairwise = false;
+    TF_ROI_RETURN_IF_ERROR(row_by_row.Plan(lists, &problem.matrices));
     return RunKernel(Pass::kBackward, problem, backend);
   }
-
- private:
-  OverlapSettings settings_;
 };
 
 TF_ROI_REGISTER_OPERATOR("TfRoi>BoxIou", OverlapOperator());

@@ -14,9 +14,10 @@ TF_ROI_REGISTER_OP("TfRoi>BoxIou")
     .TF_ROI_OVERLAP_ARGUMENTS.Attr("pairwise: bool")
     .Output("overlaps: T");
 
-// Of the pairwise form. The results have the leading dimensions of the overlaps.
+// The results have the leading dimensions of the overlaps.
 TF_ROI_REGISTER_OP("TfRoi>BoxIouGrad")
     .TF_ROI_OVERLAP_ARGUMENTS.Input("overlaps_gradient: T")
+    .Attr("pairwise: bool = true")
     .Output("boxes_gradient: T")
     .Output("others_gradient: T");
 

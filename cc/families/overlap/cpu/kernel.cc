@@ -9,8 +9,6 @@
 namespace tf_roi::cpu {
 namespace {
 
-constexpr double kCostOfPair = 4;
-
 template <typename Figure, typename Real>
 void MeasureOneByOne(const OverlapSettings& settings, const Panel<Real>& panel, Real* result) {
   std::vector<Figure> sides[2];
@@ -66,57 +64,13 @@ void MeasureAll(const OverlapProblem& problem, const ThreadPool& pool) {
                });
 }
 
-// A task owns some boxes of one list, and sums over the whole of the other in a fixed order.
-template <typename Real>
-void Differentiate(const OverlapGradientProblem& problem, int side, const ThreadPool& pool) {
-  constexpr int64_t kOwned = 64, kMaxColumns = Panel<Real>::kMaxColumns;
-  const int64_t rows = problem.lengths[0], columns = problem.lengths[1];
-  const int64_t parts = CeilDiv(problem.lengths[side], kOwned);
-  const auto add_slopes = ActiveLoops<OverlapLoops<Real>>().add_slopes;
-  const auto run_part = [&](int64_t task) {
-    const int64_t matrix = task / parts, first = task % parts * kOwned;
-    const int64_t count = Min(kOwned, problem.lengths[side] - first);
-    const int64_t top = side == 0 ? first : 0, end = side == 0 ? columns : first + count;
-    const Real* lists[2];
-    problem.FindLists(matrix, lists);
-    Real sums[kOwned][4] = {};
-    for (int64_t left = first - top; left < end; left += kMaxColumns) {
-      const Panel<Real> panel{{lists[0] + 4 * top, lists[1] + 4 * left},
-                              {false, true},
-                              {4, 0},
-                              side == 0 ? count : rows,
-                              static_cast<int>(Min(kMaxColumns, end - left)),
-                              columns};
-      if (panel.rows == 0) break;
-      add_slopes(problem, panel, side == 0, problem.UpstreamOf<Real>(matrix) + top * columns + left,
-                 sums);
-    }
-    for (int64_t i = 0; i < count; ++i) {
-      WriteInFormat(problem.format, sums[i],
-                    problem.GradientOf<Real>(side, matrix) + 4 * (first + i));
-    }
-  };
-  ParallelRuns(pool, problem.matrices.count * parts,
-               10 * kCostOfPair * kOwned * problem.lengths[1 - side],
-               [&](int64_t task, int64_t end) {
-                 while (task < end) run_part(task++);
-               });
-}
-
 Status Run(Pass, const OverlapProblem& problem, const ThreadPool& pool) {
   DispatchFigure(problem.is_float64, problem.format,
                  [&](auto figure) { MeasureAll<decltype(figure)>(problem, pool); });
   return {};
 }
 
-Status RunGradient(Pass, const OverlapGradientProblem& problem, const ThreadPool& pool) {
-  for (const int side : {0, 1}) {
-    (problem.is_float64 ? Differentiate<double> : Differentiate<float>)(problem, side, pool);
-  }
-  return {};
-}
-
-const bool registered = RegisterKernel(Run) && RegisterKernel(RunGradient);
+const bool registered = RegisterKernel(Run);
 
 }  // namespace
 }  // namespace tf_roi::cpu

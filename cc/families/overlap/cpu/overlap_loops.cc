@@ -1,6 +1,7 @@
 #include "cc/families/overlap/cpu/overlap_loops.h"
 
 #include "cc/cpu/simd/box_vectors.h"
+#include "cc/families/overlap/slopes.h"
 
 namespace tf_roi::cpu {
 namespace {
@@ -64,8 +65,8 @@ void Measure(const OverlapSettings& settings, const Panel<Real>& panel, Real* re
 }
 
 template <typename Real>
-void AddSlopes(const OverlapSettings& settings, const Panel<Real>& panel, bool of_rows,
-               const Real* upstream, Real (*sums)[4]) {
+void AddPanelSlopes(const OverlapSettings& settings, const Panel<Real>& panel, bool of_rows,
+                    const Real* upstream, Real (*sums)[4]) {
   constexpr int kLanes = kFullLanes<Real>;
   Side<Real> own, others;
   // For the columns, each has a lane here. For a row, the first vector gathers all of them.
@@ -98,7 +99,7 @@ void AddSlopes(const OverlapSettings& settings, const Panel<Real>& panel, bool o
 template <typename Real>
 template <Isa>
 OverlapLoops<Real> OverlapLoops<Real>::For() {
-  return {Measure<Real>, AddSlopes<Real>};
+  return {Measure<Real>, AddPanelSlopes<Real>};
 }
 
 TF_ROI_INSTANTIATE_REAL_LOOPS(OverlapLoops);

@@ -7,6 +7,8 @@
 
 namespace tf_roi::cpu {
 
+constexpr double kCostOfPair = 4;  // Of upright boxes, in cycles.
+
 // Some rows of the result, and few enough columns that their boxes stay in the nearest cache.
 template <typename Real>
 struct Panel {

@@ -1,6 +1,6 @@
 #include "cc/cuda/runtime/table.h"
 #include "cc/cuda/runtime/warp.h"
-#include "cc/families/overlap/formulas.h"
+#include "cc/families/overlap/slopes.h"
 #include "cc/operator/kernel.h"
 
 namespace tf_roi::cuda {
@@ -37,7 +37,7 @@ struct Input {
   }
 
   TF_ROI_DEVICE Real AspectAngleAt(const Real* box) const {
-    return aspect_angles ? aspect_angles[(box - numbers) / 4] : 0;
+    return kIsUpright<Figure> && aspect_angles ? aspect_angles[(box - numbers) / 4] : 0;
   }
 };
 
@@ -69,28 +69,26 @@ __global__ void __launch_bounds__(kItemThreads)
 }
 
 // A block for each box of list `kSide`. It sums over the other list in a fixed order.
-template <typename Real, int kSide>
+template <typename Figure, int kSide, typename Real = RealOf<Figure>>
 __global__ void __launch_bounds__(kSumThreads)
     OverlapGradientKernel(const __grid_constant__ OverlapGradientProblem problem,
-                          Input<Box<Real>> first, Input<Box<Real>> second) {
-  __shared__ Real parts[kSumThreads / kWarp][4];
+                          Input<Figure> first, Input<Figure> second) {
+  constexpr int kColumns = kColumnsOf<Figure>;
+  __shared__ Real parts[kSumThreads / kWarp][kColumns];
   const int64_t matrix = blockIdx.x / problem.lengths[kSide];
   const int64_t own = blockIdx.x % problem.lengths[kSide];
   const Real* lists[2];
   problem.FindLists(matrix, lists);
-  Real sums[4] = {};
+  Slopes<Figure> sums = {};
   for (int64_t other = threadIdx.x; other < problem.lengths[1 - kSide]; other += kSumThreads) {
     const int64_t row = kSide == 0 ? own : other, column = kSide == 0 ? other : own;
-    const Real *a = lists[0] + 4 * row, *b = lists[1] + 4 * column;
-    const Dual<Real> overlap =
-        OverlapSlopes<Real>(problem.mode, kSide == 0, first.figures.At(a), second.figures.At(b),
-                            first.AspectAngleAt(a) - second.AspectAngleAt(b));
-    const Real weight = problem.UpstreamOf<Real>(matrix)[row * problem.lengths[1] + column];
-    TF_ROI_UNROLL
-    for (int i = 0; i < 4; ++i) sums[i] += weight * overlap.slopes[i];
+    const Real *a = lists[0] + kColumns * row, *b = lists[1] + kColumns * column;
+    AddSlopes(problem.mode, kSide == 0, first.figures.At(a), second.figures.At(b),
+              first.AspectAngleAt(a) - second.AspectAngleAt(b),
+              problem.UpstreamOf<Real>(matrix)[row * problem.lengths[1] + column], sums);
   }
   TF_ROI_UNROLL
-  for (int i = 0; i < 4; ++i) {
+  for (int i = 0; i < kColumns; ++i) {
     sums[i] = OverLanes(sums[i], [](Real a, Real b) { return a + b; });
     if (threadIdx.x % kWarp == 0) parts[threadIdx.x / kWarp][i] = sums[i];
   }
@@ -98,9 +96,20 @@ __global__ void __launch_bounds__(kSumThreads)
   if (threadIdx.x > 0) return;
   for (int warp = 1; warp < kSumThreads / kWarp; ++warp) {
     TF_ROI_UNROLL
-    for (int i = 0; i < 4; ++i) sums[i] += parts[warp][i];
+    for (int i = 0; i < kColumns; ++i) sums[i] += parts[warp][i];
   }
-  WriteInFormat(problem.format, sums, problem.GradientOf<Real>(kSide, matrix) + 4 * own);
+  WriteInFormat(problem.format, sums, problem.GradientOf<Real>(kSide, matrix, own));
+}
+
+template <typename Figure, typename Real = RealOf<Figure>>
+__global__ void __launch_bounds__(kItemThreads)
+    PairGradientKernel(const __grid_constant__ OverlapGradientProblem problem, Input<Figure> first,
+                       Input<Figure> second) {
+  if (ItemIndex() >= problem.matrices.count) return;
+  const Real* boxes[2];
+  problem.FindLists(ItemIndex(), boxes);
+  DifferentiatePair(problem, ItemIndex(), first.figures.At(boxes[0]), second.figures.At(boxes[1]),
+                    first.AspectAngleAt(boxes[0]) - second.AspectAngleAt(boxes[1]));
 }
 
 template <typename Figure>
@@ -116,15 +125,21 @@ Status LaunchOverlap(const OverlapProblem& problem, const Context& context) {
                      problem, inputs[0], inputs[1], strips);
 }
 
-template <typename Real>
+template <typename Figure>
 Status LaunchGradient(const OverlapGradientProblem& problem, const Context& context) {
-  Input<Box<Real>> inputs[2];
+  Input<Figure> inputs[2];
   for (const int side : {0, 1}) {
-    const int64_t count = (problem.matrices.LastOffset(side) / 4 + 1) * problem.lengths[side];
-    TF_ROI_RETURN_IF_ERROR(inputs[side].Open(context, problem, problem.inputs[side], count));
+    const int64_t lists = problem.matrices.LastOffset(side) / kColumnsOf<Figure> + 1;
+    TF_ROI_RETURN_IF_ERROR(
+        inputs[side].Open(context, problem, problem.inputs[side], lists * problem.lengths[side]));
+  }
+  if (problem.has_single_pairs()) {
+    return LaunchItems(context, PairGradientKernel<Figure>, problem.matrices.count, problem,
+                       inputs[0], inputs[1]);
   }
   for (const int side : {0, 1}) {
-    const auto kernel = side == 0 ? OverlapGradientKernel<Real, 0> : OverlapGradientKernel<Real, 1>;
+    const auto kernel =
+        side == 0 ? OverlapGradientKernel<Figure, 0> : OverlapGradientKernel<Figure, 1>;
     TF_ROI_RETURN_IF_ERROR(Launch(context, kernel, problem.matrices.count * problem.lengths[side],
                                   kSumThreads, problem, inputs[0], inputs[1]));
   }
@@ -140,7 +155,9 @@ Status Run(Pass, const OverlapProblem& problem, const Context& context) {
 
 Status RunGradient(Pass, const OverlapGradientProblem& problem, const Context& context) {
   if (problem.matrices.count == 0) return {};
-  return (problem.is_float64 ? LaunchGradient<double> : LaunchGradient<float>)(problem, context);
+  return DispatchFigure(problem.is_float64, problem.format, [&](auto figure) {
+    return LaunchGradient<decltype(figure)>(problem, context);
+  });
 }
 
 const bool registered = RegisterKernel(Run) && RegisterKernel(RunGradient);
