@@ -44,6 +44,14 @@ TF_ROI_INLINE void StoreBoxes(const Box<Full<Real>>& boxes, BoxColumns<Real, kCo
   StoreBits(boxes.area, to->area + at);
 }
 
+// A bit for each lane of the vector at `at` that overlaps `depth`.
+template <typename Real, int kCount>
+TF_ROI_INLINE unsigned LanesMeeting(const DepthColumns<Real, kCount>& depths, int at,
+                                    Depth<Real> depth) {
+  return LanesAbove<Real>(LoadFull(depths.z2 + at), Splat(depth.z1)) &
+         LanesAbove<Real>(Splat(depth.z2), LoadFull(depths.z1 + at));
+}
+
 }  // namespace
 }  // namespace tf_roi::cpu
 

@@ -64,6 +64,7 @@ class Matcher {
         if (!kIsUpright<Figure>) box_figures_[image * boxes.rows + row] = box;
         if (count % kGroup == 0) groups_.emplace_back();
         groups_.back().boxes.Set(count % kGroup, box);
+        groups_.back().depths.Set(count % kGroup, DepthOf(box));
         groups_.back().rows[count++ % kGroup] = row;
       }
     }
@@ -76,12 +77,14 @@ class Matcher {
     const int64_t count = FirstAnchor(problem_.anchors.images - 1) + problem_.anchors.rows;
     anchor_figures_.resize(count);
     hulls_.resize(4 * count);
+    depths_.resize(count);
     ParallelRuns(pool_, count, kCostOfFigure, [&](int64_t at, int64_t end) {
       for (; at < end; ++at) {
         const Figure& own = anchor_figures_[at] =
             ReadFigure<Figure>(problem_.format, problem_.anchors.Row<Real>(0, at));
         const Real edges[] = {IsUsable(own) ? own.x1 : own.area, own.y1, own.x2, own.y2};
         std::copy_n(edges, 4, &hulls_[4 * at]);
+        depths_[at] = DepthOf(own);
       }
     });
   }
@@ -103,7 +106,8 @@ class Matcher {
     const int64_t first = run * run_length_;
     const int64_t count = Clamp<int64_t>(problem_.anchors.RealRows(image) - first, 0, run_length_);
     if (kIsUpright<Figure>) return {problem_.format, problem_.Anchor<Real>(image, first), count};
-    return {BoxFormat{}, &hulls_[4 * (FirstAnchor(image) + first)], count};
+    const int64_t at = FirstAnchor(image) + first;
+    return {BoxFormat{}, &hulls_[4 * at], count, &depths_[at]};
   }
 
   ImageOfRun<Real> ImageOf(int64_t image, int64_t run) {
@@ -184,6 +188,7 @@ class Matcher {
   std::vector<BestInRun<Real>> best_;
   std::vector<Figure> anchor_figures_, box_figures_;  // Empty for upright boxes.
   std::vector<Real> hulls_;                           // Of those anchors, as xyxy.
+  std::vector<Depth<Real>> depths_;
   int64_t run_length_ = 0, runs_ = 0;
   std::atomic<bool> has_bad_anchor_{false};
 };

@@ -18,17 +18,21 @@ struct AnchorBlock {
     for (int i = 0; i < kVectors; ++i) {
       const Box<Full<Real>> own = anchors[i] = ReadBoxes(
           run.format, run.anchors + 4 * (first + Min(i * kLanes, count)), count - i * kLanes);
-      areas += own.area;
+      areas += run.depths ? own.x1 - own.x1
+                          : own.area;  // A hull may be too large, if its figure is not.
       left = Min(left, own.x1), top = Min(top, own.y1);
       right = Max(right, own.x2), bottom = Max(bottom, own.y2);
     }
     hull = {SmallestLane<Real>(left), SmallestLane<Real>(top), LargestLane<Real>(right),
             LargestLane<Real>(bottom), 0};
+    depth = {kInfinity<Real>, -kInfinity<Real>};
+    for (int i = 0; run.depths && i < count; ++i) depth = Cover(depth, run.depths[first + i]);
     return LaneBits(areas != areas) == 0;
   }
 
   Box<Full<Real>> anchors[kVectors];
   Box<Real> hull;
+  Depth<Real> depth;
   int64_t first;
   int count;
 };
@@ -56,9 +60,10 @@ class BlockMatches {
     unsigned near = 0;
     TF_ROI_UNROLL
     for (int at = 0; at < BoxGroup<Real>::kCount; at += kLanes) {
-      near |= LanesAbove<Real>(Intersection(SplatBox(block_.hull), LoadBoxes(group.boxes, at)),
-                               Full<Real>{})
-              << at;
+      unsigned lanes = LanesAbove<Real>(
+          Intersection(SplatBox(block_.hull), LoadBoxes(group.boxes, at)), Full<Real>{});
+      if constexpr (!kUpright) lanes &= LanesMeeting(group.depths, at, block_.depth);
+      near |= lanes << at;
     }
     ForEachBit(near, [&](int at) TF_ROI_INLINE_LAMBDA {
       const Full<Real> highest = Compare(SplatBox(group.boxes[at]), group.rows[at]);

@@ -18,6 +18,7 @@ struct BoxGroup {
   static constexpr int kCount = 16;
 
   BoxColumns<Real, kCount> boxes;
+  DepthColumns<Real, kCount> depths;
   int rows[kCount];
 };
 
@@ -35,6 +36,7 @@ struct AnchorRun {
   BoxFormat format;
   const Real* anchors;
   int64_t count;
+  const Depth<Real>* depths = nullptr;  // Null for upright boxes.
 };
 
 // An image's boxes, and its results for a run of anchors.

@@ -7,6 +7,7 @@
 #define TF_ROI_CC_FAMILIES_SUPPRESSION_CPU_KEPT_BOXES_H_
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <vector>
 
@@ -18,30 +19,37 @@ template <typename Figure, typename Real = RealOf<Figure>>
 class KeptBoxes {
  public:
   bool Suppress(const SuppressionLoops<Real>& loops, const Figure& box, Real threshold) const {
-    Leaves<Real> all = All();
-    if constexpr (!kIsUpright<Figure>) all.exact = all.exact.Between(&box, figures_.data());
-    return !leaves_.empty() && loops.suppresses(all, box, threshold);
+    return !leaves_.empty() && loops.suppresses(AllFor(box), box, threshold);
   }
 
   void Add(const SuppressionLoops<Real>& loops, const Figure& box) {
     if (!(box.area > 0 && IsFinite(box.area))) return;  // It suppresses nothing.
     if (leaves_.empty()) leaves_.emplace_back();
-    const int leaf = leaves_.size() == 1 ? 0 : loops.nearest(All(), box);
-    Put(leaf, box, static_cast<int>(figures_.size()));
+    const int leaf = leaves_.size() == 1 ? 0 : loops.nearest(AllFor(box), box);
+    Put(leaf, box, DepthOf(box), static_cast<int>(figures_.size()));
     if (!kIsUpright<Figure>) figures_.push_back(box);
     if (leaves_[leaf].size == kCapacity) Split(leaf);
   }
 
  private:
   static constexpr int kCapacity = Leaf<Real>::kCapacity, kHulls = Hulls<Real>::kCount;
+  static constexpr int kEdges = kIsUpright<Figure> ? 4 : 6;
 
-  Leaves<Real> All() const {
-    return {leaves_.data(), hulls_.data(), static_cast<int>(leaves_.size()), {}};
+  Leaves<Real> AllFor(const Figure& box) const {
+    ExactIou<Real> exact;
+    if constexpr (!kIsUpright<Figure>) exact = exact.Between(&box, figures_.data());
+    return {leaves_.data(), hulls_.data(), static_cast<int>(leaves_.size()), exact, DepthOf(box)};
   }
 
-  void Put(int number, const Box<Real>& box, int figure) {
+  static std::array<const Real*, 6> EdgesOf(const Leaf<Real>& leaf) {
+    return {leaf.boxes.x1, leaf.boxes.y1,  leaf.boxes.x2,
+            leaf.boxes.y2, leaf.depths.z1, leaf.depths.z2};
+  }
+
+  void Put(int number, const Box<Real>& box, Depth<Real> depth, int figure) {
     Leaf<Real>& leaf = leaves_[number];
     leaf.numbers[leaf.size] = figure;
+    if (!kIsUpright<Figure>) leaf.depths.Set(leaf.size, depth);
     leaf.boxes.Set(leaf.size++, box);
     if (hulls_.empty()) return;
     Hulls<Real>& hulls = hulls_[number / kHulls];
@@ -50,6 +58,7 @@ class KeptBoxes {
     hulls.around.Set(at, {Min(old.x1, box.x1), Min(old.y1, box.y1), Max(old.x2, box.x2),
                           Max(old.y2, box.y2), Max(old.area, box.area)});
     hulls.least_area[at] = Min(hulls.least_area[at], box.area);
+    if (!kIsUpright<Figure>) hulls.depths.Set(at, Cover(hulls.depths[at], depth));
   }
 
   void Split(int number) {
@@ -58,15 +67,15 @@ class KeptBoxes {
     hulls_.resize(added / kHulls + 1);
     const Leaf<Real> full = leaves_[number];
     leaves_[number] = {};
-    const Real* axes[] = {full.boxes.x1, full.boxes.y1, full.boxes.x2, full.boxes.y2};
-    Real spreads[4];
-    std::transform(axes, axes + 4, spreads, [](const Real* values) {
+    const auto axes = EdgesOf(full);
+    Real spreads[kEdges];
+    std::transform(axes.begin(), axes.begin() + kEdges, spreads, [](const Real* values) {
       Real least = values[0], most = values[0];
       for (int i = 1; i < kCapacity; ++i)
         least = Min(least, values[i]), most = Max(most, values[i]);
       return most - least;
     });
-    const Real* values = axes[std::max_element(spreads, spreads + 4) - spreads];
+    const Real* values = axes[std::max_element(spreads, spreads + kEdges) - spreads];
     int order[kCapacity];
     for (int i = 0; i < kCapacity; ++i) {
       int rank = 0;  // Counting has no branches to mispredict, as a sort would.
@@ -84,13 +93,15 @@ class KeptBoxes {
     const int at = number % kHulls;
     hulls.around.Set(at, from.boxes[*chosen]);
     hulls.least_area[at] = from.boxes.area[*chosen];
-    Real sums[4] = {};
-    for (int i = 0; i < kCapacity / 2; ++i) {
-      const Box<Real> box = from.boxes[chosen[i]];
-      Put(number, box, from.numbers[chosen[i]]);
-      sums[0] += box.x1, sums[1] += box.y1, sums[2] += box.x2, sums[3] += box.y2;
+    hulls.depths.Set(at, from.depths[*chosen]);
+    const auto axes = EdgesOf(from);
+    Real sums[kEdges] = {};
+    for (const int* i = chosen; i < chosen + kCapacity / 2; ++i) {
+      Put(number, from.boxes[*i], from.depths[*i], from.numbers[*i]);
+      for (int edge = 0; edge < kEdges; ++edge) sums[edge] += axes[edge][*i];
     }
-    for (int i = 0; i < 4; ++i) hulls.typical[i][at] = sums[i] / (kCapacity / 2);
+    for (int edge = 0; edge < kEdges; ++edge)
+      hulls.typical[edge][at] = sums[edge] / (kCapacity / 2);
   }
 
   std::vector<Leaf<Real>> leaves_;

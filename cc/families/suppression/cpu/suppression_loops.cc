@@ -74,23 +74,24 @@ TF_ROI_INLINE Real Lenient(Real threshold) {
 // The hulls and the areas bound the IoU of figures, which leaves few to be measured.
 template <typename Real>
 bool FiguresSuppress(const Leaf<Real>& leaf, const Box<Full<Real>>& box, Real threshold,
-                     const ExactIou<Real>& exact) {
+                     const Leaves<Real>& all) {
   unsigned bits = 0;
   for (int at = 0; at < Leaf<Real>::kCapacity; at += kFullLanes<Real>) {
     const Box<Full<Real>> kept = LoadBoxes(leaf.boxes, at);
     const Full<Real> shared = Min(Intersection(box, kept), Min(box.area, kept.area));
-    bits |= LanesAbove<Real>(shared, Lenient(threshold) * (box.area + kept.area - shared)) << at;
+    const Full<Real> needed = Lenient(threshold) * (box.area + kept.area - shared);
+    bits |= (LanesAbove<Real>(shared, needed) & LanesMeeting(leaf.depths, at, all.depth)) << at;
   }
   for (; bits; bits &= bits - 1) {
-    if (exact(0, leaf.numbers[__builtin_ctz(bits)]) > threshold) return true;
+    if (all.exact(0, leaf.numbers[__builtin_ctz(bits)]) > threshold) return true;
   }
   return false;
 }
 
 template <typename Real>
 TF_ROI_INLINE bool LeafSuppresses(const Leaf<Real>& leaf, const Box<Full<Real>>& box,
-                                  Real threshold, const ExactIou<Real>& exact) {
-  if (exact.measure) return FiguresSuppress(leaf, Box<Full<Real>>(box), threshold, exact);
+                                  Real threshold, const Leaves<Real>& all) {
+  if (all.exact.measure) return FiguresSuppress(leaf, Box<Full<Real>>(box), threshold, all);
   unsigned bits = 0;
   TF_ROI_UNROLL
   for (int at = 0; at < Leaf<Real>::kCapacity; at += kFullLanes<Real>) {
@@ -103,7 +104,7 @@ template <typename Real>
 bool Suppresses(const Leaves<Real>& kept, const Box<Real>& one, Real threshold) {
   constexpr int kLanes = kFullLanes<Real>, kStep = 64;
   const Box<Full<Real>> box = SplatBox(one);
-  if (kept.count == 1) return LeafSuppresses(*kept.leaves, box, threshold, kept.exact);
+  if (kept.count == 1) return LeafSuppresses(*kept.leaves, box, threshold, kept);
   const Real lenient = Lenient(threshold);
   for (int first = 0; first < kept.count; first += kStep) {
     uint64_t may_suppress = 0;
@@ -114,11 +115,13 @@ bool Suppresses(const Leaves<Real>& kept, const Box<Real>& one, Real threshold) 
       const Box<Full<Real>> around = LoadBoxes(hulls.around, at);
       const Full<Real> shared = Min(Intersection(box, around), around.area);
       const Full<Real> joint = box.area + AtLeastZero(LoadFull(hulls.least_area + at) - shared);
-      may_suppress |= uint64_t{LanesAbove<Real>(shared, lenient * joint)} << (leaf - first);
+      unsigned lanes = LanesAbove<Real>(shared, lenient * joint);
+      if (kept.exact.measure) lanes &= LanesMeeting(hulls.depths, at, kept.depth);
+      may_suppress |= uint64_t{lanes} << (leaf - first);
     }
     for (; may_suppress; may_suppress &= may_suppress - 1) {
       const Leaf<Real>& leaf = kept.leaves[first + __builtin_ctzll(may_suppress)];
-      if (LeafSuppresses(leaf, box, threshold, kept.exact)) return true;
+      if (LeafSuppresses(leaf, box, threshold, kept)) return true;
     }
   }
   return false;
@@ -126,7 +129,7 @@ bool Suppresses(const Leaves<Real>& kept, const Box<Real>& one, Real threshold) 
 
 template <typename Real>
 int Nearest(const Leaves<Real>& kept, const Box<Real>& box) {
-  const Real edges[] = {box.x1, box.y1, box.x2, box.y2};
+  const Real edges[] = {box.x1, box.y1, box.x2, box.y2, kept.depth.z1, kept.depth.z2};
   Full<Real> least = Splat(kInfinity<Real>);
   FullIndices<Real> nearest{}, numbers = LaneNumbers<Real>();
   for (int leaf = 0; leaf < kept.count; leaf += kFullLanes<Real>, numbers += kFullLanes<Real>) {
@@ -134,7 +137,8 @@ int Nearest(const Leaves<Real>& kept, const Box<Real>& box) {
     const int at = leaf % Hulls<Real>::kCount;
     Full<Real> distance{};
     TF_ROI_UNROLL
-    for (int i = 0; i < 4; ++i) {
+    for (int i = 0; i < 6; ++i) {
+      if (i == 4 && !kept.exact.measure) break;
       const Full<Real> offset = LoadFull(hulls.typical[i] + at) - edges[i];
       distance += offset * offset;
     }

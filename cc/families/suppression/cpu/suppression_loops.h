@@ -14,6 +14,7 @@ struct Leaf {
   static constexpr int kCapacity = 16;
 
   BoxColumns<Real, kCapacity> boxes;
+  DepthColumns<Real, kCapacity> depths;
   int numbers[kCapacity];  // In the order in which they were kept.
   int size;
 };
@@ -24,8 +25,9 @@ struct Hulls {
   static constexpr int kCount = 16;
 
   BoxColumns<Real, kCount> around;  // Its areas are the largest of each leaf.
+  DepthColumns<Real, kCount> depths;
   Real least_area[kCount];
-  Real typical[4][kCount];  // The edges of a box in the middle of the leaf's.
+  Real typical[6][kCount];  // The edges of a box in the middle of the leaf's.
 };
 
 template <typename Real>
@@ -34,6 +36,7 @@ struct Leaves {
   const Hulls<Real>* hulls;  // Null while there is one leaf.
   int count;
   ExactIou<Real> exact;  // Between the one candidate and the kept figures.
+  Depth<Real> depth;     // Of that candidate. Like all depths, it is read only with `exact`.
 };
 
 constexpr int kScanBatch = 4096;  // The most rows of one scan.
