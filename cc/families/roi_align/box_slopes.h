@@ -8,11 +8,11 @@
 namespace tf_roi {
 
 // A volume's bin along its rows, which run through all slices. Along the columns, only `in_slice`
-// is set.
-template <typename Real>
+// is set. A `Bin` is a MovingBin, or anything else that has its taps.
+template <typename Bin>
 struct MovingStack {
-  MovingBin<Real> slices;
-  MovingBin<Real> in_slice;
+  Bin slices;
+  Bin in_slice;
   int height;
 };
 
@@ -23,8 +23,9 @@ TF_ROI_INLINE MovingBin<Real> MovingAlong(const AlignGrid<Real>& grid, const Reg
 }
 
 template <typename Real>
-TF_ROI_INLINE MovingStack<Real> MovingAlong(const VolumeGrid<Real>& grid,
-                                            const RegionProblem& problem, bool is_row, int bin) {
+TF_ROI_INLINE MovingStack<MovingBin<Real>> MovingAlong(const VolumeGrid<Real>& grid,
+                                                       const RegionProblem& problem, bool is_row,
+                                                       int bin) {
   if (!is_row) return {{}, grid.x.Moving(bin, problem.crop_width), 0};
   const StackedAxis<Real>& stack = grid.y;
   return {stack.slices.Moving(bin / stack.row_bins, problem.crop_depth),
@@ -99,16 +100,16 @@ struct BoxSlopes {
   }
 
   // Adds `weight` times the slopes of a bin's mean. Returns that mean, if it is wanted.
-  template <typename Read>
-  TF_ROI_INLINE Real AddMean(const MovingBin<Real>& rows, const MovingBin<Real>& columns,
-                             Real weight, bool wants_mean, Read&& read) {
+  template <typename Bin, typename Read>
+  TF_ROI_INLINE Real AddMean(const Bin& rows, const Bin& columns, Real weight, bool wants_mean,
+                             Read&& read) {
     Real mean = 0;
     rows.ForEachTap([&](const MovingTap<Real>& y) {
       Real of_row = 0, by_start = 0, by_size = 0;
-      const bool needs_values = (weight != 0 && y.by_start != 0) || (wants_mean && y.weight != 0);
+      const bool needs_values = (weight != 0 && y.moves()) || (wants_mean && y.weight != 0);
       const bool needs_slopes = weight != 0 && y.weight != 0;
       columns.ForEachTap([&](const MovingTap<Real>& x) {
-        if (!(needs_values && x.weight != 0) && !(needs_slopes && x.by_start != 0)) return;
+        if (!(needs_values && x.weight != 0) && !(needs_slopes && x.moves())) return;
         const Real value = read(y.index, x.index);
         of_row += x.weight * value, by_start += x.by_start * value, by_size += x.by_size * value;
       });
@@ -120,17 +121,16 @@ struct BoxSlopes {
     return mean;
   }
 
-  template <typename Read>
-  TF_ROI_INLINE void AddBin(const MovingBin<Real>& rows, const MovingBin<Real>& columns,
-                            Read&& read) {
+  template <typename Bin, typename Read>
+  TF_ROI_INLINE void AddBin(const Bin& rows, const Bin& columns, Read&& read) {
     AddMean(rows, columns, 1, false, read);
   }
 
-  template <typename Read>
-  TF_ROI_INLINE void AddBin(const MovingStack<Real>& rows, const MovingStack<Real>& columns,
+  template <typename Bin, typename Read>
+  TF_ROI_INLINE void AddBin(const MovingStack<Bin>& rows, const MovingStack<Bin>& columns,
                             Read&& read) {
     rows.slices.ForEachTap([&](const MovingTap<Real>& z) {
-      const Real mean = AddMean(rows.in_slice, columns.in_slice, z.weight, z.by_start != 0,
+      const Real mean = AddMean(rows.in_slice, columns.in_slice, z.weight, z.moves(),
                                 [&](int y, int x) { return read(z.index * rows.height + y, x); });
       z_start += z.by_start * mean, z_size += z.by_size * mean;
     });
@@ -148,18 +148,11 @@ struct BoxSlopes {
         sample.share);
   }
 
-  // Works out the geometry too.
-  template <typename Grid, typename Read>
-  TF_ROI_INLINE void AddBinOf(const Grid& grid, const RegionProblem& problem, int row, int column,
-                              Read&& read) {
-    if constexpr (std::is_same_v<Grid, RotatedGrid<Real>>) {
-      grid.ForEachSample(row, column, grid.map(), [&](Point place, Point in_bins) {
-        AddSample(TurnedSample<Real>::Of(grid, place, in_bins), grid.map(), read);
-      });
-    } else {
-      AddBin(MovingAlong(grid, problem, true, row), MovingAlong(grid, problem, false, column),
-             read);
-    }
+  template <typename Read>
+  TF_ROI_INLINE void AddBinOf(const RotatedGrid<Real>& grid, int row, int column, Read&& read) {
+    grid.ForEachSample(row, column, grid.map(), [&](Point place, Point in_bins) {
+      AddSample(TurnedSample<Real>::Of(grid, place, in_bins), grid.map(), read);
+    });
   }
 
   template <typename Read>

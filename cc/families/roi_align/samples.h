@@ -121,6 +121,13 @@ template <typename Real>
 struct MovingTap : Tap<Real> {
   Real by_start;
   Real by_size;
+
+  TF_ROI_INLINE bool moves() const { return (by_start != 0) | (by_size != 0); }
+  TF_ROI_INLINE bool counts() const { return (this->weight != 0) | moves(); }
+
+  TF_ROI_INLINE void Add(Real more_weight, Real slope, Real fraction) {
+    this->weight += more_weight, by_start += slope, by_size += slope * fraction;
+  }
 };
 
 // A bin's samples, and how far each moves as the box grows: a fraction from 0 to 1.
@@ -136,31 +143,32 @@ struct MovingBin {
     return first_fraction + steps * fraction_step;
   }
 
-  // Of the bin's mean. A pixel may come several times.
+  // Of the bin's mean. As in `ForEachMeanTap`, each pixel comes once.
   template <typename Visit>
   TF_ROI_INLINE void ForEachTap(Visit&& visit) const {
-    const auto give = [&](int pixel, Real weight, Real slope, Real fraction) {
-      visit(MovingTap<Real>{{samples.offset + pixel, weight}, slope, slope * fraction});
-    };
+    int pixel = 0;
+    MovingTap<Real> own{}, next{};  // Gathered so far for `pixel` and `pixel + 1`.
     // An integral also gains or loses where it crosses a border, at which the surface drops to 0.
-    const int borders = samples.integrates ? 2 : 0;
+    if (samples.integrates && samples.skips_before) own.Add(0, samples.share, first_fraction);
     TF_ROI_NO_UNROLL
-    for (int term = -borders; term < 2 * samples.count; ++term) {
-      int pixel = 0;
-      Real weight = 0, slope = 0, fraction = first_fraction;
-      if (term >= 0) {
-        const int i = term / 2;
-        const Tap<Real> tap = term % 2 ? samples[i].high : samples[i].low;
-        const Real share = samples.share * samples.Extent(i);
-        pixel = tap.index, weight = share * tap.weight, fraction = Fraction(i);
-        slope = !samples.HasSlope(i) ? 0 : term % 2 ? share : -share;
-      } else if (term == -2 && samples.skips_before) {
-        slope = samples.share;
-      } else if (term == -1 && samples.skips_after) {
-        pixel = samples.length - 1, slope = -samples.share;
-        fraction += (samples.end - samples.origin) * fraction_step;
+    for (int turn = 0; turn <= samples.count; ++turn) {
+      const int i = samples.span < 0 ? samples.count - 1 - turn : turn;
+      const bool is_past = turn == samples.count;
+      const Sample<Real> sample = is_past ? Sample<Real>{{samples.length, 0}, {}} : samples[i];
+      TF_ROI_NO_UNROLL
+      for (; pixel < sample.low.index && (own.counts() || next.counts()); ++pixel) {
+        own.index = samples.offset + pixel;
+        if (own.counts()) visit(own);
+        own = next, next = {};
       }
-      if (pixel < samples.length) give(pixel, weight, slope, fraction);
+      if (is_past) return;
+      pixel = sample.low.index;
+      const Real share = samples.share * samples.Extent(i), slope = samples.HasSlope(i) ? share : 0;
+      own.Add(share * sample.low.weight, -slope, Fraction(i));
+      next.Add(share * sample.high.weight, slope, Fraction(i));
+      if (samples.integrates && samples.skips_after && turn == samples.count - 1) {
+        own.Add(0, -samples.share, first_fraction + (samples.end - samples.origin) * fraction_step);
+      }
     }
   }
 };

@@ -7,6 +7,7 @@
 #include "cc/cpu/runtime/memory.h"
 #include "cc/families/roi_align/cpu/axis_tables.h"
 #include "cc/families/roi_align/cpu/means.h"
+#include "cc/families/roi_align/cpu/moving_tables.h"
 #include "cc/families/roi_align/cpu/rotated_means.h"
 #include "cc/families/roi_align/cpu/sample_loops.h"
 #include "cc/operator/kernel.h"
@@ -111,7 +112,10 @@ class RoiAlignRun {
     RunChannelsLast(pass_, problem, pool_, [&](const RegionProblem& slab) {
       const double cost = 2 * EstimateWork(slab, footprints_) / order_.size();
       ParallelRuns(pool_, order_.size(), cost, [&](int64_t begin, int64_t end) {
-        for (int64_t i = begin; i < end; ++i) AddSlopes(slab, order_[i], &slopes[order_[i]]);
+        MovingTables<Real> tables;
+        for (int64_t i = begin; i < end; ++i) {
+          AddSlopes(slab, order_[i], tables, &slopes[order_[i]]);
+        }
       });
     });
     for (size_t box = 0; box < slopes.size(); ++box) {
@@ -119,20 +123,23 @@ class RoiAlignRun {
     }
   }
 
-  void AddSlopes(const RegionProblem& problem, int64_t box, BoxSlopes<Real>* slopes) const {
+  void AddSlopes(const RegionProblem& problem, int64_t box, MovingTables<Real>& tables,
+                 BoxSlopes<Real>* slopes) const {
     if (footprints_[box].pixels.empty()) return;
     const Grid grid = GridOf(problem, box);
     const auto map = MapPlane<const T>(problem, regions_[box].level, regions_[box].image);
     const auto crop = CropPlane<const T>(problem, problem.crops, box);
     const auto winners = CropPlane<int64_t>(problem, problem.winners, box);
+    if (settings_.is_mean()) tables.Fill(grid, problem);
     for (int row = 0; row < problem.crop_height; ++row) {
       for (int column = 0; column < problem.crop_width; ++column) {
         const T* gradient = crop.At(row, column);
         BoxSlopes<Real> own{};
         if (settings_.is_mean()) {
-          own.AddBinOf(grid, problem, row, column, [&](int y, int x) {
+          const auto read = [&](int y, int x) {
             return loops_.dot(map.At(y, x), gradient, map.channels);
-          });
+          };
+          tables.AddBin(grid, row, column, read, &own);
         } else if constexpr (kHasMaxima) {
           own = loops_.winner_slopes(map, grid.y.Moving(row, problem.crop_height),
                                      grid.x.Moving(column, problem.crop_width), gradient,

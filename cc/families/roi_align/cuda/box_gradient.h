@@ -142,7 +142,7 @@ class BoxBlock {
   TF_ROI_DEVICE void WalkSamples() {
     for (int bin = warp(); bin < problem_.bins() && has_channels(); bin += kBoxWarps) {
       const int row = bin / problem_.crop_width, column = bin % problem_.crop_width;
-      slopes_.AddBinOf(shared_.grid, problem_, row, column, ReaderOf(row, column));
+      slopes_.AddBinOf(shared_.grid, row, column, ReaderOf(row, column));
     }
   }
 
