@@ -41,16 +41,17 @@ class PasteCase(Case):
 
     @functools.cached_property
     def expected(self):
-        """The probabilities, whether each plane has a box, and the masks' gradient."""
+        """The probabilities, whether a mask reaches each pixel, and the masks' gradient."""
         leading, (height, width) = self.masks.shape[:-2], self.masks.shape[-2:]
         planes, gradient = np.zeros((*leading, *self.image_size)), np.zeros(self.masks.shape)
-        is_pasted = np.zeros((*leading, 1, 1), bool)
+        is_pasted = np.zeros(planes.shape, bool)
         for at in np.ndindex(*leading):
             x1, y1, x2, y2 = self.boxes[at]
             if x2 > x1 and y2 > y1 and (self.counts is None or at[1] < self.counts[at[0]]):
                 rows = detection.paste_weights(y1, y2, height, self.image_size[0])
                 columns = detection.paste_weights(x1, x2, width, self.image_size[1])
-                planes[at], is_pasted[at] = rows @ self.masks[at] @ columns.T, True
+                planes[at] = rows @ self.masks[at] @ columns.T
+                is_pasted[at] = np.outer(rows.any(1), columns.any(1))
                 if self.upstream is not None:
                     gradient[at] = rows.T @ self.upstream[at] @ columns
         return planes, is_pasted, gradient

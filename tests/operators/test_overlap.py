@@ -40,6 +40,31 @@ def test_gradient_is_finite_for_equal_disjoint_and_empty_boxes(mode, pairwise, f
         np.testing.assert_allclose(tape.gradient(of_equal, lists[0]), 0, atol=1e-7)
 
 
+@pytest.mark.parametrize("form", [contextlib.nullcontext, tf_roi.portable])
+@pytest.mark.parametrize(
+    ("box_format", "unit", "largest"),
+    [
+        ("xyxy", [0, 0, 1, 1], 1.3e19),
+        ("center_xywhr_deg_cw", [0, 0, 1, 1, 2e-18], 1.3e19),
+        ("xyzxyz", [0, 0, 0, 1, 1, 1], 5.5e12),
+    ],
+)
+def test_every_function_has_one_limit_on_a_box_s_size(form, box_format, unit, largest):
+    """Just past it, a union would overflow and the area would not."""
+    boxes = np.float32(np.outer([largest, largest * 1.1, largest * 1.6], unit))
+    own = {"box_format": box_format}
+    with form():
+        ious = tf_roi.box_iou(boxes, boxes, pairwise=False, **own)
+        np.testing.assert_allclose(ious, [1, np.nan, np.nan], 1e-6)
+        found = tf_roi.non_max_suppression(boxes, [1, 2, 3], 2, **own)
+        assert found.indices.numpy().tolist() == [0, -1]
+        assert tf_roi.match_boxes(boxes[:1], boxes[None, :1], thresholds=0.9, **own).states == 1
+        with contextlib.suppress(tf.errors.InvalidArgumentError):  # As on a CPU.
+            assert np.isnan(
+                tf_roi.match_boxes(boxes[1:2], boxes[None, :1], thresholds=0, **own).ious
+            )
+
+
 def test_overlap_with_keras_s_dict():
     found = tf_roi.box_iou(BOXES, {"boxes": BOXES, "labels": [3, -1, 0]}, **XYXY)
     assert_all_close(found, tf_roi.box_iou(BOXES, BOXES, **XYXY) * [1, 0, 1], 0)
@@ -57,6 +82,13 @@ def test_pasting_inverts_roi_align():
     box = [[5.3, 8.1, 33.7, 29.4]]
     mask = tf_roi.roi_align(bitmap, box, 56, **XYXY)[..., 0]
     np.testing.assert_array_equal(tf_roi.paste_masks(mask, box, (40, 50), **XYXY), bitmap[..., 0])
+
+
+@pytest.mark.parametrize("form", [contextlib.nullcontext, tf_roi.portable])
+def test_a_threshold_of_zero_sets_only_what_the_mask_reaches(form):
+    with form():
+        plane = tf_roi.paste_masks(np.full((28, 28), 6.0), [2, 2, 6, 6], 10, threshold=0, **XYXY)
+    np.testing.assert_array_equal(plane, np.pad(np.ones((4, 4), bool), (2, 4)))
 
 
 def test_pasting_ragged_masks_at_a_size_that_is_a_tensor():

@@ -11,18 +11,23 @@ from tf_roi.stock.box_format import is_y_first, to_interval
 
 def _stretch(
     planes: tf.Tensor, low: tf.Tensor, size: tf.Tensor, is_pasted: tf.Tensor, pixels: tensors.Size
-) -> tf.Tensor:
-    """[K, pixels, n] from [K, cells, n]. The box's side and `is_pasted` are [K, 1]."""
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """[K, pixels, n] from [K, cells, n]; and [K, pixels], whether the mask reaches a pixel.
+
+    The box's side and `is_pasted` are [K, 1].
+    """
     count, cells, across = tensors.sizes(planes, 3)
     length = exact.cast(cells, planes.dtype)
     centers = exact.cast(tf.range(pixels), planes.dtype)[None] + 0.5
     position = (centers - low) * length / tensors.choose(is_pasted, size, 1) - 0.5
+    is_reached = is_pasted & (position > -1) & (position < length) & (length > 0)
     # What misses the mask reads two rows of zeros before it.
-    position = tensors.choose(is_pasted & (position > -1) & (position < length), position, -2)
+    position = tensors.choose(is_reached, position, -2)
     fraction = (position - tf.floor(position))[:, :, None]
     table = tf.reshape(tf.pad(planes, [[0, 0], [2, 1], [0, 0]]), [count * (cells + 3), across])
     rows = tf.cast(tf.floor(position), tf.int32) + 2 + tf.range(count)[:, None] * (cells + 3)
-    return tf.gather(table, rows) * (1 - fraction) + tf.gather(table, rows + 1) * fraction
+    blend = tf.gather(table, rows) * (1 - fraction) + tf.gather(table, rows + 1) * fraction
+    return blend, is_reached
 
 
 def paste_masks(
@@ -60,12 +65,11 @@ def paste_masks(
         is_pasted &= tf.reshape(is_real, [count, 1])
 
     by_column = tf.transpose(tf.reshape(masks, [count, mask_height, mask_width]), [0, 2, 1])
-    wide = tf.transpose(_stretch(by_column, left, box_width, is_pasted, width), [0, 2, 1])
-    planes = _stretch(wide, top, box_height, is_pasted, height)
+    wide, across = _stretch(by_column, left, box_width, is_pasted, width)
+    planes, down = _stretch(tf.transpose(wide, [0, 2, 1]), top, box_height, is_pasted, height)
     if threshold:
-        planes = (planes >= exact.constant(float(threshold[0]), planes.dtype)) & is_pasted[
-            :, :, None
-        ]
+        passes = planes >= exact.constant(float(threshold[0]), planes.dtype)
+        planes = passes & down[:, :, None] & across[:, None, :]
     else:
         planes = tensors.choose(~is_bad[:, :, None], planes, math.nan)
     return tf.reshape(planes, [*leading, height, width])

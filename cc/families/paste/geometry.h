@@ -26,6 +26,8 @@ struct Between {
 
 template <typename Real>
 struct PasteAxis {
+  static constexpr int kOutside = -2;
+
   Interval<Real> side;
   int cells;   // Of the mask.
   int pixels;  // Of the image.
@@ -34,7 +36,7 @@ struct PasteAxis {
   TF_ROI_INLINE Between<Real> operator[](int pixel) const {
     const Real length = static_cast<Real>(cells), half = static_cast<Real>(0.5);
     const Real position = (static_cast<Real>(pixel) + half - side.low) * length / side.size - half;
-    if (!(position > -1 && position < length)) return {-2, 0};
+    if (!(position > -1 && position < length)) return {kOutside, 0};
     const int low = position < 0 ? -1 : static_cast<int>(position);
     return {low, position - static_cast<Real>(low)};
   }
@@ -48,6 +50,13 @@ struct PasteAxis {
                  to = side.low + (some.end + 0.5) * step;
     return {static_cast<int>(Clamp<double>(from - slack, 0, pixels)),
             static_cast<int>(Clamp<double>(to + slack, 0, pixels))};
+  }
+
+  // Without the pixels at either end that lie outside the mask.
+  TF_ROI_INLINE Range Trim(Range some) const {
+    while (!some.empty() && (*this)[some.begin].low == kOutside) ++some.begin;
+    while (!some.empty() && (*this)[some.end - 1].low == kOutside) --some.end;
+    return some;
   }
 };
 
@@ -100,13 +109,15 @@ struct PasteProblem : PasteSettings {
             y, x};
   }
 
-  // Holds every pixel that is not 0 or false. A threshold of 0 sets those outside the mask too.
+  // Holds every pixel that is not 0 or false.
   template <typename Real>
   TF_ROI_INLINE Rectangle Footprint(const Placement<Real>& at) const {
     if (at.kind != Placement<Real>::kPasted) return {};
-    if (has_threshold && static_cast<Real>(threshold) <= 0)
-      return {{0, image_height}, {0, image_width}};
-    const Rectangle pixels{at.y.PixelsOf({0, mask_height}), at.x.PixelsOf({0, mask_width})};
+    Rectangle pixels{at.y.PixelsOf({0, mask_height}), at.x.PixelsOf({0, mask_width})};
+    // The zeros around the mask would pass a threshold of 0.
+    if (has_threshold && static_cast<Real>(threshold) <= 0) {
+      pixels = {at.y.Trim(pixels.rows), at.x.Trim(pixels.columns)};
+    }
     return pixels.empty() ? Rectangle{} : pixels;
   }
 
