@@ -7,6 +7,7 @@
 #include "cc/core/box_format.h"
 #include "cc/core/dtype.h"
 #include "cc/core/pass.h"
+#include "cc/core/status.h"
 
 namespace tf_roi {
 
@@ -164,6 +165,20 @@ TF_ROI_INLINE Verdict FindImage(const BoxList& boxes, int64_t row, int64_t* imag
   }
   if (*image == -1) return Verdict::kPadding;
   return *image >= 0 && *image < boxes.images ? Verdict::kUsable : Verdict::kBadImage;
+}
+
+// The error for a row of flat boxes, in host memory, whose image does not exist.
+template <typename Real>
+Status BadImage(const BoxList& boxes, int64_t row) {
+  const bool is_column = boxes.batching == Batching::kIndexColumn;
+  const auto explain = [&](const char* what, auto index) {
+    return Error(Status::kBadData, what, "[", row, "] is ", index,
+                 ", but must be a whole number in [0, ", boxes.images, "), or -1 for padding",
+                 is_column ? IndexColumnAdvice(boxes.format) : "");
+  };
+  if (!is_column) return explain("box_indices", boxes.batch[row]);
+  const Real index = static_cast<const Real*>(boxes.coordinates)[row * boxes.columns()];
+  return explain("the image index in column 0 of boxes", index);
 }
 
 TF_ROI_INLINE int FinestLevel(const Level* levels, int num_levels) {

@@ -54,6 +54,9 @@ class Operator {
   virtual std::optional<CountedRows> FindCountedRows(const std::vector<Shape>& /*inputs*/) const {
     return std::nullopt;
   }
+  // Checks the counts and indices that would pass against the padded sizes. The call has the true
+  // shapes, but the padded inputs, in host memory.
+  virtual Status CheckTrueSizes(const Call& /*call*/) const { return {}; }
 };
 
 struct OperatorEntry {

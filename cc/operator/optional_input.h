@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "cc/core/padded_boxes.h"
 #include "cc/operator/operator.h"
 
 namespace tf_roi {
@@ -42,6 +43,12 @@ struct OptionalInput {
     }
     *images = wanted[0];
     return {};
+  }
+
+  // For such counts in host memory.
+  Status CheckCounts(const char* name, const Call& call, int64_t rows) const {
+    if (!position) return {};
+    return PaddedBoxes{nullptr, call.shapes[*position][0], rows, In(call)}.CheckCounts(name);
   }
 };
 

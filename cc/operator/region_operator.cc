@@ -3,6 +3,18 @@
 #include "cc/operator/map_shape.h"
 
 namespace tf_roi {
+namespace {
+
+template <typename Real>
+Status CheckImages(const BoxList& boxes) {
+  for (int64_t row = 0, image; row < boxes.count; ++row) {
+    if (FindImage<Real>(boxes, row, &image) == Verdict::kBadImage)
+      return BadImage<Real>(boxes, row);
+  }
+  return {};
+}
+
+}  // namespace
 
 Status RegionOperator::ConfigureRegions(const Attributes& attributes, RegionFamily family) {
   settings_.has_argmax = family.has_argmax;
@@ -83,6 +95,18 @@ bool RegionOperator::IsMapSide(int, const Shape& shape, int axis) const {
 std::optional<CountedRows> RegionOperator::FindCountedRows(const std::vector<Shape>& inputs) const {
   if (!boxes_per_image_.position || inputs[num_levels_].rank() != 2) return std::nullopt;
   return CountedRows{num_levels_, *boxes_per_image_.position};
+}
+
+Status RegionOperator::CheckTrueSizes(const Call& call) const {
+  RegionProblem problem;
+  std::vector<Level> levels;
+  TF_ROI_RETURN_IF_ERROR(Describe(call, &problem, &levels));
+  const BoxList& boxes = problem.boxes;
+  if (boxes.batching == Batching::kPadded) {
+    return boxes_per_image_.CheckCounts("boxes_per_image", call, call.shapes[num_levels_][1]);
+  }
+  if (boxes.batching == Batching::kCounts) return {};  // The kernel checks their sum.
+  return dtype_ == Dtype::kFloat64 ? CheckImages<double>(boxes) : CheckImages<float>(boxes);
 }
 
 Status RegionOperator::Describe(const Call& call, RegionProblem* problem,

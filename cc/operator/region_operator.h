@@ -25,6 +25,7 @@ class RegionOperator : public Operator {
   Status Infer(const std::vector<Shape>& inputs, std::vector<Shape>* outputs) const final;
   bool IsMapSide(int input, const Shape& shape, int axis) const final;
   std::optional<CountedRows> FindCountedRows(const std::vector<Shape>& inputs) const final;
+  Status CheckTrueSizes(const Call& call) const final;
 
  protected:
   BoxFormat format() const { return settings_.format; }

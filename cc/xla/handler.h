@@ -32,18 +32,18 @@ inline ffi::Error ToFfi(const Status& status) {
 }
 
 // `sizes` is in host memory.
-inline Status CheckTrueShapes(std::string_view name, const Attributes& attributes,
-                              std::vector<Shape> shapes, const std::vector<int64_t>& places,
-                              const int32_t* sizes) {
+inline Status CheckTrueShapes(std::string_view name, const Attributes& attributes, Call call,
+                              const std::vector<int64_t>& places, const int32_t* sizes) {
   for (size_t i = 0; i < places.size(); i += 2) {
-    std::vector<int64_t> dims = shapes[places[i]].dims();
+    std::vector<int64_t> dims = call.shapes[places[i]].dims();
     dims[places[i + 1]] = sizes[i / 2];
-    shapes[places[i]] = Shape(dims);
+    call.shapes[places[i]] = Shape(dims);
   }
   std::unique_ptr<Operator> op;
   std::vector<Shape> outputs;
   TF_ROI_RETURN_IF_ERROR(MakeOperator(name, attributes, &op));
-  return op->Infer(shapes, &outputs);
+  TF_ROI_RETURN_IF_ERROR(op->Infer(call.shapes, &outputs));
+  return op->CheckTrueSizes(call);
 }
 
 inline ffi::Error RunCustomCall(std::string_view op, std::string_view text,
@@ -64,22 +64,22 @@ inline ffi::Error RunCustomCall(std::string_view op, std::string_view text,
     call.shapes.push_back(shape_of(*operand));
     call.inputs.push_back(operand->untyped_data());
   }
-  if (std::vector<int64_t> places; attributes.Get(kDynamicDimsKey, &places).ok()) {
-    const auto* sizes = static_cast<const int32_t*>(call.inputs.back());
-    call.inputs.pop_back();
-    call.shapes.pop_back();
-    // A GPU's sizes cannot be read without waiting for it.
-    if (std::holds_alternative<const cpu::ThreadPool*>(backend)) {
-      const Status status = CheckTrueShapes(op, attributes, call.shapes, places, sizes);
-      if (!status.ok()) return ToFfi(status);
-    }
-  }
   std::vector<Shape> output_shapes;
   for (size_t i = 0; i < results.size(); ++i) {
     auto result = results.get<ffi::AnyBuffer>(i);
     if (result.has_error()) return result.error();
     output_shapes.push_back(shape_of(**result));
     call.outputs.push_back((*result)->untyped_data());
+  }
+  if (std::vector<int64_t> places; attributes.Get(kDynamicDimsKey, &places).ok()) {
+    const auto* sizes = static_cast<const int32_t*>(call.inputs.back());
+    call.inputs.pop_back();
+    call.shapes.pop_back();
+    // A GPU's sizes cannot be read without waiting for it.
+    if (std::holds_alternative<const cpu::ThreadPool*>(backend)) {
+      const Status status = CheckTrueShapes(op, attributes, call, places, sizes);
+      if (!status.ok()) return ToFfi(status);
+    }
   }
   return ToFfi(RunByName(op, attributes, call, output_shapes, backend));
 }

@@ -154,6 +154,37 @@ def test_a_size_that_depends_on_data_is_checked_by_its_true_value():
         crop(tf.range(5) >= 3)
 
 
+_BY_TRUE_SIZE = {
+    "indices": lambda maps, boxes, keep: tf_roi.roi_align(
+        maps[keep], boxes[0], 2, box_indices=[0, 2, 1], **XYXY
+    ),
+    "column": lambda maps, boxes, keep: tf_roi.roi_pool(maps[keep], [[2, 0, 0, 3, 3]], 2, **XYXY),
+    "crops": lambda maps, boxes, keep: tf_roi.roi_align(
+        maps[:1], boxes[0][keep][None], 2, boxes_per_image=[3], **XYXY
+    ),
+    "suppression": lambda maps, boxes, keep: tf_roi.non_max_suppression(
+        boxes[0][keep][None], boxes[0][keep][None], 2, boxes_per_image=[3], **XYXY
+    ),
+    "matching": lambda maps, boxes, keep: tf_roi.match_boxes(
+        boxes[0][keep], boxes[:1], thresholds=0.5, anchors_per_image=[3], **XYXY
+    ),
+    "paste": lambda maps, boxes, keep: tf_roi.paste_masks(
+        maps[keep][None, ..., 0], boxes[0][keep][None], 4, boxes_per_image=[3], **XYXY
+    ),
+}
+
+
+@pytest.mark.usefixtures("cpu")
+@pytest.mark.parametrize("name", _BY_TRUE_SIZE)
+def test_an_index_or_count_is_checked_against_a_true_size(name):
+    inputs, run = list(map(tf.constant, programs.inputs(images=3))), _BY_TRUE_SIZE[name]
+    program, every, some = compiled(run), tf.ones(3, bool), tf.constant([True, False, True])
+    assert_all_close(program(*inputs, every), run(*inputs, every))
+    for function in (run, program):
+        with pytest.raises(tf.errors.OpError, match=r"is [23], but must be .*\b0(,| to) 2\b"):
+            function(*inputs, some)
+
+
 @pytest.mark.parametrize("axis", [1, 2])
 def test_map_size_that_depends_on_data_is_refused(axis):
     pool = compiled(

@@ -44,17 +44,7 @@ template <typename Real>
 Status Explain(const RegionProblem& problem, int64_t row, const Region<Real>& region) {
   const BoxList& boxes = problem.boxes;
   const std::string at = Subscript(boxes, row);
-  const Real* values = static_cast<const Real*>(boxes.coordinates) + row * boxes.columns();
-  if (region.verdict == Verdict::kBadImage) {
-    const auto bad_image = [&](const auto&... what) {
-      return Bad(what..., ", but must be a whole number in [0, ", boxes.images,
-                 "), or -1 for padding",
-                 boxes.batching == Batching::kIndexColumn ? IndexColumnAdvice(boxes.format) : "");
-    };
-    return boxes.batching == Batching::kIndexColumn
-               ? bad_image("the image index in column 0 of boxes", at, " is ", values[0])
-               : bad_image("box_indices", at, " is ", boxes.batch[row]);
-  }
+  if (region.verdict == Verdict::kBadImage) return BadImage<Real>(boxes, row);
   if (region.verdict == Verdict::kBadLevel) {
     return Bad("levels", at, " is ", boxes.levels[row], ", but must be in [0, ", problem.num_levels,
                ")");

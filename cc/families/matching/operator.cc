@@ -53,6 +53,12 @@ class MatchOperator : public Operator {
     return {};
   }
 
+  Status CheckTrueSizes(const Call& call) const override {
+    TF_ROI_RETURN_IF_ERROR(
+        anchor_counts_.CheckCounts("anchors_per_image", call, call.shapes[0][-2]));
+    return box_counts_.CheckCounts("boxes_per_image", call, call.shapes[1][1]);
+  }
+
   Status Run(const Call& call, Backend backend) const override {
     const int64_t images = call.shapes[1][0];
     const int columns = settings_.format.columns();

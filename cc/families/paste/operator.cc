@@ -55,6 +55,11 @@ class PasteOperator : public Operator {
     return input == kSize || (input == kPlanes && axis >= shape.rank() - 2);
   }
 
+  Status CheckTrueSizes(const Call& call) const override {
+    if (!counts_.position) return {};
+    return counts_.CheckCounts("boxes_per_image", call, call.shapes[kBoxes][1]);
+  }
+
   Status Run(const Call& call, Backend backend) const override {
     const Shape &boxes = call.shapes[kBoxes], &mask = call.shapes[is_forward() ? kPlanes : kSize];
     const Shape& image = call.shapes[is_forward() ? kSize : kPlanes];
