@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 
 import tf_roi
-from tests.cases import suppression
+from tests.cases import rotated, suppression
 from tests.support import derivatives, helpers, keras_helpers
 from tests.support.programs import XYXY, assert_all_close
 
@@ -105,6 +105,61 @@ def test_rows_that_depend_on_data_under_xla():
         return suppress(tf.boolean_mask(boxes, keep), tf.boolean_mask(scores, keep), 50)
 
     assert_all_close(helpers.compiled(run)(tf.range(40) % 4 == 0), run(tf.range(40) % 4 == 0), 0)
+
+
+@pytest.mark.parametrize("classes", [(), (3,)])
+@pytest.mark.parametrize("sigma", [0, 0.5])
+def test_gradient_of_rows_that_depend_on_data_under_xla(classes, sigma):
+    boxes, scores = (tf.constant(x[0]) for x in random_inputs())
+    scores = scores if classes else scores[:, 0]
+
+    def run(boxes, scores, keep):
+        with tf.GradientTape() as tape:
+            tape.watch([boxes, scores])
+            found = suppress(boxes[keep], scores[keep], 9, soft_sigma=sigma)
+            loss = tf.reduce_sum(tf.sin(found.boxes)) + tf.reduce_sum(tf.sin(found.scores))
+        return list(map(tf.convert_to_tensor, tape.gradient(loss, [boxes, scores])))
+
+    program = helpers.compiled(run)
+    for keep in (tf.range(40) % 8 == 1, tf.zeros(40, bool)):
+        assert_all_close(program(boxes, scores, keep), run(boxes, scores, keep))
+
+
+@pytest.mark.parametrize("wrap", [lambda run: run, helpers.with_unknown_shapes])
+def test_a_box_gets_the_gradient_of_every_class_that_keeps_it(wrap):
+    def run(boxes, scores):
+        with tf.GradientTape() as tape:
+            tape.watch(boxes)
+            found = suppress(boxes, scores, 30, score_threshold=0)
+        return tape.gradient(found.boxes, boxes)
+
+    scores = np.float32(np.arange(13) < [[13], [0], [6], [1]])
+    found = wrap(run)(tf.zeros([4, 4]), tf.constant(scores))
+    np.testing.assert_array_equal(found, np.outer(scores.sum(1), np.ones(4)))
+
+
+@pytest.mark.usefixtures("form")
+def test_a_nan_logit_has_no_gradient():
+    logits = tf.constant([[1, np.nan, 0, np.nan]])
+    with tf.GradientTape() as tape:
+        tape.watch(logits)
+        settings = {"soft_sigma": 0.5, "from_logits": True, "boxes_per_image": [3]}
+        found = suppress([HALF_OVERLAP * 2], logits, **settings)
+    assert np.sign(tape.gradient(found.scores, logits)).tolist() == [[1, 0, 1, 0]]
+
+
+@pytest.mark.vector_loops
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_volumes_that_are_spread_along_one_axis(axis):
+    """The kept ones then go to leaves by that axis."""
+    rng = np.random.default_rng(0)
+    boxes = rotated.random_cuboids(rng, (1, 900, 1), 2)
+    boxes[..., axis::3] += rng.integers(0, 700, (1, 900, 1, 1))
+    settings = {"max_detections": 900, "iou_threshold": 0.1}
+    case = suppression.SuppressionCase(
+        boxes, rng.random((1, 900, 1)), settings, box_format="xyzxyz"
+    )
+    helpers.conforms(case)
 
 
 @pytest.mark.parametrize("check", derivatives.JOINT_CHECKS[::2])

@@ -1,4 +1,4 @@
-"""Non-maximum suppression, and its gradient."""
+"""Non-maximum suppression."""
 
 import functools
 import math
@@ -10,7 +10,7 @@ import tensorflow as tf
 
 from tf_roi import _tf_private, forms
 from tf_roi._library import raw_ops
-from tf_roi.ops import arguments, gradients, padded, ragged
+from tf_roi.ops import arguments, gradients, padded, ragged, suppression_gradient
 from tf_roi.ops.arguments import TensorLike, has_layer
 from tf_roi.settings import checks, suppression
 from tf_roi.stock import suppression as stock
@@ -130,7 +130,7 @@ def suppress(
     if not arguments.is_tensor(iou_threshold):
         iou_threshold = suppression.check_iou_threshold(iou_threshold)
     if from_logits and float(attributes["soft_sigma"]):
-        scores, from_logits = tf.sigmoid(scores), False  # It is probabilities that decay.
+        scores, from_logits = _probabilities(scores), False  # It is those that decay.
     if from_logits and score_threshold is not None:
         score_threshold = _logit(score_threshold, real)
     index_type = tf.int64 if attributes["Tindex"] == "int64" else tf.int32
@@ -157,6 +157,13 @@ def _padded_like(
 ) -> tf.Tensor:
     values = ragged.values_like(name, other, boxes)
     return boxes.with_values(tf.cast(values, dtype or values.dtype)).to_tensor(padding)
+
+
+def _probabilities(logits: tf.Tensor) -> tf.Tensor:
+    if not tf.executing_eagerly() or _tf_private.is_recorded(logits):
+        # This changes no value. A NaN is dropped, so its gradient must be 0, and not 0 times NaN.
+        logits = tf.where(tf.equal(logits, logits), logits, tf.stop_gradient(logits))
+    return tf.sigmoid(logits)
 
 
 def _make_scalar(value: float, dtype: tf.DType) -> tf.Tensor:
@@ -186,43 +193,4 @@ def _logit(probability: Any, dtype: tf.DType) -> Any:
     return float(near if float(near) <= exact else np.nextafter(near, near - 1))
 
 
-@tf.RegisterGradient("TfRoi>NonMaxSuppression")
-def _suppression_gradient(
-    op: tf.Operation, boxes_gradient: tf.Tensor, scores_gradient: tf.Tensor, *_: Any
-) -> list[tf.Tensor | None]:
-    """Each candidate is kept once at most, so its gradient needs no sum, and thus no order."""
-    boxes, scores = op.inputs[:2]
-    _, found_scores, labels, rows, counts = op.outputs
-    columns = checks.columns_of(tf.compat.as_str(op.get_attr("box_format")))
-    # Not a row's shape, which depends on ranks that may be unknown.
-    images, candidates, box_count = tf.size(counts), tf.size(scores), tf.size(boxes) // columns
-    row_count = tf.shape(boxes)[tf.rank(counts)]
-    classes = candidates // tf.maximum(images * row_count, 1)
-    slots = [images, op.get_attr("max_detections")]
-    rows, labels = (tf.cast(tf.reshape(x, slots), tf.int64) for x in (rows, labels))
-    first_rows = tf.cast(tf.range(images) * row_count, tf.int64)[:, None]
-    step = tf.cast(classes, tf.int64)
-    places = (first_rows + rows) * step + tf.minimum(labels, step - 1)
-    # Padding goes to a place before the others. XLA could not scatter into an empty tensor anyway.
-    places = (places + 1) * tf.cast(rows >= 0, tf.int64)
-
-    def scatter(values: tf.Tensor, *inner: int) -> tf.Tensor:
-        values = tf.reshape(values, [*slots, *inner])
-        return tf.math.unsorted_segment_sum(values, places, candidates + 1)[1:]
-
-    result: list[tf.Tensor | None] = [None] * len(op.inputs)
-    if _tf_private.wants_gradient(op, 0):
-        shared = [box_count, candidates // tf.maximum(box_count, 1), columns]
-        # Along the last axis, where TensorFlow's sum does not depend on the threads.
-        of_classes = tf.transpose(tf.reshape(scatter(boxes_gradient, columns), shared), [0, 2, 1])
-        result[0] = tf.reshape(tf.reduce_sum(of_classes, 2), tf.shape(boxes))
-    if _tf_private.wants_gradient(op, 1):
-        slopes = tf.reshape(scatter(scores_gradient), tf.shape(scores))
-        if float(op.get_attr("soft_sigma")):
-            decayed = tf.reshape(scatter(found_scores), tf.shape(scores))
-            has_changed = (scores > 0) & tf.not_equal(decayed, scores)
-            slopes *= tf.stop_gradient(
-                tf.where(has_changed, decayed / scores, tf.ones_like(scores))
-            )
-        result[1] = slopes
-    return result
+tf.RegisterGradient("TfRoi>NonMaxSuppression")(suppression_gradient.pull_back)

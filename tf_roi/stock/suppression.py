@@ -39,14 +39,15 @@ def _with_one_more(table: tf.Tensor, value: float = 0) -> tf.Tensor:
     return tf.concat([table, tf.fill([images, 1, *rest], tf.constant(value, table.dtype))], 1)
 
 
-def _first(is_marked: tf.Tensor, numbers: tf.Tensor, none: Any) -> tf.Tensor:
-    return tf.reduce_min(tf.where(is_marked, numbers, none), -1, keepdims=True)
-
-
-def _is_highest(is_alive: tf.Tensor, scores: tf.Tensor) -> tf.Tensor:
+def _first_highest(is_alive: tf.Tensor, scores: tf.Tensor, none: tensors.Size) -> tf.Tensor:
+    """Its place along the last axis, which stays. `none` is no less than any place."""
     # tf2onnx would make a pool of reduce_max, and a pool refuses an empty tensor.
     highest = -tf.reduce_min(tensors.choose(is_alive, -scores, math.inf), -1, keepdims=True)
-    return is_alive & (scores >= highest)
+    # In LiteRT that is never -inf, so lower scores take part too, behind all the highest.
+    places = tf.range(tensors.all_sizes("scores", scores)[-1])
+    ranks = tf.where(is_alive, tf.where(scores >= highest, places - none - 1, places), none)
+    first = tf.reduce_min(ranks, -1, keepdims=True)
+    return tf.where(first < 0, first + none + 1, first)
 
 
 def _gather_candidates(
@@ -110,7 +111,7 @@ def _choose(
 
     def keep_next(slot: tf.Tensor, *state: tf.Tensor) -> list[tf.Tensor]:
         is_alive, kept, scores, of_label = state
-        place = _first(_is_highest(is_alive, scores), places, padding)
+        place = _first_highest(is_alive, scores, padding)
         iou = overlap.iou(box, type(box)(*tf.unstack(_take(table, place), table.shape[2], axis=2)))
         shares_label = tf.equal(given.labels, _take(given.labels, place))
         is_alive &= tf.not_equal(places, place)
@@ -179,9 +180,7 @@ def non_max_suppression(
     is_bad |= ~((iou_threshold >= 0) & (iou_threshold <= 1))
     is_real = tf.equal(scores, scores)
     if best_class_only:
-        is_real = tf.equal(
-            tf.range(classes), _first(_is_highest(is_real, scores), tf.range(classes), classes)
-        )
+        is_real = tf.equal(tf.range(classes), _first_highest(is_real, scores, classes))
     for threshold in score_threshold:
         is_bad |= tf.not_equal(threshold, threshold)
         is_real &= scores > threshold
