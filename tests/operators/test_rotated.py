@@ -12,7 +12,7 @@ from tests.cases import rotated
 from tests.data import rotated_peer
 from tests.reference import boxes as formats
 from tests.reference import rotated as reference
-from tests.support import derivatives
+from tests.support import derivatives, helpers
 
 DEGREES = {"box_format": "center_xywhr_deg_ccw"}
 each_format = pytest.mark.parametrize("box_format", formats.ROTATED_FORMATS)
@@ -209,6 +209,21 @@ def test_the_box_around_any_points_is_the_smallest():
     np.testing.assert_allclose(found[:, 2] * found[:, 3], smallest, 0, 1e-9)
     grown = shapely.polygons(reference.corners(found + np.array([0, 0, 1e-6, 1e-6, 0])))
     assert shapely.covers(grown, shapely.multipoints(points)).all()
+
+
+@pytest.mark.parametrize("wrap", [lambda run: run, helpers.compiled])
+def test_rounding_does_not_choose_among_equally_small_boxes(wrap):
+    rng = np.random.default_rng(0)
+    points = reference.corners(rotated.random_boxes(rng, (2000,), 90)) + rng.normal(
+        0, 2, (2000, 4, 2)
+    )
+    points = np.float32([[[50, 16], [49, 62], [33, 64], [28, 16]], *points.round()])
+    expected = tf_roi.boxes_from_corners(points, **DEGREES)
+    run = wrap(lambda points: tf_roi.boxes_from_corners(points, **DEGREES))
+    np.testing.assert_allclose(run(points), expected, 0, 1e-3)
+    for order in ([1, 2, 3, 0], [3, 2, 1, 0]):
+        ious = tf_roi.box_iou(run(points[:, order]), expected, pairwise=False, **DEGREES)
+        assert np.min(ious[expected[:, 2] * expected[:, 3] > 0.01]) > 0.999
 
 
 def test_anchors_and_proposals():

@@ -1,8 +1,10 @@
 """From boxes to their four corners and back, in stock ops."""
 
+import functools
 import itertools
 import math
 
+import numpy as np
 import tensorflow as tf
 
 from tf_roi import forms
@@ -11,7 +13,7 @@ from tf_roi.ops.arguments import TensorLike, has_layer
 from tf_roi.settings import checks
 from tf_roi.stock import exact, rotation, tensors
 from tf_roi.stock.box_format import from_interval, is_y_first, to_interval
-from tf_roi.stock.rotation import Rotation
+from tf_roi.stock.rotation import Point, Rotation
 
 _PAIRS = list(zip(*itertools.combinations(range(4), 2), strict=True))
 
@@ -75,7 +77,8 @@ def boxes_from_corners(
 
     Returns:
         `[..., 4]`, or rotated `[..., 5]`. A rotated box's width is its side that runs most nearly
-        from the first point to the second, so this inverts `box_corners`.
+        from the first point to the second, so this inverts `box_corners`. Of equally small boxes,
+        it is the most nearly upright. A NaN among the points gives NaN.
 
     Example:
 
@@ -103,31 +106,64 @@ def boxes_from_corners(
 def _ends(values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """The least and the largest of four along the last axis, which stays."""
     a, b, c, d = tf.split(values, 4, -1)
+    # Runtimes differ on what a minimum makes of NaN.
+    are_numbers = tf.equal(a, a) & tf.equal(b, b) & tf.equal(c, c) & tf.equal(d, d)
     low, high = (pick(pick(a, b), pick(c, d)) for pick in (tf.minimum, tf.maximum))
-    return low, high
+    return tensors.choose(are_numbers, low, math.nan), tensors.choose(are_numbers, high, math.nan)
 
 
 def _smallest_rotated(x: tf.Tensor, y: tf.Tensor, box_format: str) -> tf.Tensor:
-    """One of its sides runs through two of the points, so all six directions are tried."""
     origin = x[..., :1], y[..., :1]
     x, y = x - origin[0], y - origin[1]
     run, fall = (
         tf.gather(own, _PAIRS[1], axis=-1) - tf.gather(own, _PAIRS[0], axis=-1) for own in (x, y)
     )
     run = tensors.choose(tf.not_equal(run, 0) | tf.not_equal(fall, 0), run, 1)
+    # One of the box's sides runs through two of the points.
+    lines = list(zip(*(tf.split(own, len(_PAIRS[0]), -1) for own in (run, fall)), strict=True))
+    run, fall = _turned_towards(_best_line(x, y, lines), lines[0])
+    length = tf.sqrt(run * run + fall * fall)
+    turn = Rotation(run / length, -fall / length)
+    (left, right), (top, bottom) = map(_ends, turn.to_own_frame(x, y))
+    center = turn.from_own_frame((left + right) / 2, (top + bottom) / 2)
     full = rotation.full_turn(box_format)
     unit = exact.constant(full / (2 * math.pi) * (1 if box_format.endswith("_cw") else -1), x.dtype)
-    directions = tf.atan2(fall, run) * unit
-    angles = directions[..., :1] + rotation.wrap(directions - directions[..., :1], full / 4)
-    best = None
-    for angle in tf.split(rotation.wrap(angles, full), len(_PAIRS[0]), -1):
-        turn = Rotation.of(angle, box_format)
-        (left, right), (top, bottom) = map(_ends, turn.to_own_frame(x, y))
-        center = turn.from_own_frame((left + right) / 2, (top + bottom) / 2)
-        width, height = right - left, bottom - top
-        own = tf.concat(
-            [origin[0] + center[0], origin[1] + center[1], width, height, angle, width * height], -1
-        )
-        best = own if best is None else tf.where(own[..., 5:] < best[..., 5:], own, best)
-    assert best is not None
-    return best[..., :5]
+    angle = rotation.wrap(tf.atan2(fall, run) * unit, full)
+    # Rounding would decide the sign of half a turn.
+    half_turn = exact.constant(-full / 2, x.dtype) + angle - tf.stop_gradient(angle)
+    angle = tf.where(tf.equal(fall, 0) & (run < 0), half_turn, angle)
+    width, height = right - left, bottom - top
+    box = tf.concat([origin[0] + center[0], origin[1] + center[1], width, height, angle], -1)
+    return tensors.choose(tensors.is_finite(width) & tensors.is_finite(height), box, math.nan)
+
+
+def _best_line(x: tf.Tensor, y: tf.Tensor, lines: list[Point]) -> Point:
+    """The direction of the smallest box around the points.
+
+    Several boxes often have one area, as all three around an acute triangle do. Rounding must not
+    choose among them, so the most nearly upright of those that it could confuse wins.
+    """
+    areas, tilts, squares = [], [], [run * run + fall * fall for run, fall in lines]
+    for (run, fall), square in zip(lines, squares, strict=True):
+        (left, right), (top, bottom) = map(_ends, Rotation(run, -fall).to_own_frame(x, y))
+        areas.append((right - left) / square * (bottom - top))
+        # The sine of twice the angle, from an upright that leans a little to part mirror images.
+        lean = exact.constant(2**-9, x.dtype) * (run * run - fall * fall)
+        tilts.append(tf.abs(2 * run * fall - lean) / square)
+    rounding = exact.constant(8 * np.finfo(x.dtype.as_numpy_dtype).eps, x.dtype)
+    limit = functools.reduce(tf.minimum, areas) + rounding * functools.reduce(tf.maximum, squares)
+    (best_run, best_fall), least_tilt = lines[0], tf.zeros_like(limit) + 2
+    for (run, fall), area, tilt in zip(lines, areas, tilts, strict=True):
+        wins = (area <= limit) & (tilt < least_tilt)
+        best_run, best_fall = tf.where(wins, run, best_run), tf.where(wins, fall, best_fall)
+        least_tilt = tf.where(wins, tilt, least_tilt)
+    return best_run, best_fall
+
+
+def _turned_towards(line: Point, wanted: Point) -> Point:
+    """`line`, after the quarter turns that bring it nearest to `wanted`."""
+    run, fall = line
+    along, across = Rotation(run, -fall).to_own_frame(*wanted)
+    stays = tf.abs(along) >= tf.abs(across)
+    sign = 1 - 2 * tf.cast(tf.where(stays, along, across) < 0, run.dtype)
+    return sign * tf.where(stays, run, -fall), sign * tf.where(stays, fall, run)
