@@ -1,5 +1,6 @@
 """What a new user tries works, or gets an error that says what to do."""
 
+import inspect
 import warnings
 
 import keras
@@ -20,6 +21,7 @@ LAYOUT_LAYERS = {
     "MaxUnpool": {},
     "MaskPaster": XYXY,
     "AnchorGenerator": {"strides": [1], "sizes": [1], **XYXY},
+    "BoxProposer": {"max_proposals": 1, **XYXY},
 }
 
 
@@ -119,3 +121,15 @@ def test_five_columns_that_end_in_a_score(shape, more):
     boxes = np.concatenate([BOXES, np.full((2, 3, 1), 0.9)], -1).reshape(shape)
     with pytest.raises((ValueError, tf.errors.InvalidArgumentError), match=r"a score.*an angle"):
         tf_roi.roi_align(MAPS, boxes, 2, **more, **XYXY)
+
+
+def test_autograph_leaves_every_public_function_alone():
+    """It cannot transform some of them, and would say so at length."""
+    public = [
+        getattr(module, name) for module in (tf_roi, tf_roi.compat) for name in module.__all__
+    ]
+    of_tensors = [
+        x for x in public if inspect.isfunction(x) and "name" in inspect.signature(x).parameters
+    ]
+    assert tf_roi.make_anchors in of_tensors
+    assert [x.__name__ for x in of_tensors if not hasattr(x, "autograph_info__")] == []

@@ -25,6 +25,7 @@ def _constant(name: str, value: Any) -> int:
     return checks.check_int(name, known, 1, NO_LIMIT)
 
 
+@arguments.has_layer("NonMaxSuppression")
 def combined_non_max_suppression(
     boxes: TensorLike,
     scores: TensorLike,

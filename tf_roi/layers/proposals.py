@@ -67,7 +67,7 @@ class BoxProposer(OpLayer):
 
     The arguments are those of `tf_roi.propose_boxes`. The call takes `(anchors, deltas, scores,
     image_size=None, like=None)`, and gives `Detections`. Boxes are clipped to `image_size`, or to
-    the images `like`, which are `[B, H, W, C]`.
+    the images `like`, which are in `data_format` too.
 
     Example:
 
@@ -90,13 +90,16 @@ class BoxProposer(OpLayer):
         min_size: float = 1e-3,
         from_logits: bool = False,
         variance: Sequence[float] | None = None,
+        data_format: str | None = CHANNELS_LAST,
         **kwargs: Any,
     ) -> None:
+        data_format = resolve_layout(data_format)
         limits = max_per_level, iou_threshold, score_threshold, min_size
-        super().__init__(
-            proposals.proposal_settings(max_proposals, box_format, *limits, from_logits, variance),
-            **kwargs,
+        settings = proposals.proposal_settings(
+            max_proposals, box_format, *limits, from_logits, variance
         )
+        super().__init__(settings | {"data_format": data_format}, **kwargs)
+        self._channels_first = checks.is_channels_first(data_format)
 
     def call(
         self,
@@ -109,6 +112,6 @@ class BoxProposer(OpLayer):
         if (image_size is None) == (like is None):
             raise ValueError("BoxProposer needs exactly one of image_size= and like= in its call")
         if like is not None:
-            image_size = size_inputs.spatial_size(like, channels_first=False)
+            image_size = size_inputs.spatial_size(like, self._channels_first)
         anchors, deltas, scores = map(with_text_keys, (anchors, deltas, scores))
         return propose_boxes(anchors, deltas, scores, image_size, **self.settings)

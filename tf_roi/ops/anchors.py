@@ -7,16 +7,21 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from tf_roi import _tf_private, forms
 from tf_roi.ops import gradients
 from tf_roi.ops import sizes as size_inputs
+from tf_roi.ops.arguments import has_layer
 from tf_roi.settings import pyramid
-from tf_roi.settings.checks import is_rotated
+from tf_roi.settings.checks import columns_of, is_rotated
 from tf_roi.settings.paste import MAX_IMAGE_SIDE
 from tf_roi.settings.proposals import Sizes, anchor_settings
-from tf_roi.stock import exact
+from tf_roi.stock import exact, tensors
 from tf_roi.stock.box_format import from_interval, is_y_first
 
+_MOST_VALUES = 2**31 - 1  # Of one level's anchors.
 
+
+@has_layer("AnchorGenerator")
 def make_anchors(
     map_sizes: pyramid.Features,
     *,
@@ -36,6 +41,7 @@ def make_anchors(
 
     Args:
         map_sizes: A list or dict with each level's `(H, W)`, at most 65,536. They may be tensors.
+            One level's anchors must hold fewer than 2³¹ numbers.
         box_format: Upright or rotated. Relative anchors are fractions of the finest map
             times its stride.
         strides: Image pixels per map pixel; a list, or a dict with the keys of `map_sizes`.
@@ -67,16 +73,16 @@ def make_anchors(
     checked, box_format = own["strides"], own["box_format"]
     steps = pyramid.list_levels(checked, checked)
     with tf.name_scope(name or "make_anchors"):
-        shapes = [_sides(size) for size in pyramid.list_levels(map_sizes, checked, "map_sizes")]
+        turns, level_sizes = own["angles"] or [0], pyramid.list_levels(own["sizes"], checked)
+        of_size = len(own["aspect_ratios"]) * len(turns) * columns_of(box_format)
+        given = pyramid.list_levels(map_sizes, checked, "map_sizes")
+        shapes = [_sides(x, len(y) * of_size) for x, y in zip(given, level_sizes, strict=True)]
         finest = int(np.argmin(steps))
         units = [exact.cast(side, tf.float32) * _number(steps[finest]) for side in shapes[finest]]
         levels = []
-        for shape, step, sides in zip(
-            shapes, steps, pyramid.list_levels(own["sizes"], checked), strict=True
-        ):
+        for shape, step, sides in zip(shapes, steps, level_sizes, strict=True):
             halves = _half_sides(sides, own["aspect_ratios"], own["ratios_first"])
             halves = np.round(halves) if own["rounded"] else halves
-            turns = own["angles"] or [0]
             angle, halves = np.tile(turns, len(halves)), np.repeat(halves, len(turns), 0)
             axes = []
             for length, half, unit in zip(shape, map(_number, halves.T), units, strict=True):
@@ -100,11 +106,31 @@ def _number(value: Any) -> tf.Tensor:
     return exact.constant(value, tf.float32)
 
 
-def _sides(size: Any) -> list[Any]:
+def _sides(size: Any, values_of_pixel: int) -> list[Any]:
     given = size_inputs.as_size("map_sizes", size, MAX_IMAGE_SIDE)
+    if not given.shape.is_compatible_with([2]):
+        raise ValueError(f"map_sizes holds a size of shape {given.shape}, but each must be (H, W)")
+    most_pixels = _MOST_VALUES // values_of_pixel
+    rule = (
+        f"but each side must be from 0 to {MAX_IMAGE_SIDE}, and with these shapes a map may have "
+        f"at most {most_pixels} pixels"
+    )
     known = tf.get_static_value(given)
+    if known is not None:
+        if known.min() < 0 or known.max() > MAX_IMAGE_SIDE or known.prod() > most_pixels:
+            raise ValueError(f"map_sizes holds {tuple(known.tolist())}, {rule}")
+        return known.tolist()
     with gradients.on_host():
-        return tf.unstack(tf.cast(given, tf.int32), 2) if known is None else known.tolist()
+        sides = tf.unstack(given, 2)
+        fits = sides[0] * sides[1] <= most_pixels
+        for side in sides:
+            fits &= (side >= 0) & (side <= MAX_IMAGE_SIDE)
+        checks = []
+        if not (forms.is_exporting() or _tf_private.is_compiling()):
+            checks.append(tf.raw_ops.Assert(condition=fits, data=["map_sizes holds", given, rule]))
+        # Where nothing can assert, a range of -1 rows fails or is empty.
+        with tf.control_dependencies(checks):
+            return [tensors.choose(fits, tf.cast(side, tf.int32), -1) for side in sides]
 
 
 def _half_sides(sizes: list[float], ratios: list[float], ratios_first: bool) -> np.ndarray:

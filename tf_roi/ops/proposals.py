@@ -1,6 +1,7 @@
 """From a proposal network's outputs to its boxes."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ from tf_roi.ops.arguments import TensorLike, has_layer
 from tf_roi.ops.box_coder import decode_boxes
 from tf_roi.ops.suppression import Detections, non_max_suppression
 from tf_roi.settings import pyramid
-from tf_roi.settings.checks import columns_of, is_rotated
+from tf_roi.settings.checks import columns_of, is_channels_first, is_rotated
 from tf_roi.settings.proposals import proposal_settings
 from tf_roi.stock import exact, tensors
 from tf_roi.stock.box_format import from_interval, is_y_first, to_interval
@@ -33,6 +34,7 @@ def propose_boxes(
     min_size: float = 1e-3,
     from_logits: bool = False,
     variance: Sequence[float] | None = None,
+    data_format: str = "channels_last",
     name: str | None = None,
 ) -> Detections:
     """Turns the outputs of a region proposal network into each image's best boxes.
@@ -52,11 +54,14 @@ def propose_boxes(
         iou_threshold: As in `non_max_suppression`, and so are `score_threshold` and `from_logits`.
         min_size: The least height and width of a box, in pixels.
         variance: As in `decode_boxes`: a number for each delta.
+        data_format: Of a convolution's deltas and scores, which with `"channels_first"` are
+            `[B, K * 4, H, W]` and `[B, K, H, W]`.
         name: A name for the ops.
 
     Returns:
         `Detections`, as from `non_max_suppression`. A label is the place of a box's level in the
-        list, or among the dict's sorted keys. An index is the row of its anchor in that level.
+        list. A dict's levels count from the finest, which has the most anchors. An index is the row
+        of its anchor in that level.
 
     Example:
 
@@ -78,20 +83,20 @@ def propose_boxes(
     )
     keys = _level_keys(anchors, deltas, scores)
     real = arguments.real_type(*(x[key] for x in (anchors, deltas, scores) for key in keys))
+    channels_first, columns = is_channels_first(data_format), columns_of(own["box_format"])
     scores = {key: arguments.as_real(f"scores[{key!r}]", scores[key], real) for key in keys}
     with tf.name_scope(name or "propose_boxes"), forms.exact_constants(list(scores.values())):
+        grids = [_as_anchors(f"anchors[{key!r}]", anchors[key], real, columns) for key in keys]
+        numbers = _places_by_size(grids) if isinstance(anchors, Mapping) else keys
         levels = [
             _best_of_level(
                 number,
-                key,
-                anchors[key],
-                deltas[key],
-                scores[key],
-                real,
+                grid,
+                _by_anchor(f"deltas[{key!r}]", deltas[key], channels_first, grid, columns),
+                _by_anchor(f"scores[{key!r}]", scores[key], channels_first, grid),
                 max_per_level,
-                columns_of(own["box_format"]),
             )
-            for number, key in enumerate(keys)
+            for number, key, grid in zip(numbers, keys, grids, strict=True)
         ]
         rows, labels, *best = (tf.concat(parts, 1) for parts in zip(*levels, strict=True))
         boxes = decode_boxes(best[1], best[0], box_format=box_format, variance=variance)
@@ -114,7 +119,11 @@ def _level_keys(anchors: Any, deltas: Any, scores: Any) -> list[Any]:
     def keys_of(name: str, levels: Any) -> list[Any]:
         if not isinstance(levels, (Mapping, Sequence)) or not levels:
             raise TypeError(f"{name} must be a list or a dict, with a tensor for each level")
-        return sorted(levels) if isinstance(levels, Mapping) else list(range(len(levels)))
+        return (
+            sorted(levels, key=_as_read)
+            if isinstance(levels, Mapping)
+            else list(range(len(levels)))
+        )
 
     keys = keys_of("anchors", anchors)
     for name, levels in (("deltas", deltas), ("scores", scores)):
@@ -123,8 +132,38 @@ def _level_keys(anchors: Any, deltas: Any, scores: Any) -> list[Any]:
     return keys
 
 
-def _by_anchor(name: str, values: TensorLike, anchors: tf.Tensor, *inner: int) -> tf.Tensor:
+def _as_read(key: Any) -> list[Any]:
+    """Puts 4 before 16 and "p2" before "p10", whether or not a saved model has made them text."""
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", str(key)))]
+
+
+def _as_anchors(name: str, anchors: TensorLike, real: tf.DType, columns: int) -> tf.Tensor:
+    anchors = tf.stop_gradient(arguments.as_coordinates(name, anchors, real))
+    if not anchors.shape.is_compatible_with([None, columns]):
+        raise ValueError(f"{name} has shape {anchors.shape}, but must be [A, {columns}]")
+    return anchors
+
+
+def _places_by_size(levels: list[tf.Tensor]) -> list[Any]:
+    """Of each level, from the one with the most anchors on. Equal ones keep their order."""
+    counts = [tensors.sizes(anchors, 2)[0] for anchors in levels]
+
+    def as_number(flag: Any) -> Any:
+        return int(flag) if isinstance(flag, bool) else tf.cast(flag, tf.int64)
+
+    return [
+        sum(as_number(other >= own) for other in counts[:i])
+        + sum(as_number(other > own) for other in counts[i + 1 :])
+        for i, own in enumerate(counts)
+    ]
+
+
+def _by_anchor(
+    name: str, values: TensorLike, channels_first: bool, anchors: tf.Tensor, *inner: int
+) -> tf.Tensor:
     values = tf.stop_gradient(arguments.as_real(name, values, anchors.dtype))
+    if channels_first and len(tensors.all_sizes(name, values)) == 4:
+        values = tensors.to_channels_last(values, channels_first)
     given, count = values.shape[1:].num_elements(), anchors.shape[0]
     if values.shape.rank in (0, 1) or (
         None not in (given, count) and given != count * math.prod(inner)
@@ -138,21 +177,9 @@ def _by_anchor(name: str, values: TensorLike, anchors: tf.Tensor, *inner: int) -
 
 
 def _best_of_level(
-    number: int,
-    key: Any,
-    anchors: Any,
-    deltas: Any,
-    scores: Any,
-    real: tf.DType,
-    most: int,
-    columns: int,
+    number: Any, anchors: tf.Tensor, deltas: tf.Tensor, scores: tf.Tensor, most: int
 ) -> list[tf.Tensor]:
     """Returns the rows of the best anchors, their level, the anchors, the deltas and the scores."""
-    anchors = tf.stop_gradient(arguments.as_coordinates(f"anchors[{key!r}]", anchors, real))
-    if not anchors.shape.is_compatible_with([None, columns]):
-        raise ValueError(f"anchors[{key!r}] has shape {anchors.shape}, but must be [A, {columns}]")
-    deltas = _by_anchor(f"deltas[{key!r}]", deltas, anchors, columns)
-    scores = _by_anchor(f"scores[{key!r}]", scores, anchors)
     count = tensors.sizes(anchors, 2)[0]
     count = min(count, most) if isinstance(count, int) else tf.minimum(count, most)
     ordered = tensors.choose(tf.equal(scores, scores), scores, -math.inf)

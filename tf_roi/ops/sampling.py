@@ -1,6 +1,7 @@
 """Drawing a training batch from the matches, in stock ops."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -8,8 +9,8 @@ from tf_roi.ops import arguments
 from tf_roi.ops.arguments import TensorLike, has_layer
 from tf_roi.settings.matching import sample_settings
 
-_PRIME = 2**31 - 1
-_ROUND_CONSTANTS = (1_013_904_223, 1_779_033_703, 1_359_893_119)
+_PRIMES = (2_147_483_647, 1_779_033_703, 2_038_074_743)
+_ROUND_CONSTANTS = (1_013_904_223, 1_541_459_225, 1_359_893_119)
 
 
 class Samples(NamedTuple):
@@ -34,7 +35,8 @@ def sample_matches(
     Objects come first, up to their share. Background fills the rest, as far as it goes.
 
     Args:
-        states: `[B, A]`, from `match_boxes`.
+        states: `[B, A]`, from `match_boxes`. Any positive number is an object, so classes that
+            count from 1 will do. 0 is background, and a negative one is ignored.
         count: The rows of each image's result. At most 1,048,576.
         seed: Two integers, as for `tf.random.stateless_uniform`. One seed gives one draw, on every
             device and under XLA.
@@ -64,13 +66,13 @@ def sample_matches(
         states = tf.concat([tf.cast(states, tf.int64), ignored], 1)
         lots = _draw_lots(tf.shape(states), tf.cast(seed, tf.int64))
 
-        def draw(state: int, most: int) -> tuple[tf.Tensor, tf.Tensor]:
-            best = tf.math.top_k(tf.where(tf.equal(states, state), lots, -1.0), max(most, 1))
+        def draw(is_wanted: tf.Tensor, most: int) -> tuple[tf.Tensor, tf.Tensor]:
+            best = tf.math.top_k(tf.where(is_wanted, lots, -1.0), max(most, 1))
             found = tf.reduce_sum(tf.cast(best.values[:, :most] >= 0, tf.int64), 1, keepdims=True)
             return tf.cast(best.indices, tf.int64), found
 
-        objects, object_count = draw(1, most_objects)
-        background, background_count = draw(0, count)
+        objects, object_count = draw(states > 0, most_objects)
+        background, background_count = draw(tf.equal(states, 0), count)
         slots = tf.cast(tf.range(count), tf.int64)[None]
         counts = tf.minimum(object_count + background_count, count)
         is_object, is_real = (
@@ -82,19 +84,21 @@ def sample_matches(
         return Samples(indices * is_real, is_object + is_real - 1, tf.squeeze(counts, 1))
 
 
-def _scramble(values: tf.Tensor, keys: list[tf.Tensor]) -> tf.Tensor:
-    for key in keys:
-        values = (values * values + key) % _PRIME
+def _scramble(values: tf.Tensor, keys: Sequence[Any]) -> tf.Tensor:
+    """With one prime this would be a polynomial, whose values at neighbours are related."""
+    for key, prime in zip(keys, _PRIMES, strict=True):
+        values = (values * values + key) % prime
     return values
 
 
 def _draw_lots(shape: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-    """Uniform in [0, 2**31], from a keyed polynomial, since exports lack TensorFlow's draws."""
+    """Uniform from 0 to about 2**31, from a keyed hash, since exports lack TensorFlow's draws."""
     # Twice, since runtimes differ on the remainder of a negative number.
-    first, second = ((seed[i] % _PRIME + _PRIME) % _PRIME for i in (0, 1))
+    first, second = ((seed[i] % _PRIMES[0] + _PRIMES[0]) % _PRIMES[0] for i in (0, 1))
     images = tf.cast(tf.range(shape[0]), tf.int64)[:, None]
-    keys = [(first * 48_271 + images * 69_621 + second * 16_807) % _PRIME]
+    keys = [(first * 48_271 + images * 69_621 + second * 16_807) % _PRIMES[0]]
     for constant in _ROUND_CONSTANTS:
         keys.append(_scramble(keys[-1], [first + constant, second + images, constant]))
-    values = (tf.cast(tf.range(shape[1]), tf.int64)[None] + keys[1]) % _PRIME
-    return tf.cast(_scramble(values, keys[2:]), tf.float32)
+    # The start is small enough that the square fits.
+    values = tf.cast(tf.range(shape[1]), tf.int64)[None] + keys[0] % 2**29
+    return tf.cast(_scramble(values, keys[1:]), tf.float32)
