@@ -133,6 +133,17 @@ def vectorize_by_looping(op_type: str) -> None:
         return [pfor.wrap(result, True) for result in results]
 
 
+def read_litert_model(data: bytearray) -> Any:
+    """A view of a LiteRT file, through which its arrays can be changed.
+
+    The converter has no setting for the order of inputs and results, and the public reader is in a
+    package that exporting does not otherwise need.
+    """
+    from tensorflow.lite.python import schema_py_generated
+
+    return schema_py_generated.Model.GetRootAs(data)
+
+
 @contextlib.contextmanager
 def deterministic_ops() -> Iterator[None]:
     """For the benchmark. The public API can turn op determinism on, but not off again."""

@@ -1,25 +1,64 @@
 """What the exporters share: a model or function, as a function of flat tensors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import keras
 import tensorflow as tf
 
 
-def flat_function(
-    source: Callable[..., Any], input_signature: Sequence[Any] | None
-) -> tuple[Callable[..., Any], list[tf.TensorSpec]]:
-    """Also returns a spec for each argument."""
-    signature = _signature(source, input_signature)
+class Flat:
+    """A model or function that takes flat tensors, and returns a dict of them."""
 
-    def call(*flat: tf.Tensor) -> Any:
-        inputs = tf.nest.pack_sequence_as(signature, flat)
-        if isinstance(source, keras.Model):
-            return source(inputs[0] if len(inputs) == 1 else inputs, training=False)
-        return source(*inputs)
+    def __init__(self, source: Callable[..., Any], input_signature: Sequence[Any] | None) -> None:
+        self._source, self._signature = source, _signature(source, input_signature)
+        specs = _by_name("input", self._signature, lambda spec: spec.name)
+        self.specs = [tf.TensorSpec(x.shape, x.dtype, name) for name, x in specs.items()]
+        # In order, which a traced function's dict does not keep. Known once it has been called.
+        self.result_names: list[str] = []
 
-    return call, tf.nest.flatten(signature)
+    def __call__(self, *flat: tf.Tensor) -> dict[str, tf.Tensor]:
+        inputs = tf.nest.pack_sequence_as(self._signature, flat)
+        if isinstance(self._source, keras.Model):
+            results = self._source(inputs[0] if len(inputs) == 1 else inputs, training=False)
+        else:
+            results = self._source(*inputs)
+        named = _by_name("output", results)
+        self.result_names = list(named)
+        return named
+
+
+def _by_name(
+    kind: str, structure: Any, own_name: Callable[[Any], str | None] = lambda _: None
+) -> dict[str, Any]:
+    """The leaves in the order of `tf.nest`, named by the keys and fields that lead to them."""
+    leaves = [(path, leaf) for path, leaf in _with_paths(structure) if leaf is not None]
+    names = [own_name(leaf) or "_".join(path) for path, leaf in leaves]
+    # A list has no names for its items, so those of one key are numbered.
+    names = [
+        f"{name}_{names[:i].count(name)}"
+        if name and names.count(name) > 1
+        else name or f"{kind}_{i}"
+        for i, name in enumerate(names)
+    ]
+    if len(set(names)) < len(names):
+        raise ValueError(f"the {kind}s would be named {names}, but each name must be its own")
+    return {name: leaf for name, (_, leaf) in zip(names, leaves, strict=True)}
+
+
+def _with_paths(
+    structure: Any, path: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], Any]]:
+    if hasattr(structure, "_asdict") or isinstance(structure, Mapping):
+        is_mapping = isinstance(structure, Mapping)
+        for key in sorted(structure) if is_mapping else structure._fields:
+            part = structure[key] if is_mapping else getattr(structure, key)
+            yield from _with_paths(part, (*path, str(key)))
+    elif isinstance(structure, (list, tuple)):
+        for part in structure:
+            yield from _with_paths(part, path)
+    else:
+        yield from ((path, leaf) for leaf in tf.nest.flatten(structure, expand_composites=True))
 
 
 def op_types(function: Any) -> set[str]:

@@ -72,7 +72,6 @@ def test_litert(use, tmp_path):
 def test_onnx(use, tmp_path):
     model, path = model_of(use), tmp_path / "model.onnx"
     tf_roi.onnx.export(model, path)
-    onnx.checker.check_model(path, full_check=True)
     assert {node.op_type for node in onnx.load(path).graph.node} & ONNX_OPS == USES[use][1]
     for inputs in (FIRST, OTHER, programs.inputs(boxes=0)):
         assert_all_close(run_onnx(path, inputs), model(inputs))

@@ -68,6 +68,54 @@ def test_onnx_compares_wide_numbers_exactly(dtype, tmp_path):
     routes.assert_agrees(routes.onnx_runtime, tmp_path, compare, [values], tolerance=0)
 
 
+def test_onnx_of_a_loop_with_a_fixed_length(tmp_path):
+    def crop(scan, boxes):
+        return tf_roi.roi_align(scan, boxes, 2, box_format="xyzxyz", sampling_ratio=3)
+
+    arrays = [RAMP.reshape(1, 4, 4, 4, 1), np.float32([[0.3, 1, 0, 3, 3.1, 2]])]
+    routes.assert_agrees(routes.onnx_runtime, tmp_path, crop, arrays)
+
+
+@pytest.mark.parametrize("route", [routes.xla, routes.litert, routes.onnx_runtime])
+def test_nan_among_corners_stays(route, tmp_path):
+    def both_kinds(corners):
+        return [
+            tf_roi.boxes_from_corners(corners, box_format=x)
+            for x in ("xyxy", "center_xywhr_deg_cw")
+        ]
+
+    corners = np.float32([[0, 0], [4, 0], [np.nan, 2], [0, 2]])
+    corners = np.stack([np.roll(corners, shift, 0) for shift in range(4)])
+    upright, turned = routes.assert_agrees(route, tmp_path, both_kinds, [corners])
+    np.testing.assert_array_equal(upright, [[np.nan, 0, np.nan, 2]] * 4)
+    assert np.isnan(turned).all()
+
+
+@pytest.mark.parametrize("best_class_only", [False, True])
+def test_litert_keeps_a_score_of_minus_infinity(best_class_only, tmp_path):
+    def suppress(boxes, scores):
+        return tf_roi.non_max_suppression(boxes, scores, 3, best_class_only=best_class_only, **XYXY)
+
+    arrays = [np.zeros((3, 4), "f"), np.float32([[0.5], [-np.inf], [np.finfo("f").min]])]
+    found = routes.assert_agrees(routes.litert, tmp_path, suppress, arrays)
+    assert found[3].numpy().tolist() == [0, 2, 1]
+
+
+@pytest.mark.parametrize("route", [routes.onnx_runtime, routes.stock])
+def test_no_result_where_no_window_fits(route, tmp_path):
+    values, indices = route(tmp_path, tf_roi.max_pool_with_mask, [np.ones((1, 4, 1, 3), "f")])
+    assert values.shape == indices.shape == (1, 2, 0, 3)
+
+
+def test_onnx_s_roi_pool_gives_nan_for_a_box_past_its_limit(tmp_path):
+    def pool(maps, boxes):
+        return tf_roi.roi_pool(maps, boxes, 1, **XYXY)
+
+    boxes = np.float32([[0, 0, 8e6, 8e6], [0, 0, 1e10, 1e10], [-1e10, 0, 8, 8]])
+    [crops] = routes.onnx_runtime(tmp_path, pool, [RAMP, boxes])
+    np.testing.assert_array_equal(crops.ravel(), [RAMP.max(), np.nan, np.nan])
+
+
 def test_onnx_gives_nan_for_a_box_past_its_limit(tmp_path):
     boxes = np.float32([[[0, 0, side, side] for side in (1000, 5000, 1e5)]])
     model = align_model()

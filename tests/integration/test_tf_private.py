@@ -101,6 +101,15 @@ def test_vectorize_by_looping():
     assert indices.numpy().ravel().tolist() == [3, 0]
 
 
+def test_read_litert_model():
+    function = tf.function(tf.add).get_concrete_function(ONE, ONE)
+    data = bytearray(
+        tf.lite.TFLiteConverter.from_concrete_functions([function], tf.Module()).convert()
+    )
+    _tf_private.read_litert_model(data).Subgraphs(0).InputsAsNumpy()[:] = 7
+    assert _tf_private.read_litert_model(data).Subgraphs(0).Inputs(1) == 7
+
+
 def test_deterministic_ops():
     code = """
         import pytest, tensorflow as tf

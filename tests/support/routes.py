@@ -1,4 +1,7 @@
-"""Every way to run a function without the kernels. Each takes a folder, the function and arrays."""
+"""Every way to run a function but an eager call of the kernels.
+
+Each takes a folder, the function and arrays.
+"""
 
 import numpy as np
 import onnxruntime
@@ -29,9 +32,22 @@ def run_openvino(path, arrays):
 
 
 def run_litert(model, arrays):
-    run = Interpreter(model_content=model).get_signature_runner()
-    results = run(**dict(zip(sorted(run.get_input_details()), arrays, strict=True)))
-    return [results[name] for name in sorted(results)]
+    """By position."""
+    interpreter = Interpreter(model_content=model)
+    interpreter.allocate_tensors()
+    for details, array in zip(interpreter.get_input_details(), arrays, strict=True):
+        interpreter.set_tensor(details["index"], array)
+    interpreter.invoke()
+    return [interpreter.get_tensor(x["index"]) for x in interpreter.get_output_details()]
+
+
+def kernels_under_xla(folder, function, arrays):
+    return tf.nest.flatten(tf.function(function, jit_compile=True, autograph=False)(*arrays))
+
+
+def eager_stock(folder, function, arrays):
+    with tf_roi.portable():
+        return tf.nest.flatten(function(*arrays))
 
 
 def stock(folder, function, arrays, compiles=False):
@@ -68,13 +84,21 @@ def tensorflow_s_float16(folder, function, arrays):
     converter = tf.lite.TFLiteConverter.from_concrete_functions([traced], tf.Module())
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     converter.target_spec.supported_types = [tf.float16]
-    return run_litert(converter.convert(), arrays)
+    run = Interpreter(model_content=converter.convert()).get_signature_runner()
+    results = run(**dict(zip(sorted(run.get_input_details()), arrays, strict=True)))
+    return [results[f"output_{i}"] for i in range(len(results))]
 
 
-ALL = [stock, xla, onnx_runtime, open_vino, litert, tensorflow_s_float16]
+WITH_GRADIENTS = [kernels_under_xla, eager_stock, stock, xla]
+ALL = [*WITH_GRADIENTS, onnx_runtime, open_vino, litert, tensorflow_s_float16]
+
+
+def are_finite(arrays):
+    return all(np.isfinite(x).all() for x in arrays)
 
 
 def assert_agrees(route, folder, function, arrays, tolerance=1e-4):
+    """Returns the kernels' results."""
     expected = tf.nest.flatten(function(*arrays))
     for found, wanted in zip(route(folder, function, arrays), expected, strict=True):
         found, wanted = np.asarray(found), np.asarray(wanted)
@@ -84,3 +108,15 @@ def assert_agrees(route, folder, function, arrays, tolerance=1e-4):
             np.testing.assert_allclose(found, wanted, noise, noise)
         else:
             np.testing.assert_array_equal(found, wanted)
+    return expected
+
+
+def assert_shows_bad_data(route, folder, function, arrays):
+    """With an error, or where there can be none, with NaN."""
+    try:
+        results = route(folder, function, arrays)
+    except tf.errors.OpError:
+        if route is not kernels_under_xla:
+            raise
+    else:
+        assert any(np.isnan(x).any() for x in results)

@@ -1,5 +1,6 @@
 """Traces a model in stock ops, and converts it with TensorFlow's converter."""
 
+import importlib.util
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,10 +10,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_roi import forms, tracing
+from tf_roi import _tf_private, forms, tracing
 from tf_roi.settings import checks
 
 Samples = Iterable[Any] | Callable[[], Iterable[Any]]
+_ADVICE = "If that is in float16 or float64, build the model with the dtype 'float32'."
 
 
 def export(
@@ -26,13 +28,13 @@ def export(
     """Writes a LiteRT model that needs only built-in ops.
 
     Quantising changes the convolutions and dense layers, and what lies between them. Coordinates
-    and what is computed from them stay float32, and so do the model's inputs and outputs.
+    and what is computed from them stay float32, and so do the model's inputs and outputs. If LiteRT
+    is installed, the file is written only once it has been loaded there.
 
     Args:
         model_or_function: A Keras model, a `tf.function` or a Python function.
         path: The file to write.
-        input_signature: As for `tf_roi.onnx.export`. The model's inputs have the names of the
-            specs, or are `input_0`, `input_1` and so on.
+        input_signature: As for `tf_roi.onnx.export`, and so are the order and the names.
         quantize: None; `"dynamic"`, for int8 weights; `"float16"`, for float16 weights; or
             `"int8"`, for int8 weights and features.
         representative_dataset: For `"int8"`, typical inputs, or a function that yields them. Each
@@ -56,21 +58,42 @@ def export(
         raise ValueError(
             "quantize='int8' needs a representative_dataset, and nothing else takes one"
         )
-    call, given = tracing.flat_function(model_or_function, input_signature)
-    specs = [tf.TensorSpec(x.shape, x.dtype, x.name or f"input_{i}") for i, x in enumerate(given)]
+    flat = tracing.Flat(model_or_function, input_signature)
+    specs = flat.specs
     samples = [] if representative_dataset is None else _by_name(representative_dataset, specs)
     with forms.exporting_to("litert"):
-        model = _convert(
-            tf.function(lambda *flat: _named(call(*flat))).get_concrete_function(*specs)
-        )
-    Path(path).write_bytes(quantization.quantize(model, quantize, samples) if quantize else model)
+        model = _convert(tf.function(lambda *inputs: flat(*inputs)).get_concrete_function(*specs))
+    model = quantization.quantize(model, quantize, samples) if quantize else model
+    model = _in_order(model, [spec.name for spec in specs], flat.result_names)
+    if importlib.util.find_spec("ai_edge_litert"):
+        _load(model, all(spec.shape.is_fully_defined() for spec in specs))
+    Path(path).write_bytes(model)
 
 
-def _named(results: Any) -> dict[str, tf.Tensor]:
-    results = results._asdict() if hasattr(results, "_asdict") else results
-    if isinstance(results, Mapping) and all(map(tf.is_tensor, results.values())):
-        return dict(results)
-    return {f"output_{i}": result for i, result in enumerate(tf.nest.flatten(results))}
+def _in_order(model: bytes, inputs: list[str], results: list[str]) -> bytes:
+    """The converter keeps the names, but programs in C and on Android go by position."""
+    data = bytearray(model)
+    root = _tf_private.read_litert_model(data)
+    signature = root.SignatureDefs(0)
+    graph = root.Subgraphs(signature.SubgraphIndex())
+    for names, entry, positions in (
+        (inputs, signature.Inputs, graph.InputsAsNumpy()),
+        (results, signature.Outputs, graph.OutputsAsNumpy()),
+    ):
+        tensors = {entry(i).Name().decode(): entry(i).TensorIndex() for i in range(len(names))}
+        positions[:] = [tensors[name] for name in names]  # A view of `data`.
+    return bytes(data)
+
+
+def _load(model: bytes, has_fixed_shapes: bool) -> None:
+    from ai_edge_litert.interpreter import Interpreter
+
+    try:
+        interpreter = Interpreter(model_content=model)
+        if has_fixed_shapes:  # An unknown size starts as 1, which may not suit the model.
+            interpreter.allocate_tensors()
+    except (ValueError, RuntimeError) as error:
+        raise ValueError(f"LiteRT cannot load the converted model: {error}. {_ADVICE}") from None
 
 
 def _convert(function: Any) -> bytes:
@@ -94,8 +117,7 @@ def _convert(function: Any) -> bytes:
         if not missing:
             raise
         raise ValueError(
-            f"LiteRT has no built-in form of {', '.join(missing)}. If those are in float16 or "
-            "float64, build the model with the dtype 'float32'."
+            f"LiteRT has no built-in form of {', '.join(missing)}. {_ADVICE}"
         ) from None
 
 

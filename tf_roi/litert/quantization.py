@@ -1,7 +1,4 @@
-"""Chooses the ops that hold features, and has AI Edge Quantizer quantise only those.
-
-This is the only module that imports the extra's packages.
-"""
+"""Chooses the ops that hold features, and has AI Edge Quantizer quantise only those."""
 
 import re
 from typing import Any

@@ -1,4 +1,4 @@
-"""Drives tf2onnx. This is the only module that imports the extra's packages."""
+"""Drives tf2onnx."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -61,6 +61,14 @@ def _rewrite_top_k(graph: Any, given: Any) -> None:
     node.follow_output(1, "Cast", to=index_type)
 
 
+def _rewrite_comparison(graph: Any, given: Any) -> None:
+    """tf2onnx later makes a loop's counter int64, but not what that is compared with."""
+    node = Node(graph, given)
+    if graph.get_dtype(node.inputs[0]) == onnx.TensorProto.INT32:
+        wide = (node.make("Cast", x, to=onnx.TensorProto.INT64) for x in node.inputs)
+        node.become(given.type, *wide)
+
+
 def _rewrite(graph: Any, nodes: list[Any]) -> list[Any]:
     rewrites = {op.onnx.op_type: op.onnx.rewrite for op in forms.ALL_OPS if op.onnx}
     for node in list(nodes):
@@ -72,8 +80,7 @@ def _rewrite(graph: Any, nodes: list[Any]) -> list[Any]:
             node.set_attr("handles_nan", True)
         elif node.type in ("Less", "Greater", "TopKV2") and graph.get_dtype(node.input[0]) in _WIDE:
             # tf2onnx would compare these in float32.
-            if node.type == "TopKV2":
-                _rewrite_top_k(graph, node)
+            (_rewrite_top_k if node.type == "TopKV2" else _rewrite_comparison)(graph, node)
             node.skip_conversion = True
     return graph.get_nodes()
 
@@ -116,15 +123,23 @@ class _Failures(logging.Handler):
             self.reasons.append(f"{record.getMessage().split(' (fct=')[0]}: {record.exc_info[1]!r}")
 
 
-def write(function: Any, signature: Sequence[tf.TensorSpec], opset: int, path: str) -> None:
+def convert(function: Any, signature: Sequence[tf.TensorSpec], opset: int) -> onnx.ModelProto:
     logger, failures = logging.getLogger("tf2onnx"), _Failures()
     logger.addHandler(failures)
+
+    def rewrite(graph: Any, nodes: list[Any]) -> list[Any]:
+        try:
+            return _rewrite(graph, nodes)
+        except Exception as error:  # tf2onnx would go on, with the graph half rewritten.
+            failures.reasons.append(f"tf_roi could not rewrite its ops: {error!r}")
+            return graph.get_nodes()
+
     # That step puts -1 into computed shapes, which fail for no boxes. No argument turns it off.
     steps = optimizer._optimizers
     optimizer._optimizers = {k: x for k, x in steps.items() if k != "reshape_optimizer"}
     try:
         model, _ = tf2onnx.convert.from_function(
-            function, signature, opset, custom_rewriter=[_rewrite]
+            function, signature, opset, custom_rewriter=[rewrite]
         )
     finally:
         logger.removeHandler(failures)
@@ -134,15 +149,14 @@ def write(function: Any, signature: Sequence[tf.TensorSpec], opset: int, path: s
         for node in _all_nodes(model.graph)
         if not onnx.defs.has(node.op_type, node.domain)
     }
-    if any(name.startswith("TfRoi>") for name in left):
-        raise ValueError(tracing.FROZEN_NATIVE_OP)
     if failures.reasons:
         raise ValueError(f"tf2onnx could not convert the model. {'. '.join(failures.reasons)}")
+    if any(name.startswith("TfRoi>") for name in left):
+        raise ValueError(tracing.FROZEN_NATIVE_OP)
     if left:
         raise ValueError(
             f"the model uses {', '.join(sorted(left))}, which ONNX has no operator for"
         )
     _allow_empty_tensors(model.graph)
     _copy_loop_constants(model.graph)
-    onnx.checker.check_model(model)
-    onnx.save(model, path)
+    return model

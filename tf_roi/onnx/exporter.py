@@ -1,4 +1,4 @@
-"""Traces a model with the forms that suit ONNX, converts it, and checks the result."""
+"""Traces a model with the forms that suit ONNX, and has it converted, named and checked."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -20,14 +20,17 @@ def export(
     """Writes an ONNX model that needs no custom operator.
 
     Where ONNX's `RoiAlign`, `MaxRoiPool`, `MaxPool` or `MaxUnpool` means the same, it is used.
-    Everything else takes its `portable` form.
+    Everything else takes its `portable` form. The file is written only once it has passed ONNX's
+    full check and, if ONNX Runtime is installed, has been loaded there.
 
     Args:
         model_or_function: A Keras model, a `tf.function` or a Python function.
         path: The file to write.
         input_signature: A `tf.TensorSpec`, or a structure of them, for each argument. A Functional
             model, or a `tf.function` with a signature, needs none. A model with several inputs
-            takes them in one list, or as several entries.
+            takes them in one list, or as several entries. Inputs and results keep their order, and
+            take their names from specs, a dict's keys and a named tuple's fields. The others are
+            `input_0`, `output_0` and so on.
         opset: From 16, the first whose `RoiAlign` can be aligned, to 18.
 
     Example:
@@ -40,11 +43,15 @@ def export(
     """
     opset = checks.check_int("opset", opset, 16, 18)
     try:
-        from tf_roi.onnx import conversion
+        from tf_roi.onnx import checking, conversion, naming
     except ModuleNotFoundError as error:
         raise ImportError(f"{error}. ONNX export needs: pip install 'tf_roi[onnx]'") from None
-    call, specs = tracing.flat_function(model_or_function, input_signature)
+    flat = tracing.Flat(model_or_function, input_signature)
+    # ONNX takes any text as a name, and TensorFlow does not. So the names are given at the end.
+    specs = [tf.TensorSpec(x.shape, x.dtype, f"input_{i}") for i, x in enumerate(flat.specs)]
     with forms.exporting_to("onnx"):
-        function = tf.function(call)
+        function = tf.function(lambda *inputs: list(flat(*inputs).values()))
         tracing.refuse_bfloat16(function.get_concrete_function(*specs), "ONNX")
-        conversion.write(function, specs, opset, os.fspath(path))
+        model = conversion.convert(function, specs, opset)
+    naming.give_names(model.graph, [x.name for x in flat.specs], flat.result_names)
+    checking.save_checked(model, os.fspath(path))

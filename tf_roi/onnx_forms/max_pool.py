@@ -8,6 +8,8 @@ from tf_roi._library import raw_ops
 from tf_roi.onnx_forms import MARK, OnnxForm
 from tf_roi.stock import max_pool, tensors
 
+_WINDOW = ("pool_size", "strides", "padding_size", "ceil_mode")
+
 
 def _windows_mean_the_same(attributes: dict[str, Any]) -> bool:
     """Runtimes differ on a window that starts past the input, and on "same" with gaps."""
@@ -22,15 +24,20 @@ def _trace_pool(inputs: tf.Tensor, **attributes: Any) -> tuple[tf.Tensor, tf.Ten
     if inputs.dtype != tf.float32 or not _windows_mean_the_same(attributes):
         return None
     last, axes = not attributes["channels_first"], len(attributes["pool_size"])
+    maps = tensors.to_layout(inputs, last, axes)
     values, indices = raw_ops.tf_roi_max_pool_with_mask(
-        tensors.to_layout(inputs, last, axes),
+        maps,
         name=MARK,
         **attributes | {"channels_first": True, "Tindex": tf.int64},
     )
-    indices = tf.cast(indices, attributes["Tindex"])
-    return tensors.to_channels_last(values, last, axes), tensors.to_channels_last(
-        indices, last, axes
-    )
+    found = [values, tf.cast(indices, attributes["Tindex"])]
+    if not values.shape[2:].is_fully_defined():
+        # Where no window fits, runtimes round the count towards zero, and find one.
+        lengths = tensors.sizes(maps, axes + 2)[2:]
+        counts, _ = max_pool.place_windows(lengths, **{x: attributes[x] for x in _WINDOW})
+        found = [x[(slice(None), slice(None), *map(slice, counts))] for x in found]
+    values, indices = (tensors.to_channels_last(x, last, axes) for x in found)
+    return values, indices
 
 
 def _rewrite_pool(node: Any) -> None:

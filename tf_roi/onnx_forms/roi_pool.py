@@ -9,11 +9,16 @@ from tf_roi.onnx_forms import OnnxForm
 from tf_roi.onnx_forms.regions import crop_levels
 from tf_roi.stock.regions import Regions
 
+# Runtimes hold a box's edges in int32, where the kernels round in float32.
+_FARTHEST = 2**23
+
 
 def _trace(*inputs: Any, **attributes: Any) -> tf.Tensor | None:
     if inputs[0][0].dtype != tf.float32:
         return None
     regions = Regions(*inputs[:5], **attributes)
+    for side in regions.sides:
+        regions.refuse(tf.maximum(tf.abs(side.low), tf.abs(side.high)) * side.scale > _FARTHEST)
     return crop_levels(raw_ops.tf_roi_roi_pool, regions, regions.usable)
 
 

@@ -25,6 +25,20 @@ def _place(
     return count * (1 - _at_least_zero(1 - length)), padding
 
 
+def place_windows(
+    lengths: Sequence[Size],
+    pool_size: Sequence[int],
+    strides: Sequence[int],
+    padding_size: Sequence[int],
+    ceil_mode: bool,
+) -> tuple[Sequence[Size], Sequence[Size]]:
+    """`_place`, for each axis."""
+    padding: Sequence[int | None] = padding_size or [None for _ in lengths]
+    axes = zip(lengths, pool_size, strides, padding, strict=True)
+    counts, margins = zip(*(_place(*own, ceil_mode) for own in axes), strict=True)
+    return counts, margins
+
+
 def max_pool_with_mask(
     inputs: tf.Tensor,
     *,
@@ -38,12 +52,10 @@ def max_pool_with_mask(
     rank = len(pool_size)
     maps = tensors.to_channels_last(inputs, channels_first, rank)
     images, *lengths, channels = tensors.sizes(maps, rank + 2)
-    padding: Sequence[int | None] = padding_size or [None for _ in lengths]
-    settings = list(zip(lengths, pool_size, strides, padding, strict=True))
-    counts, margins = zip(*(_place(*own, ceil_mode) for own in settings), strict=True)
+    counts, margins = place_windows(lengths, pool_size, strides, padding_size, ceil_mode)
     axes = []
-    for (length, size, stride, _), margin, number in zip(
-        settings, margins, tensors.bin_numbers(counts), strict=True
+    for length, size, stride, margin, number in zip(
+        lengths, pool_size, strides, margins, tensors.bin_numbers(counts), strict=True
     ):
         start = number * stride - margin
         longest = size if size <= 3 else size - _at_least_zero(size - length)
