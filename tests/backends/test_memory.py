@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests import records
+from tests.draws import Draw
 from tests.support import processes
 
 MEGABYTE = 1 << 20
@@ -32,6 +34,16 @@ def test_suppression_matching_pasting_and_overlap_take_linear_memory():
     print(found)
     assert len(found) == 4
     assert all(0.1 < share < 1.5 for share in found), found
+
+
+def test_backward_passes_keep_to_their_records_bounds():
+    found = measure("backward_peaks", TF_ROI_CACHE_MB="0")
+    print(found)
+    for record in records.ALL:
+        if record.backward:
+            assert max(found[record.name]) < record.backward.most_memory, (record.name, found)
+        else:
+            assert not any(draw(Draw(0)).sources for draw in record.draws.values())
 
 
 def test_result_cache():

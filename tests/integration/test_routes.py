@@ -1,74 +1,147 @@
-"""Every export gives the kernels' result, or refuses and says what to change."""
+"""On calls that the records draw, every route gives the kernels' results and gradients, or refuses
+for a reason that the docs list. Each run draws the same calls, unless TF_ROI_SEED is set."""
 
+import dataclasses
+import itertools
 import os
-import re
+import zlib
 
-import hypothesis
 import numpy as np
 import pytest
-from hypothesis import strategies as st
+import tensorflow as tf
 
-from tests.support import calls, routes
+from tests import records
+from tests.draws import Draw
+from tests.support import limits, processes, routes
 
-# `make test` draws a few calls of one kind for each route. `make test-slow` draws more, of every
-# kind. Both runs are the same each time.
-RUNS = [(*pair, 3) for pair in zip(routes.ALL, calls.ALL, strict=True)] + [
-    pytest.param(route, kind, int(os.environ.get("TF_ROI_EXAMPLES", "25")), marks=pytest.mark.slow)
-    for route in routes.ALL
-    for kind in calls.ALL
-]
-ADVICE = re.compile(r"dtype 'float32'|Set \w+|at least one")
+DRAWS = records.gather(lambda record: record.draws)
+EXAMPLES = int(os.environ.get("TF_ROI_EXAMPLES", "20"))
+each_length = pytest.mark.parametrize("count", [1, pytest.param(EXAMPLES, marks=pytest.mark.slow)])
 
 
-def _is_past_onnx_s_limit(call, route):
-    """There a box gives NaN, which a test of its own shows."""
-    is_onnx = route in (routes.onnx_runtime, routes.open_vino)
-    is_native = call.arrays[0].dtype == np.float32 and call.settings.get("mode") in (
-        "avg",
-        "onnx_max",
-    )
-    return is_onnx and is_native and np.abs(call.arrays[1]).max(initial=0) > 1e4
+def calls(name, purpose):
+    start = [zlib.crc32(f"{name} {purpose}".encode()), int(os.environ.get("TF_ROI_SEED", "0"))]
+    return (DRAWS[name](Draw([*start, number])) for number in range(100 * EXAMPLES))
 
 
-def _has_values(call):
-    return all(np.size(x) for x in [*call.arrays, *call(*call.arrays)])
+def results_of(call):
+    """None for data that the kernels refuse."""
+    try:
+        return [x.numpy() for x in call(*call.arrays.values())]
+    except tf.errors.InvalidArgumentError:
+        return None
 
 
-def _suits_openvino(call):
-    """The docs list these: it has another `max`, no float64, and wrong shapes of empty tensors."""
-    differs = call.settings.get("mode") == "onnx_max" and call.arrays[0].dtype == np.float32
-    return not differs and call.arrays[0].dtype != np.float64 and _has_values(call)
+def weights_for(results):
+    rng = np.random.default_rng(0)
+    return [rng.integers(1, 9, x.shape) / 8 * (x.dtype.kind == "f") for x in results]
 
 
-def _suits_litert(call):
-    """Where our exporter refuses, TensorFlow's converter or the runtime fails in its own words."""
-    return call.arrays[0].dtype == np.float32 and _has_values(call)
+def with_gradients(call, weights):
+    """A function that also gives the gradient of each source."""
+
+    def both_ways(*arrays):
+        tensors = dict(zip(call.arrays, map(tf.convert_to_tensor, arrays), strict=True))
+        sources = [tensors[name] for name in call.sources]
+        with tf.GradientTape() as tape:
+            tape.watch(sources)
+            results = call(*tensors.values())
+            pairs = [(x, y) for x, y in zip(results, weights, strict=True) if x.dtype.is_floating]
+            losses = [tf.reduce_sum(x * tf.constant(y, x.dtype)) for x, y in pairs]
+        found = tape.gradient(losses, sources, unconnected_gradients="zero")
+        return results + list(map(tf.convert_to_tensor, found))
+
+    return both_ways
 
 
-@pytest.mark.parametrize(("route", "kind", "examples"), RUNS)
-def test_route(route, kind, examples, tmp_path):
-    agreed = []
+def check(route, call, folder):
+    """Returns whether it compared any numbers."""
+    arrays, results = list(call.arrays.values()), results_of(call)
+    own_limits = limits.of(route, call, results or [])
+    if any(limit.message is None for limit in own_limits):
+        return False
+    try:
+        if results is None:
+            routes.assert_shows_bad_data(route, folder, call, arrays)
+        elif route in routes.WITH_GRADIENTS and call.sources and routes.are_finite(results):
+            function = with_gradients(call, weights_for(results))
+            assert routes.are_finite(routes.assert_agrees(route, folder, function, arrays))
+        else:
+            routes.assert_agrees(route, folder, call, arrays)
+    except ValueError as error:
+        if not any(limit.message in str(error) for limit in own_limits):
+            raise
+        return False
+    return results is not None and all(x.size for x in [*arrays, *results])
 
-    @hypothesis.seed(int(os.environ.get("TF_ROI_SEED", "0")))
-    @hypothesis.settings(
-        max_examples=examples,
-        deadline=None,
-        database=None,
-        phases=[hypothesis.Phase.generate],
-        suppress_health_check=list(hypothesis.HealthCheck),
-    )
-    @hypothesis.given(st.data())
-    def check(data):
-        call = data.draw(kind())
-        hypothesis.assume(not _is_past_onnx_s_limit(call, route))
-        hypothesis.assume(route is not routes.tensorflow_s_float16 or _suits_litert(call))
-        hypothesis.assume(route is not routes.open_vino or _suits_openvino(call))
+
+def run(name, count, check_one, purpose):
+    """Until `count` calls have compared something."""
+    for number, call in enumerate(calls(name, purpose)):
         try:
-            routes.assert_agrees(route, tmp_path, call, call.arrays)
-            agreed.append(call)
-        except ValueError as error:
-            if not ADVICE.search(str(error)):
-                raise
+            count -= check_one(call)
+        except BaseException as error:
+            raise AssertionError(f"call {number} failed: {call}") from error
+        if count == 0:
+            return
+    pytest.fail("too few calls could be compared")
 
-    check()
-    assert agreed
+
+def _meetings():
+    for route, name in itertools.product(routes.ALL, DRAWS):
+        if not (route is routes.open_vino and "wide_integers" in DRAWS[name](Draw(0)).traits):
+            yield route, name
+
+
+@each_length
+@pytest.mark.parametrize(("route", "name"), list(_meetings()))
+def test_route(route, name, count, tmp_path):
+    count *= 10 if route is routes.eager_stock else 1  # It traces nothing.
+    run(name, count, lambda call: check(route, call, tmp_path), route.__name__)
+
+
+def _can_step(call):
+    """Crops of bytes are float32, which is too coarse."""
+    return bool(call.sources) and all(x.dtype.itemsize > 1 for x in call.arrays.values())
+
+
+def check_slopes(call):
+    """Along one direction, for the results whose slopes before and after the point are equal."""
+    arrays = {k: np.float64(x) if x.dtype.kind == "f" else x for k, x in call.arrays.items()}
+    call, step = dataclasses.replace(call, arrays=arrays), 1e-6
+    if not _can_step(call):
+        return False
+    rng = np.random.default_rng(0)
+    directions = {name: rng.standard_normal(arrays[name].shape) for name in call.sources}
+    here, before, after = (
+        results_of(
+            dataclasses.replace(
+                call, arrays=arrays | {k: arrays[k] + size * x for k, x in directions.items()}
+            )
+        )
+        for size in (0, -step, step)
+    )
+    if "held_factor" in call.traits or None in (before, after) or not routes.are_finite(here):
+        return False
+    weights, numeric = weights_for(here), 0
+    for weight, *three in zip(weights, before, here, after, strict=True):
+        left, right = np.diff(np.float64(three), axis=0) / step
+        weight *= np.isclose(left, right, 1e-4, 1e-4)
+        numeric += np.sum(weight * (left + right) / 2)
+    gradients = with_gradients(call, weights)(*arrays.values())[len(here) :]
+    analytic = sum(np.sum(x * y) for x, y in zip(gradients, directions.values(), strict=True))
+    np.testing.assert_allclose(analytic, numeric, 1e-4, 1e-4)
+    return numeric != 0
+
+
+@each_length
+@pytest.mark.parametrize(
+    "name", [x for x in DRAWS if any(map(_can_step, itertools.islice(calls(x, ""), 20)))]
+)
+def test_gradient_matches_finite_differences(name, count):
+    run(name, 30 * count, check_slopes, "differences")
+
+
+def test_the_docs_list_every_limit():
+    page = " ".join((processes.ROOT / "docs" / "export.md").read_text().split())
+    assert [x for x in limits.ALL if x.words not in page or (x.message or "") not in page] == []

@@ -43,6 +43,18 @@ class Record:
     # that must become.
     exports: Callable
 
+    # By name, functions of a `Draw` that each give a `Call` of a public function. Every route must
+    # agree with the kernels on those, and their gradients with finite differences.
+    draws: dict
+
+    # None if it has no gradient.
+    backward: "Backward | None"
+
+
+class Backward(NamedTuple):
+    calls: Callable  # Yields a `Call` at a detector's size for each kind of backward pass.
+    most_memory: float  # That one takes, as a multiple of the size of the inputs and results.
+
 
 class Probe(NamedTuple):
     kind: str

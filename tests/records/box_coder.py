@@ -4,11 +4,13 @@ import numpy as np
 
 from benchmarks.operators.box_coder import cuda
 from tests.cases import box_coder, rotated
+from tests.draws import pairs, training
 from tests.records._record import (
     MEMORY,
     ROTATED,
     SHAPE,
     XYXY,
+    Backward,
     Record,
     as_rotated,
     checks_of,
@@ -106,5 +108,7 @@ RECORDS = [
         program=_program,
         model=_model,
         exports=_exports,
+        draws={"both_ways": pairs.code_boxes},
+        backward=Backward(training.code_boxes, 2),
     )
 ]

@@ -4,6 +4,7 @@ import numpy as np
 
 from benchmarks.operators.matching import cuda
 from tests.cases import matching, rotated
+from tests.draws import detection
 from tests.records._record import DATA, ROTATED, SHAPE, XYXY, Record, checks_of, refusals
 from tests.support.lazy import keras, tf_roi
 
@@ -115,5 +116,7 @@ RECORDS = [
         program=_program,
         model=_model,
         exports=_exports,
+        draws={"matches": detection.match_boxes, "samples": detection.sample_matches},
+        backward=None,
     )
 ]

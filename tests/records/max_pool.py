@@ -6,7 +6,18 @@ from benchmarks.operators.max_pool.cuda import raw_ops as pool_ops
 from benchmarks.operators.max_unpool.cuda import raw_ops as unpool_ops
 from tests.cases import max_pool
 from tests.cases.max_pool import PoolCase, UnpoolCase
-from tests.records._record import DATA, MEMORY, SHAPE, XYXY, Record, as_volumes, checks_of, refusals
+from tests.draws import pooling, training
+from tests.records._record import (
+    DATA,
+    MEMORY,
+    SHAPE,
+    XYXY,
+    Backward,
+    Record,
+    as_volumes,
+    checks_of,
+    refusals,
+)
 from tests.support.lazy import keras, tf, tf_roi
 
 
@@ -134,6 +145,8 @@ RECORDS = [
         program=_pool_program,
         model=_pool_model,
         exports=_export({"MaxPool", "MaxUnpool"}, "partial_windows", ceil_mode=True),
+        draws={"maps": pooling.max_pool_with_mask},
+        backward=Backward(training.max_pool_with_mask, 2),
     ),
     Record(
         name="max_unpool",
@@ -147,5 +160,7 @@ RECORDS = [
         program=_unpool_program,
         model=_unpool_model,
         exports=_export({"MaxUnpool"}, "with_gaps", strides=3, padding="same"),
+        draws={"maps": pooling.max_unpool},
+        backward=Backward(training.max_unpool, 2),
     ),
 ]

@@ -3,12 +3,14 @@ import numpy as np
 from benchmarks.operators.overlap import cuda
 from tests.cases import overlap, rotated
 from tests.cases.box_coder import random_boxes
+from tests.draws import pairs, training
 from tests.records._record import (
     MEMORY,
     ROTATED,
     SHAPE,
     VOLUME,
     XYXY,
+    Backward,
     Record,
     as_cuboids,
     as_rotated,
@@ -31,11 +33,14 @@ def _conforms(case, device):
     op = cuda.raw_op(*case.arguments(device.upload), case.expected.shape, **case.settings)
     op()
     case.check(op.outputs[0].download())
-    if case.pairwise and case.has_gradient and case.boxes.shape[-1] == 4:
+    if case.has_gradient:
         backward = cuda.raw_gradient(op, device.upload(case.upstream, case.dtype))
         backward()
         for side, found in enumerate(backward.outputs):
-            case.check_gradient(found.download(), case.gradient_of_pairs(side).sum(-2 - side))
+            slopes = case.gradient_of_pairs(side)
+            case.check_gradient(
+                found.download(), slopes.sum(-2 - side) if case.pairwise else slopes
+            )
 
 
 def _probes():
@@ -104,5 +109,7 @@ RECORDS = [
         program=_program,
         model=_model,
         exports=_exports,
+        draws={"iou": pairs.box_iou, "corners": pairs.corners},
+        backward=Backward(training.box_iou, 2),
     )
 ]

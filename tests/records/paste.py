@@ -2,7 +2,18 @@ import numpy as np
 
 from benchmarks.operators.paste import cuda
 from tests.cases import paste
-from tests.records._record import DATA, MEMORY, ROTATED, SHAPE, XYXY, Record, checks_of, refusals
+from tests.draws import detection, training
+from tests.records._record import (
+    DATA,
+    MEMORY,
+    ROTATED,
+    SHAPE,
+    XYXY,
+    Backward,
+    Record,
+    checks_of,
+    refusals,
+)
 from tests.support.lazy import tf_roi
 
 
@@ -88,5 +99,7 @@ RECORDS = [
         program=_program,
         model=_model,
         exports=_exports,
+        draws={"masks": detection.paste_masks},
+        backward=Backward(training.paste_masks, 2),
     )
 ]

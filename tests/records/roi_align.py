@@ -12,6 +12,7 @@ from tests.cases import roi_align
 from tests.cases.regions import boxes_over_borders
 from tests.cases.roi_align import AlignCase
 from tests.data import regenerate as stored
+from tests.draws import regions, training
 from tests.records import _regions
 from tests.records._record import (
     DATA,
@@ -19,6 +20,7 @@ from tests.records._record import (
     SHAPE,
     VOLUME,
     XYXY,
+    Backward,
     Record,
     as_cuboids,
     as_rotated,
@@ -296,5 +298,7 @@ RECORDS = [
         program=_program,
         model=_model,
         exports=_exports,
+        draws={"map": regions.roi_align, "pyramid": regions.multilevel_roi_align},
+        backward=Backward(training.roi_align, 2),
     )
 ]

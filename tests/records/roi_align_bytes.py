@@ -8,8 +8,10 @@ import numpy as np
 from benchmarks.gpu import settings
 from tests.cases import numbers, regions
 from tests.cases.roi_align import AlignCase
+from tests.draws import training
+from tests.draws.regions import roi_align_of_bytes
 from tests.records import _regions
-from tests.records._record import XYXY, Record, checks_of, refusals
+from tests.records._record import XYXY, Backward, Record, checks_of, refusals
 from tests.support.lazy import keras, tf, tf_roi
 
 
@@ -89,5 +91,7 @@ RECORDS = [
         program=_program,
         model=_model,
         exports=lambda: {"bitmaps": (_model, {"RoiAlign"})},
+        draws={"map": roi_align_of_bytes},
+        backward=Backward(training.roi_align_of_bytes, 4),
     )
 ]

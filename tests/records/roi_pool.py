@@ -6,8 +6,10 @@ from benchmarks.gpu import settings
 from benchmarks.operators.roi_pool import cuda
 from tests.cases import regions, roi_pool
 from tests.cases.roi_pool import RoiPoolCase
+from tests.draws import training
+from tests.draws.regions import roi_pool as draw_roi_pool
 from tests.records import _regions
-from tests.records._record import ROTATED, SHAPE, XYXY, Record, checks_of, refusals
+from tests.records._record import ROTATED, SHAPE, XYXY, Backward, Record, checks_of, refusals
 from tests.support.lazy import tf_roi
 
 
@@ -74,5 +76,7 @@ RECORDS = [
         program=lambda maps, boxes: tf_roi.roi_pool(maps, boxes, 2, **XYXY),
         model=lambda maps, boxes: tf_roi.layers.RoIPool(2, **XYXY)(maps, boxes),
         exports=_exports,
+        draws={"map": draw_roi_pool},
+        backward=Backward(training.roi_pool, 2),
     )
 ]

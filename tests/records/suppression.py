@@ -6,11 +6,13 @@ import numpy as np
 
 from benchmarks.operators.suppression import cuda
 from tests.cases import suppression
+from tests.draws import detection, training
 from tests.records._record import (
     DATA,
     ROTATED,
     SHAPE,
     XYXY,
+    Backward,
     Record,
     as_rotated,
     checks_of,
@@ -174,5 +176,7 @@ RECORDS = [
         program=_program,
         model=_model,
         exports=_exports,
+        draws={"boxes": detection.non_max_suppression, "proposals": detection.propose_boxes},
+        backward=Backward(training.non_max_suppression, 2),
     )
 ]

@@ -14,6 +14,7 @@ from benchmarks.operators.overlap import OverlapTask
 from benchmarks.operators.paste import PasteTask
 from benchmarks.operators.roi_align import TASKS, ours
 from benchmarks.operators.suppression import NmsTask, NmsWorkload
+from tests import records
 from tests.support import programs
 
 
@@ -43,6 +44,27 @@ def detection_peaks():
     runs = [operators.contestant(task, "ours").variants(task)["eager"].run for task in tasks]
     sizes = [sum(task.traffic()[0]) + task.boxes.nbytes for task in tasks]
     return [peak_bytes(run)[0] / size for run, size in zip(runs, sizes, strict=True)]
+
+
+def _backward_peak(call):
+    tensors = {name: tf.constant(x) for name, x in call.arrays.items()}
+    sources = [tensors[name] for name in call.sources]
+    with tf.GradientTape() as tape:
+        tape.watch(sources)
+        results = call(*tensors.values())
+    targets = [x for x in results if x.dtype.is_floating]
+    upstream = list(map(tf.ones_like, targets))
+    peak, gradients = peak_bytes(lambda: tape.gradient(targets, sources, upstream))
+    assert all(x is not None for x in gradients)
+    return peak / sum(np.asarray(x).nbytes for x in [*tensors.values(), *results])
+
+
+def backward_peaks():
+    """For each record, as multiples of the size of each call's inputs and results."""
+    programs.every_op(*map(tf.constant, programs.inputs()))  # The first use of anything takes some.
+    return {
+        x.name: list(map(_backward_peak, x.backward.calls())) for x in records.ALL if x.backward
+    }
 
 
 def cache():
