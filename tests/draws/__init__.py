@@ -29,7 +29,7 @@ class Call:
 
     def __repr__(self):
         shown = {
-            name: f"{x.dtype}{x.tolist() if x.size < 50 else x.shape}"
+            name: f"{x.dtype}{x.tolist() if x.size < 13 else x.shape}"
             for name, x in self.arrays.items()
         }
         return f"{self.function.__name__}({shown}, {self.settings}, {self.traits})"

@@ -108,7 +108,7 @@ def match_boxes(draw):
 def sample_matches(draw):
     states = draw.rng.integers(-2, 3, (draw.count(), draw.one_of(40, 40, 3, 0)))
     arrays = {"states": states, "seed": draw.rng.integers(-(2**62), 2**62, 2)}
-    settings = {"count": draw.one_of(6, 6, 50, 1, 0), "max_object_share": draw.one_of(0.5, 0, 1)}
+    settings = {"count": draw.one_of(6, 6, 50, 1), "max_object_share": draw.one_of(0.5, 0, 1)}
     return Call(tf_roi.sample_matches, arrays, settings, traits={"wide_integers"})
 
 

@@ -126,6 +126,8 @@ def check_slopes(call):
     weights, numeric = weights_for(here), 0
     for weight, *three in zip(weights, before, here, after, strict=True):
         left, right = np.diff(np.float64(three), axis=0) / step
+        if three[0].dtype.kind != "f" and (left.any() or right.any()):
+            return False  # The step broke a tie.
         weight *= np.isclose(left, right, 1e-4, 1e-4)
         numeric += np.sum(weight * (left + right) / 2)
     gradients = with_gradients(call, weights)(*arrays.values())[len(here) :]

@@ -23,9 +23,8 @@ class RotatedGrid:
         for side in regions.sides:
             size = side.size * side.scale
             span = tensors.divide(size if sampling.aligned else tf.maximum(size, 1), side.bins)
-            count = (
-                tf.zeros_like(span) + ratio if ratio > 0 else tf.stop_gradient(tf.math.ceil(span))
-            )
+            fixed = tf.zeros_like(span) + exact.constant(ratio, real)
+            count = fixed if ratio > 0 else tf.stop_gradient(tf.math.ceil(span))
             regions.refuse((tf.abs(size) > axes.HUGE_SIZE) | ((count > most) & (ratio <= 0)))
             self._origins.append(exact.cast(side.numbers, real) * per_box(span) - per_box(size) / 2)
             self._gaps.append(per_box(span / tf.maximum(count, 1)))

@@ -45,14 +45,16 @@ def _changed(device: Device, **changes: str) -> Op:
     return of_task(device, TASKS["iou_pairs"](False, 1), **changes)
 
 
-def _gradient(device: Device) -> Op:
-    forward = _changed(device, mode="giou")
+def _gradient(device: Device, **changes: str) -> Op:
+    forward = _changed(device, **changes)
     upstream = np.random.default_rng(0).standard_normal(forward.outputs[0].shape, np.float32)
     return raw_gradient(forward, device.upload(upstream))
 
 
 LONE_OPS: dict[str, Callable[[Device], Op]] = {
     "iou_pairs_ciou": functools.partial(_changed, mode="ciou"),
-    "iou_pairs_giou_gradient": _gradient,
+    "iou_pairs_giou_gradient": functools.partial(_gradient, mode="giou"),
+    "rotated_iou_gradient": functools.partial(_gradient, kind="rotated"),
+    "volume_iou_gradient": functools.partial(_gradient, kind="volume"),
     "volume_iou": functools.partial(_changed, kind="volume"),
 }
