@@ -118,8 +118,16 @@ def _random(seed):
     )
 
 
+def _never_flat(rng, shape):
+    """Cuboids. A side of 0 has no derivative, so those are inverted instead."""
+    boxes = rotated.random_cuboids(rng, shape)
+    boxes[..., 3:] -= boxes[..., 3:] == boxes[..., :3]
+    return boxes
+
+
 def _other_kind(seed):
     rng, (name, box_format, draw) = np.random.default_rng(seed), rotated.kind_of(seed)
+    draw = _never_flat if "volume" in name else draw
     first, second, pairwise = _SHAPES[seed % 9]
     mode, dtype = (
         MODES[seed // 3 % (3 if "volume" in name else 2)],
@@ -136,7 +144,7 @@ def _gradients_of_every_kind():
     kinds = [
         ("xyxy", random_boxes, "ciou"),
         ("center_xywhr_rad_cw", rotated.random_boxes, "iou"),
-        ("zyxzyx", rotated.random_cuboids, "giou"),
+        ("zyxzyx", _never_flat, "giou"),
     ]
     for (box_format, draw, mode), dtype, pairwise in itertools.product(
         kinds, ("float32", "float64"), (False, True)

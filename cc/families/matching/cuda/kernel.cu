@@ -21,9 +21,9 @@ TF_ROI_DEVICE IouBits<Real> BitsOf(Real iou) {
 }
 
 // The first pass writes the results, and each box's highest IoU if `highest` is given. The second
-// makes objects of the anchors that reach it.
+// makes objects of the anchors that reach it. In float64, nvcc would spill to fit another block.
 template <typename Figure, bool kIsSecondPass, typename Real = RealOf<Figure>>
-__global__ void __launch_bounds__(kItemThreads)
+__global__ void __launch_bounds__(kItemThreads, sizeof(Real) == 8 ? 1 : 0)
     MatchKernel(const __grid_constant__ MatchProblem problem, int64_t blocks_of_image,
                 IouBits<Real>* highest) {
   __shared__ Figure boxes[kItemThreads];
