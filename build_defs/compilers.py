@@ -17,7 +17,7 @@ from build_defs import conda_tools
 _FITTING_NVCC = range(1108, 1300)
 
 
-def _fetch_nvcc() -> str:
+def fetch_nvcc() -> str:
     return str(conda_tools.fetch("cuda-nvcc-impl=12.9", "cuda-cudart-static=12.9") / "bin" / "nvcc")
 
 
@@ -77,7 +77,7 @@ def cuda_variables(tensorflow_name: str, manylinux: bool) -> dict[str, str]:
     if nvcc and not shutil.which(nvcc):
         raise SystemExit(f"TF_ROI_NVCC is {nvcc!r}, which is no program.")
     if not nvcc:
-        nvcc = on_path if on_path and _fits_tensorflow(on_path) else _fetch_nvcc()
+        nvcc = on_path if on_path and _fits_tensorflow(on_path) else fetch_nvcc()
         if on_path not in (None, nvcc):
             print(
                 f"Using {nvcc}, whose code runs on every driver that TensorFlow runs on. "

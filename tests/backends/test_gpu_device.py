@@ -8,6 +8,7 @@ import pytest
 import tensorflow as tf
 
 import tf_roi
+from build_defs import compilers
 from tests.support import processes
 
 # What TensorFlow must be able to open before it lists a GPU.
@@ -24,15 +25,26 @@ NVIDIA_LIBRARIES = [
 ]
 
 
-@pytest.mark.skipif(not tf.test.is_built_with_cuda(), reason="this TensorFlow has no GPU device")
-@pytest.mark.skipif(
-    not tf_roi.build_info()["cuda_architectures"],
-    reason="a build without CUDA has no GPU OpKernels",
-)
+def give_up(reason):
+    """Nothing else runs the GPU's OpKernels, so CI must."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def search_path():
+    """XLA needs ptxas, which lies beside nvcc."""
+    if shutil.which("ptxas"):
+        return os.environ["PATH"]
+    return os.pathsep.join([os.environ["PATH"], str(Path(compilers.fetch_nvcc()).parent)])
+
+
 @pytest.mark.skipif(
     bool(tf.config.list_physical_devices("GPU")), reason="the other tests use the real GPU"
 )
 def test_on_the_driver_double(built, tmp_path):
+    if not tf.test.is_built_with_cuda():
+        give_up("this TensorFlow has no GPU device")
+    if not tf_roi.build_info()["cuda_architectures"]:
+        give_up("a build without CUDA has no GPU OpKernels")
     for name in NVIDIA_LIBRARIES:
         (tmp_path / name).symlink_to(built / "testing" / "driver" / "libdriver_double.so")
     package = shutil.copytree(Path(tf_roi.__file__).parent, tmp_path / "tf_roi")
@@ -49,9 +61,10 @@ def test_on_the_driver_double(built, tmp_path):
         code,
         tmp_path,
         fresh=True,
+        PATH=search_path(),
         XLA_FLAGS="--xla_gpu_enable_command_buffer=",  # The double has no CUDA graphs.
         LD_LIBRARY_PATH=os.pathsep.join([str(tmp_path), os.environ.get("LD_LIBRARY_PATH", "")]),
     )
     print(output)
     if "SKIPPED" in output:
-        pytest.skip("the others passed, but: " + output[output.index("SKIPPED") :])
+        give_up("the others passed, but: " + output[output.index("SKIPPED") :])

@@ -3,7 +3,6 @@
 import collections
 import contextlib
 import ctypes
-import shutil
 
 import numpy as np
 import pytest
@@ -18,16 +17,13 @@ from tf_roi._library import OP_NAMES
 _TAKE_LOG = ctypes.CDLL("libcuda.so.1").TfRoiDriverTakeLog
 _TAKE_LOG.restype = ctypes.c_char_p
 
-needs_ptxas = pytest.mark.skipif(not shutil.which("ptxas"), reason="XLA needs ptxas on PATH")
 MODES = {
     "eager": lambda function: function,
     "graph": tf.function(autograph=False),
     "unknown_shapes": helpers.with_unknown_shapes,
     "xla": helpers.compiled,
 }
-each_mode = pytest.mark.parametrize(
-    "mode", [pytest.param(mode, marks=[needs_ptxas] * (mode == "xla")) for mode in MODES]
-)
+each_mode = pytest.mark.parametrize("mode", MODES)
 CASES = records.samples(10, lambda record: record.kernel_edges)
 
 

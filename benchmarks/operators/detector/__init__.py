@@ -96,7 +96,7 @@ class InferenceTask(Task):
         return [(sum(x.nbytes for x in self.network["logits"]), self.crops_bytes + planes)]
 
     def summary(self, boxes: Any, scores: Any, crops: Any, mask_crops: Any, planes: Any) -> Any:
-        """torchvision pastes in whole pixels, which changes the areas by a few hundredths."""
+        """PyTorch pastes only inside each box, which can change the areas a little."""
         area = np.count_nonzero(planes) / np.prod(boxes[:, 2:] - boxes[:, :2], 1).sum()
         return [boxes, scores, crops, mask_crops, np.array([area / 30], "f")]
 

@@ -12,6 +12,7 @@ from torchvision.ops import MultiScaleRoIAlign
 
 from benchmarks.operators import detector
 from benchmarks.operators.detector import InferenceTask, TrainingTask
+from benchmarks.operators.paste.pytorch import paste_inside_boxes
 from benchmarks.peers.pytorch import on_cpu, planar
 from benchmarks.tasks import Variant, channels_last
 
@@ -97,14 +98,13 @@ def make_variant(task: InferenceTask, layout: str, device: str, dtype: Any) -> V
     @torch.inference_mode()
     def infer() -> list[torch.Tensor]:
         [found], _ = stages[1](features, stages[0](images, features)[0], sizes)
-        planes = roi_heads.paste_masks_in_image(found["masks"], found["boxes"], sizes[0])
+        # Into bool planes, as the others do. torchvision's own function fills float32 ones.
+        planes = paste_inside_boxes(found["masks"][:, 0], found["boxes"], sizes[0])
         return [found["boxes"], found["scores"], crops.pop(0), crops.pop(), planes]
 
     def of_inference(found: Any) -> list[np.ndarray]:
         boxes, scores, *both, planes = (x.numpy() for x in found)
-        return task.summary(
-            boxes, scores, channels_last(both[0]), channels_last(both[1]), planes >= 0.5
-        )
+        return task.summary(boxes, scores, channels_last(both[0]), channels_last(both[1]), planes)
 
     if not isinstance(task, TrainingTask):
         return Variant(infer, of_inference)

@@ -25,18 +25,22 @@ def sample(masks: torch.Tensor, boxes: torch.Tensor, rows: slice, columns: slice
     return functional.grid_sample(masks[:, None], grid, align_corners=False)[:, 0]
 
 
+def paste_inside_boxes(masks: torch.Tensor, boxes: torch.Tensor, size: Any) -> torch.Tensor:
+    planes = torch.zeros(len(masks), *size, dtype=torch.bool)
+    for i, (x1, y1, x2, y2) in enumerate(boxes.tolist()):
+        rows, columns = slice(int(y1), math.ceil(y2)), slice(int(x1), math.ceil(x2))
+        planes[i, rows, columns] = (
+            sample(masks[i : i + 1], boxes[i : i + 1], rows, columns)[0] >= 0.5
+        )
+    return planes
+
+
 def make_variant(task: PasteTask, layout: str, device: str, dtype: Any) -> Variant:
     masks, boxes = (torch.from_numpy(x).to(device, dtype) for x in (task.masks, task.boxes))
     height, width = task.image_size
 
     def inside_boxes() -> torch.Tensor:
-        planes = torch.zeros(len(masks), height, width, dtype=torch.bool)
-        for i, (x1, y1, x2, y2) in enumerate(boxes.tolist()):
-            rows, columns = slice(int(y1), math.ceil(y2)), slice(int(x1), math.ceil(x2))
-            planes[i, rows, columns] = (
-                sample(masks[i : i + 1], boxes[i : i + 1], rows, columns)[0] >= 0.5
-            )
-        return planes
+        return paste_inside_boxes(masks, boxes, task.image_size)
 
     def at_once() -> torch.Tensor:
         return sample(masks, boxes, slice(0, height), slice(0, width)) >= 0.5
