@@ -155,6 +155,16 @@ def test_tensorflow_s_float16_keeps_the_levels_and_the_anchors(tmp_path):
     np.testing.assert_allclose(boxes, run(*arrays)[1], 1e-5)
 
 
+def test_tensorflow_s_float16_keeps_thirds_of_a_rotated_bin(tmp_path):
+    def crop(maps, boxes):
+        return tf_roi.roi_align(maps, boxes, 1, box_format="center_xywhr_deg_cw", sampling_ratio=3)
+
+    maps = np.arange(64 * 64, dtype="f").reshape(1, 64, 64, 1) - 2080
+    routes.assert_agrees(
+        routes.tensorflow_s_float16, tmp_path, crop, [maps, np.float32([[31, 30, 40, 30, 20]])]
+    )
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [

@@ -21,11 +21,13 @@ def pull_back(
     # [B, N, 1 or C, columns] and [B, N, C], whatever ranks they came in.
     all_boxes, all_scores = _in_batch(boxes, counts, [columns]), _in_batch(scores, counts, [])
     slots = [tensors.sizes(all_scores, 3)[0], op.get_attr("max_detections")]
-    rows, labels = (tf.cast(tf.reshape(x, slots), tf.int32) for x in (rows, labels))
-    is_kept, images = rows >= 0, tf.zeros_like(rows) + tf.range(slots[0])[:, None]
+    # TensorFlow keeps int32 on the host, which would then wait for the GPU.
+    rows, labels = (tf.reshape(tf.cast(x, tf.int64), slots) for x in (rows, labels))
+    images = tf.zeros_like(rows) + tf.range(_size(all_scores, 0))[:, None]
+    is_kept = rows >= 0
 
     def places_in(table: tf.Tensor) -> tf.Tensor:
-        return tf.stack([images, rows, tf.minimum(labels, tf.shape(table)[2] - 1)], 2)
+        return tf.stack([images, rows, tf.minimum(labels, _size(table, 2) - 1)], 2)
 
     result: list[tf.Tensor | None] = [None] * len(op.inputs)
     if _tf_private.wants_gradient(op, 0):
@@ -34,7 +36,7 @@ def pull_back(
         places = places_in(all_boxes)
         most_repeats = min(slots[1], all_scores.shape[2] or slots[1])
         if most_repeats > 1 and all_boxes.shape[2] in (1, None):
-            places, slopes = _sum_repeats(places, slopes, tf.shape(all_boxes)[2], most_repeats)
+            places, slopes = _sum_repeats(places, slopes, _size(all_boxes, 2), most_repeats)
         result[0] = tf.reshape(_scatter(places, slopes, all_boxes), tf.shape(boxes))
     if _tf_private.wants_gradient(op, 1):
         slopes = tensors.choose(is_kept, tf.reshape(scores_gradient, slots), 0)
@@ -57,6 +59,10 @@ def _in_batch(tensor: tf.Tensor, counts: tf.Tensor, inner: list[int]) -> tf.Tens
     return tf.reshape(tensor, [images, rows, classes, *inner])
 
 
+def _size(table: tf.Tensor, axis: int) -> tf.Tensor:
+    return tf.shape(table, tf.int64)[axis]
+
+
 def _is_known_to_have_values(table: tf.Tensor) -> bool:
     return bool(table.shape.num_elements())
 
@@ -75,13 +81,13 @@ def _scatter(places: tf.Tensor, values: tf.Tensor, like: tf.Tensor) -> tf.Tensor
     """The values of padding must be zeros."""
     places = tf.maximum(places, 0)
     if _is_known_to_have_values(like):
-        return tf.scatter_nd(places, values, like.shape)
+        return tf.scatter_nd(places, values, tf.shape(like, tf.int64))
     sums = tf.tensor_scatter_nd_add(_with_spare_places(tf.zeros_like(like)), places, values)
     return sums[:, :-1, :-1]
 
 
 def _sum_repeats(
-    places: tf.Tensor, slopes: tf.Tensor, boxes_in_row: tensors.Size, most_repeats: int
+    places: tf.Tensor, slopes: tf.Tensor, boxes_in_row: tf.Tensor, most_repeats: int
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """A box may be kept for several classes. Its first slot gets the sum, and the others zeros."""
     # Once they are sorted, a box's slots are neighbours.
