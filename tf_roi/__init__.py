@@ -2,19 +2,19 @@
 
 from tf_roi import compat, layers, litert, onnx
 from tf_roi._library import build_info, library_path
-from tf_roi.forms import portable
-from tf_roi.ops.anchors import make_anchors
-from tf_roi.ops.box_coder import decode_boxes, encode_boxes
-from tf_roi.ops.corners import box_corners, boxes_from_corners
-from tf_roi.ops.matching import Matches, match_boxes
-from tf_roi.ops.max_pool import max_pool_with_mask, max_unpool
-from tf_roi.ops.overlap import box_iou
-from tf_roi.ops.paste import paste_masks
-from tf_roi.ops.proposals import propose_boxes
-from tf_roi.ops.roi_align import multilevel_roi_align, roi_align
-from tf_roi.ops.roi_pool import roi_pool
-from tf_roi.ops.sampling import Samples, sample_matches
-from tf_roi.ops.suppression import Detections, non_max_suppression
+from tf_roi.core.forms import portable
+from tf_roi.families.box_coder.functions import decode_boxes, encode_boxes
+from tf_roi.families.corners.functions import box_corners, boxes_from_corners
+from tf_roi.families.matching.functions import Matches, match_boxes
+from tf_roi.families.matching.sampling import Samples, sample_matches
+from tf_roi.families.max_pool.functions import max_pool_with_mask, max_unpool
+from tf_roi.families.overlap.functions import box_iou
+from tf_roi.families.paste.functions import paste_masks
+from tf_roi.families.proposals.anchors import make_anchors
+from tf_roi.families.proposals.functions import propose_boxes
+from tf_roi.families.roi_align.functions import multilevel_roi_align, roi_align
+from tf_roi.families.roi_pool.functions import roi_pool
+from tf_roi.families.suppression.functions import Detections, non_max_suppression
 
 __all__ = [
     "Detections",

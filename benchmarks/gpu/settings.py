@@ -1,4 +1,7 @@
-"""The package's own `tf_roi.settings`, which makes every attribute that is not a tensor's type."""
+"""The package's own checks of settings, which make every attribute that is not a tensor's type.
+
+`settings.NAME` is the `settings` module of that family, or else that module of `tf_roi.core`.
+"""
 
 import importlib
 import sys
@@ -6,12 +9,14 @@ import types
 from pathlib import Path
 from typing import Any
 
-# Under another name, since importing it through `tf_roi` would need TensorFlow.
-_PACKAGE = sys.modules["tf_roi_settings"] = types.ModuleType("tf_roi_settings")
-_PACKAGE.__path__ = [str(Path(__file__).resolve().parents[2] / "tf_roi" / "settings")]
+_FOLDER = Path(__file__).resolve().parents[2] / "tf_roi"
+# Under another name, since importing them through `tf_roi` would need TensorFlow.
+_PACKAGE = sys.modules["plain_tf_roi"] = types.ModuleType("plain_tf_roi")
+_PACKAGE.__path__ = [str(_FOLDER)]
 
 
-def __getattr__(module: str) -> Any:
-    if module.startswith("_"):
-        raise AttributeError(module)
-    return importlib.import_module(f"{_PACKAGE.__name__}.{module}")
+def __getattr__(name: str) -> Any:
+    for path in (f"families/{name}/settings", f"core/{name}/settings", f"core/{name}"):
+        if (_FOLDER / f"{path}.py").exists():
+            return importlib.import_module(f"{_PACKAGE.__name__}.{path.replace('/', '.')}")
+    raise AttributeError(name)

@@ -142,9 +142,9 @@ def test_huge_boxes_in_stock_ops(mode, sampling_ratio):
 
 
 def test_stock_pooling_takes_a_step_for_each_pixel_at_most(monkeypatch):
-    steps, keep = [], tf_roi.stock.tensors.keep_first_maximum
+    steps, keep = [], tf_roi.core.maths.tensors.keep_first_maximum
     monkeypatch.setattr(
-        tf_roi.stock.tensors, "keep_first_maximum", lambda *x: steps.append(1) or keep(*x)
+        tf_roi.core.maths.tensors, "keep_first_maximum", lambda *x: steps.append(1) or keep(*x)
     )
     expected = tf_roi.max_pool_with_mask(RAMP, 50, strides=1, padding="same")
     with tf_roi.portable():
@@ -176,7 +176,7 @@ def test_portable_reaches_the_replicas_of_a_strategy():
         from tests.support import distributed
         strategy = distributed._strategy("mirrored")
         import tf_roi
-        from tf_roi import forms
+        from tf_roi.core import forms
         with strategy.scope():
             model = keras.Sequential([keras.Input((4, 4, 1)), keras.layers.Lambda(
                 lambda x: x * 0 + float(forms.is_exporting()))])

@@ -10,7 +10,7 @@ from ai_edge_litert.interpreter import Interpreter
 import tf_roi
 from tests.support import programs, routes
 from tests.support.programs import XYXY, assert_all_close
-from tf_roi import forms
+from tf_roi.core import forms
 from tf_roi.litert import exporter
 from tf_roi.onnx import conversion
 

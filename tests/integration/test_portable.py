@@ -13,7 +13,7 @@ from tests.cases import numbers, roi_align, roi_pool
 from tests.support import derivatives, helpers, processes, programs
 from tests.support.helpers import compiled
 from tests.support.programs import XYXY, assert_all_close, with_gradient
-from tf_roi.stock import tensors
+from tf_roi.core.maths import tensors
 
 CASES = records.samples()
 

@@ -123,7 +123,7 @@ def test_a_long_bin_across_many_tiles(mode, is_tall):
 
 
 def test_forward_mode_in_the_features_alone_skips_the_stock_form(monkeypatch):
-    from tf_roi.stock import roi_align as stock
+    from tf_roi.families.roi_align import stock
 
     runs, in_stock_ops = [], stock.roi_align
 

@@ -7,8 +7,8 @@ import tensorflow as tf
 
 import tf_roi
 from tests.support import helpers, keras_helpers
+from tf_roi.core import arguments
 from tf_roi.layers import MultilevelRoIAlign, RoIAlign
-from tf_roi.ops import arguments
 
 RNG = np.random.default_rng(0)
 

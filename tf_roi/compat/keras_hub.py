@@ -8,14 +8,16 @@ import numpy as np
 import tensorflow as tf
 from keras.utils import bounding_boxes
 
-from tf_roi.layers.base import OpLayer
-from tf_roi.ops import arguments
-from tf_roi.ops.arguments import TensorLike
-from tf_roi.ops.box_coder import encode_boxes
-from tf_roi.ops.matching import match_boxes
-from tf_roi.ops.overlap import box_iou
-from tf_roi.ops.suppression import non_max_suppression
-from tf_roi.settings import box_coder, checks, matching, suppression
+from tf_roi.core import arguments, checks
+from tf_roi.core.arguments import TensorLike
+from tf_roi.core.layers import OpLayer
+from tf_roi.families.box_coder import settings as box_coder
+from tf_roi.families.box_coder.functions import encode_boxes
+from tf_roi.families.matching import settings as matching
+from tf_roi.families.matching.functions import match_boxes
+from tf_roi.families.overlap.functions import box_iou
+from tf_roi.families.suppression import settings as suppression
+from tf_roi.families.suppression.functions import non_max_suppression
 
 __all__ = ["NonMaxSuppression", "RetinaNetLabelEncoder"]
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import tensorflow as tf
 
-from tf_roi.ops import roi_align
-from tf_roi.ops.arguments import TensorLike
-from tf_roi.settings import pyramid
-from tf_roi.settings.checks import IntOrPair
-from tf_roi.settings.roi_align import garden_attributes
+from tf_roi.core import pyramid
+from tf_roi.core.arguments import TensorLike
+from tf_roi.core.checks import IntOrPair
+from tf_roi.families.roi_align import functions as roi_align
+from tf_roi.families.roi_align.settings import garden_attributes
 
 
 def multilevel_crop_and_resize(

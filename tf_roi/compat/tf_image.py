@@ -4,11 +4,10 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf_roi.ops import arguments
-from tf_roi.ops.arguments import TensorLike
-from tf_roi.ops.suppression import suppress
-from tf_roi.settings import checks
-from tf_roi.settings.suppression import MAX_DETECTIONS, NO_LIMIT, suppression_attributes
+from tf_roi.core import arguments, checks
+from tf_roi.core.arguments import TensorLike
+from tf_roi.families.suppression.functions import suppress
+from tf_roi.families.suppression.settings import MAX_DETECTIONS, NO_LIMIT, suppression_attributes
 
 
 class CombinedNonMaxSuppression(NamedTuple):

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tf_roi import _tf_private, forms, tracing
-from tf_roi.settings import checks
+from tf_roi import _tf_private
+from tf_roi.core import checks, forms, tracing
 
 Samples = Iterable[Any] | Callable[[], Iterable[Any]]
 _ADVICE = "If that is in float16 or float64, build the model with the dtype 'float32'."

@@ -10,7 +10,7 @@ import tensorflow as tf
 import tf2onnx
 from tf2onnx import optimizer, utils
 
-from tf_roi import forms, onnx_forms, tracing
+from tf_roi.core import forms, onnx_form, tracing
 
 _WIDE = (onnx.TensorProto.INT32, onnx.TensorProto.INT64, onnx.TensorProto.DOUBLE)
 
@@ -72,7 +72,7 @@ def _rewrite_comparison(graph: Any, given: Any) -> None:
 def _rewrite(graph: Any, nodes: list[Any]) -> list[Any]:
     rewrites = {op.onnx.op_type: op.onnx.rewrite for op in forms.ALL_OPS if op.onnx}
     for node in list(nodes):
-        if node.type in rewrites and onnx_forms.MARK in node.name:
+        if node.type in rewrites and onnx_form.MARK in node.name:
             rewrites[node.type](Node(graph, node))
             node.skip_conversion = True
         elif node.type in ("Select", "SelectV2"):

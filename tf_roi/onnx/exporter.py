@@ -6,8 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_roi import forms, tracing
-from tf_roi.settings import checks
+from tf_roi.core import checks, forms, tracing
 
 
 def export(

@@ -18,7 +18,7 @@ def raw_op(boxes: Array, others: Array, shape: Shape, **arguments: Any) -> Op:
     return Op("BoxIou", attributes, [boxes, others], [Array(boxes.device, shape, boxes.dtype)])
 
 
-def raw_gradient(forward: Op, upstream: Array) -> Op:
+def raw_gradient(forward: Any, upstream: Array) -> Op:
     shapes = [upstream.shape] * 2
     if forward.attributes["pairwise"]:
         shapes = [upstream.shape[:-1], (*upstream.shape[:-2], upstream.shape[-1])]

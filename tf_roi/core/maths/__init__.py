@@ -1,0 +1,1 @@
+"""Tensor maths in stock ops, for the stock forms and for gradients."""

@@ -1,0 +1,1 @@
+"""What the operators that crop boxes from maps share."""

@@ -1,0 +1,1 @@
+"""Boxes as deltas from anchors."""

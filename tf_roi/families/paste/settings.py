@@ -1,0 +1,18 @@
+"""The settings of pasting masks."""
+
+from typing import Any
+
+from ...core import checks
+
+MAX_IMAGE_SIDE = 2**16
+
+
+def check_threshold(threshold: float | None) -> float | None:
+    return None if threshold is None else checks.check_number("threshold", threshold, 0, 1)
+
+
+def paste_attributes(box_format: str, threshold: float | None) -> dict[str, Any]:
+    return {
+        "box_format": checks.check_upright_format(box_format),
+        "threshold": [] if threshold is None else [repr(check_threshold(threshold))],
+    }

@@ -1,0 +1,1 @@
+"""Anchors, and the boxes that a proposal network makes of them."""

@@ -1,0 +1,45 @@
+"""Numbers with twice the digits of their type, since LiteRT has no float64.
+
+Each is the sum of a rounded value and what was lost. Every product here is exact or is only a small
+correction, so fused multiply-add does no harm.
+"""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from tf_roi.core.maths.tensors import halves
+
+
+class Wide(NamedTuple):
+    high: tf.Tensor
+    low: tf.Tensor | float = 0.0
+
+    def plus(self, other: "Wide") -> "Wide":
+        total = self.high + other.high
+        part = total - self.high
+        lost = (self.high - (total - part)) - (part - other.high)
+        return Wide(total, lost + (self.low + other.low))
+
+    def minus(self, other: "Wide") -> "Wide":
+        return self.plus(Wide(-other.high, -other.low))
+
+    def times(self, other: "Wide") -> "Wide":
+        (a, b), (c, d) = halves(self.high), halves(other.high)
+        small = b * d + (self.high * other.low + self.low * other.high)
+        return Wide(a * c, small).plus(Wide(a * d).plus(Wide(b * c))).tidied()
+
+    def over(self, other: "Wide") -> "Wide":
+        rough = self.high / other.high
+        return Wide(rough, self.minus(other.times(Wide(rough))).rounded() / other.high).tidied()
+
+    def ceiling(self) -> "Wide":
+        whole = tf.math.ceil(self.high)
+        return Wide(whole, tf.math.ceil(self.low - (whole - self.high)))
+
+    def tidied(self) -> "Wide":
+        total = self.high + self.low
+        return Wide(total, self.low - (total - self.high))
+
+    def rounded(self) -> tf.Tensor:
+        return self.high + self.low

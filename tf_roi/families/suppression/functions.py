@@ -1,0 +1,197 @@
+"""Non-maximum suppression."""
+
+import functools
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tf_roi import _tf_private
+from tf_roi._library import raw_ops
+from tf_roi.core import arguments, checks, forms, gradients, padded, ragged
+from tf_roi.core.arguments import TensorLike, has_layer
+from tf_roi.families.suppression import gradients as suppression_gradient
+from tf_roi.families.suppression import settings as suppression
+from tf_roi.families.suppression import stock
+
+_SUPPRESS = forms.Op(raw_ops.tf_roi_non_max_suppression, stock.non_max_suppression)
+
+
+class Detections(NamedTuple):
+    """Each image's kept boxes, best first. The rows past its count hold zeros, and -1."""
+
+    boxes: tf.Tensor  # [B, M, 4]
+    scores: tf.Tensor  # [B, M]
+    labels: tf.Tensor  # [B, M]
+    indices: tf.Tensor  # [B, M], the rows of the input.
+    counts: tf.Tensor  # [B]
+
+
+@has_layer("NonMaxSuppression")
+def non_max_suppression(
+    boxes: TensorLike,
+    scores: TensorLike,
+    max_detections: int,
+    *,
+    box_format: str,
+    iou_threshold: float | TensorLike = 0.5,
+    score_threshold: float | TensorLike | None = None,
+    labels: TensorLike | None = None,
+    boxes_per_image: TensorLike | None = None,
+    from_logits: bool = False,
+    best_class_only: bool = False,
+    across_classes: bool = False,
+    max_candidates: int | None = None,
+    max_per_class: int | None = None,
+    soft_sigma: float = 0.0,
+    index_dtype: Any = "int64",
+    name: str | None = None,
+) -> Detections:
+    """Keeps each image's best boxes, and drops those that overlap a better one of their label.
+
+    Every score is a candidate. They are taken by falling score, and ties go to the lower row and
+    then the lower class. One with a NaN score, or a box that is not finite, is dropped. Gradients
+    reach the kept boxes and scores.
+
+    Args:
+        boxes: `[B, N, 4]`, which may be ragged; `[B, N, C, 4]`, with a box for each class; or
+            `[N, 4]` for one image, whose results then have no B.
+        scores: `[B, N]`, or `[B, N, C]` with a score for each class. Ragged if the boxes are.
+        max_detections: M, the rows of each image's result. At most 1,048,576.
+        box_format: Any that `roi_align` takes. The kept boxes stay in it.
+        iou_threshold: A box is suppressed by an IoU above this. From 0 to 1, or a scalar tensor.
+        score_threshold: A candidate needs a score above this. A number or a scalar tensor.
+        labels: `[B, N]` or `[N]`, for scores without classes. A negative one drops its row.
+        boxes_per_image: `[B]`, the rows before the padding.
+        from_logits: Whether the scores are logits. `score_threshold` and the returned scores are
+            probabilities even then.
+        best_class_only: Whether only a row's first best class is a candidate.
+        across_classes: Whether a box suppresses those of other labels too.
+        max_candidates: Only this many of an image's best candidates take part.
+        max_per_class: The most boxes that an image keeps of one label.
+        soft_sigma: Above 0, an overlap lowers a score by `exp(-iou**2 / (2 * soft_sigma))`, and
+            `iou_threshold` has no effect. As in TensorFlow, it is half the sigma of the Soft-NMS
+            paper and of mmcv.
+        index_dtype: `"int64"` or `"int32"`, for the labels, indices and counts.
+        name: A name for the op.
+
+    Returns:
+        `Detections(boxes [B, M, 4], scores [B, M], labels [B, M], indices [B, M], counts [B])`.
+        Rows past an image's count hold zeros, with label and index -1.
+
+    Example:
+
+    >>> boxes, scores = [[0, 0, 4, 4], [0, 0, 4, 3], [8, 8, 9, 9]], [0.5, 0.75, 0.25]
+    >>> found = tf_roi.non_max_suppression(boxes, scores, 3, box_format="xyxy")
+    >>> found.indices.numpy().tolist(), found.scores.numpy().tolist(), int(found.counts)
+    ([1, 2, -1], [0.75, 0.25, 0.0], 2)
+    """
+    attributes = suppression.suppression_attributes(
+        max_detections,
+        box_format,
+        best_class_only,
+        across_classes,
+        max_candidates,
+        max_per_class,
+        soft_sigma,
+        index_dtype,
+    )
+    attributes["name"] = name or "non_max_suppression"
+    from_logits = checks.check_flag("from_logits", from_logits)
+    given = boxes, scores, iou_threshold, score_threshold, labels, boxes_per_image
+    return suppress(*given, from_logits, attributes)
+
+
+def suppress(
+    boxes: TensorLike,
+    scores: TensorLike,
+    iou_threshold: Any,
+    score_threshold: Any,
+    labels: TensorLike | None,
+    boxes_per_image: TensorLike | None,
+    from_logits: bool,
+    attributes: dict[str, Any],
+) -> Detections:
+    real = arguments.real_type(boxes, scores)
+    if isinstance(boxes, Mapping):
+        if labels is not None:
+            raise ValueError("boxes is a dict with labels, so labels must not be given")
+        boxes, labels = padded.split_dict("boxes", boxes)
+    if isinstance(boxes, tf.RaggedTensor):
+        scores = _padded_like(boxes, "scores", scores, real, math.nan)
+        labels = None if labels is None else _padded_like(boxes, "labels", labels, None, 0)
+    boxes, counts = padded.with_counts(
+        "boxes", boxes, boxes_per_image, real, checks.columns_of(attributes["box_format"])
+    )
+    scores = arguments.as_real("scores", scores, real)
+    if not arguments.is_tensor(score_threshold):
+        score_threshold = suppression.check_score_threshold(score_threshold, from_logits)
+    if not arguments.is_tensor(iou_threshold):
+        iou_threshold = suppression.check_iou_threshold(iou_threshold)
+    if from_logits and float(attributes["soft_sigma"]):
+        scores, from_logits = _probabilities(scores), False  # It is those that decay.
+    if from_logits and score_threshold is not None:
+        score_threshold = _logit(score_threshold, real)
+    index_type = tf.int64 if attributes["Tindex"] == "int64" else tf.int32
+    found = Detections(
+        *_SUPPRESS(
+            boxes,
+            scores,
+            _scalar("iou_threshold", iou_threshold, real),
+            [] if score_threshold is None else [_scalar("score_threshold", score_threshold, real)],
+            [] if labels is None else [arguments.as_indices("labels", labels, index_type)],
+            counts,
+            **attributes | {"Tindex": index_type},
+        )
+    )
+    if not from_logits:
+        return found
+    return found._replace(
+        scores=tf.where(found.indices >= 0, tf.sigmoid(found.scores), found.scores)
+    )
+
+
+def _padded_like(
+    boxes: tf.RaggedTensor, name: str, other: Any, dtype: tf.DType | None, padding: float
+) -> tf.Tensor:
+    values = ragged.values_like(name, other, boxes)
+    return boxes.with_values(tf.cast(values, dtype or values.dtype)).to_tensor(padding)
+
+
+def _probabilities(logits: tf.Tensor) -> tf.Tensor:
+    if not tf.executing_eagerly() or _tf_private.is_recorded(logits):
+        # This changes no value. A NaN is dropped, so its gradient must be 0, and not 0 times NaN.
+        logits = tf.where(tf.equal(logits, logits), logits, tf.stop_gradient(logits))
+    return tf.sigmoid(logits)
+
+
+def _make_scalar(value: float, dtype: tf.DType) -> tf.Tensor:
+    with gradients.on_host(), np.errstate(over="ignore"):
+        return tf.constant(dtype.as_numpy_dtype(value))
+
+
+# Making a constant takes as long as a small kernel.
+_eager_scalar = functools.lru_cache(maxsize=64)(_make_scalar)
+
+
+def _scalar(name: str, value: Any, dtype: tf.DType) -> tf.Tensor:
+    if not isinstance(value, float):
+        return arguments.as_real(name, value, dtype)
+    return (_eager_scalar if tf.executing_eagerly() else _make_scalar)(value, dtype)
+
+
+def _logit(probability: Any, dtype: tf.DType) -> Any:
+    if not isinstance(probability, float):
+        probability = arguments.as_real("score_threshold", probability, dtype)
+        return tf.math.log(probability / (1 - probability))
+    if probability in (0, 1):
+        return math.inf if probability else -math.inf
+    exact = math.log(probability) - math.log1p(-probability)
+    # Rounded down, so that every logit above the exact one passes.
+    near = dtype.as_numpy_dtype(exact)
+    return float(near if float(near) <= exact else np.nextafter(near, near - 1))
+
+
+tf.RegisterGradient("TfRoi>NonMaxSuppression")(suppression_gradient.pull_back)
