@@ -17,10 +17,11 @@ _INDEX_TYPES = {"box_indices": "Tindices", "boxes_per_image": "Tcounts", "levels
 def level_attributes(
     strides: Sequence[float], box_format: str, canonical_size: float = 224
 ) -> dict[str, Any]:
+    own = settings.box_format.BoxFormat.of(box_format)
     if len(strides) == 1:
-        return settings.regions.single_level_attributes(np.divide(1, strides[0]), box_format)
-    axes = settings.checks.axes_of(box_format)
-    return settings.pyramid.pyramid_attributes(list(strides), canonical_size, 16, axes)
+        return settings.regions.single_level_attributes(np.divide(1, strides[0]), own)
+    pyramid = settings.pyramid.Pyramid.of_strides(strides, axes=own.axes)
+    return settings.regions.pyramid_attributes(pyramid, canonical_size, 16, own.axes)
 
 
 @dataclass

@@ -10,6 +10,7 @@ from keras.utils import bounding_boxes
 
 from tf_roi.core import arguments, checks
 from tf_roi.core.arguments import TensorLike
+from tf_roi.core.box_format import BoxFormat, Kind
 from tf_roi.core.layers import OpLayer
 from tf_roi.families.box_coder import settings as box_coder
 from tf_roi.families.box_coder.functions import encode_boxes
@@ -53,7 +54,7 @@ class NonMaxSuppression(OpLayer):
         max_detections: int = 100,
         **kwargs: Any,
     ) -> None:
-        checks.check_upright_format(bounding_box_format)
+        BoxFormat.of(bounding_box_format, Kind.UPRIGHT)
         super().__init__({}, **kwargs)
         # KerasHub's models read these, and its users set them.
         self.bounding_box_format = bounding_box_format
@@ -124,7 +125,7 @@ class RetinaNetLabelEncoder(OpLayer):
         box_matcher_force_match_for_each_col: bool = False,
         **kwargs: Any,
     ) -> None:
-        checks.check_upright_format(bounding_box_format)
+        BoxFormat.of(bounding_box_format, Kind.UPRIGHT)
         low, high = matching.check_thresholds((negative_threshold, positive_threshold))
         if len(box_matcher_match_values) != 3:
             raise ValueError(

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 
 import tensorflow as tf
 
-from tf_roi.core import pyramid
 from tf_roi.core.arguments import TensorLike
 from tf_roi.core.checks import IntOrPair
-from tf_roi.families.roi_align import functions as roi_align
+from tf_roi.core.pyramid import Pyramid
+from tf_roi.core.regions.inputs import GivenBoxes
+from tf_roi.core.regions.settings import pyramid_attributes
+from tf_roi.families.roi_align.functions import align
 from tf_roi.families.roi_align.settings import garden_attributes
 
 
@@ -43,7 +45,7 @@ def multilevel_crop_and_resize(
     if not features or not all(str(key).isdecimal() and int(key) < 31 for key in features):
         raise ValueError(f"features has keys {list(features)}, but must have levels from 0 to 30")
     attributes = garden_attributes(output_size, sample_offset)
-    strides = pyramid.check_strides({key: 2 ** int(key) for key in features})
-    attributes |= pyramid.pyramid_attributes(strides, 224, 16)
-    maps = pyramid.list_levels(features, strides)
-    return roi_align.align(maps, boxes, None, None, None, attributes, "multilevel_crop_and_resize")
+    pyramid = Pyramid.of_strides({key: 2 ** int(key) for key in features})
+    attributes |= pyramid_attributes(pyramid, canonical_size=224, canonical_stride=16)
+    maps = pyramid.in_order("features", features)
+    return align(maps, GivenBoxes(boxes), attributes, "multilevel_crop_and_resize")

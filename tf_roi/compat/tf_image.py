@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from tf_roi.core import arguments, checks
 from tf_roi.core.arguments import TensorLike
-from tf_roi.families.suppression.functions import suppress
+from tf_roi.families.suppression.functions import Thresholds, suppress
 from tf_roi.families.suppression.settings import MAX_DETECTIONS, NO_LIMIT, suppression_attributes
 
 
@@ -72,7 +72,7 @@ def combined_non_max_suppression(
     )
     attributes = suppression_attributes(total, "yxyx", max_per_class=per_class)
     attributes |= {"sorts_corners": True, "name": name or "combined_non_max_suppression"}
-    found = suppress(boxes, scores, iou_threshold, score_threshold, None, None, False, attributes)
+    found = suppress(boxes, scores, Thresholds(iou_threshold, score_threshold), attributes)
     padded = [
         tf.clip_by_value(found.boxes, 0, 1) if clip_boxes else found.boxes,
         found.scores,

@@ -10,10 +10,6 @@ import numpy as np
 
 IntOrPair = int | Sequence[int]
 
-_PIXEL_FORMATS = ("xyxy", "yxyx", "xywh", "center_xywh", "center_yxhw")
-_UPRIGHT_FORMATS = _PIXEL_FORMATS + tuple(f"rel_{name}" for name in _PIXEL_FORMATS)
-_ROTATED_FORMATS = tuple(f"center_xywhr_{x}" for x in ("deg_ccw", "deg_cw", "rad_ccw", "rad_cw"))
-_VOLUME_FORMATS = ("xyzxyz", "zyxzyx")
 _SIDES = {1: "(length,)", 2: "(height, width)", 3: "(depth, height, width)"}
 
 
@@ -21,36 +17,6 @@ def check_choice(name: str, value: str, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value.lower() not in choices:
         raise ValueError(f"{name} is {value!r}, but must be one of {', '.join(choices)}")
     return value.lower()
-
-
-def check_box_format(box_format: str, rotated: bool = True, volumes: bool = True) -> str:
-    """The flags say what the function takes, besides upright boxes."""
-    choices = _UPRIGHT_FORMATS + _ROTATED_FORMATS * rotated + _VOLUME_FORMATS * volumes
-    return check_choice("box_format", box_format, choices)
-
-
-def check_upright_format(box_format: str) -> str:
-    return check_box_format(box_format, rotated=False, volumes=False)
-
-
-def is_rotated(box_format: str) -> bool:
-    return box_format in _ROTATED_FORMATS
-
-
-def axes_of(box_format: str) -> int:
-    return 3 if box_format in _VOLUME_FORMATS else 2
-
-
-def columns_of(box_format: str) -> int:
-    return 2 * axes_of(box_format) + is_rotated(box_format)
-
-
-def check_mode(mode: str, box_format: str, *modes: Collection[str]) -> str:
-    """`modes` are those for upright boxes, for rotated ones and for volumes."""
-    columns = columns_of(box_format)
-    return check_choice(
-        "mode" if columns == 4 else f"with {box_format}, mode", mode, modes[columns - 4]
-    )
 
 
 def is_channels_first(data_format: str) -> bool:

@@ -9,6 +9,7 @@ import tensorflow as tf
 
 from tf_roi import _tf_private
 from tf_roi.core import forms
+from tf_roi.core.box_format import BoxFormat
 
 
 def on_host() -> contextlib.AbstractContextManager[None]:
@@ -28,6 +29,15 @@ _eager_shape = functools.lru_cache(maxsize=256)(_make_shape)
 
 def constant_shape(dims: tuple[int, ...]) -> tf.Tensor:
     return _eager_shape(dims) if tf.executing_eagerly() else _make_shape(dims)
+
+
+def attributes_of(op: tf.Operation, *names: str) -> dict[str, Any]:
+    """As the function passed them. A graph would give text as bytes."""
+    get_attr = _tf_private.attribute_reader(op)
+    found = {x: own.decode() if isinstance(own := get_attr(x), bytes) else own for x in names}
+    if "box_format" in found:
+        found["box_format"] = BoxFormat.of(found["box_format"])
+    return found
 
 
 def shape_of(tensor: tf.Tensor) -> tf.Tensor:

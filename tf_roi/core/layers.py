@@ -8,9 +8,9 @@ import keras
 import tensorflow as tf
 
 from tf_roi import _library
-from tf_roi.core import sizes
+from tf_roi.core import checks, sizes
 from tf_roi.core.arguments import TensorLike
-from tf_roi.core.checks import columns_of
+from tf_roi.core.box_format import BoxFormat
 
 
 class _Default(str):
@@ -29,17 +29,13 @@ def resolve_layout(data_format: str | None) -> str:
             "data_format=None to follow Keras, or name the layout.",
             stacklevel=3,
         )
-    return (
-        of_keras
-        if data_format is None
-        else "channels_last"
-        if data_format is CHANNELS_LAST
-        else data_format
-    )
+    if data_format is CHANNELS_LAST:
+        return "channels_last"
+    return of_keras if data_format is None else data_format
 
 
 def with_text_keys(value: Any) -> Any:
-    """A saved model's JSON turns the key 2 into "2", so a layer treats them alike."""
+    """For a setting, whose key 2 a saved model's JSON would turn into "2"."""
     return {str(key): item for key, item in value.items()} if isinstance(value, Mapping) else value
 
 
@@ -59,9 +55,11 @@ class OpLayer(keras.layers.Layer):
         self.supports_jit = _library.supports_jit()
         # Keras would replace the containers with tracking ones, and save them as state.
         object.__setattr__(self, "settings", settings)
+        self.channels_first = checks.is_channels_first(settings.get("data_format", CHANNELS_LAST))
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | self.settings
+        plain = {name: str(x) for name, x in self.settings.items() if isinstance(x, BoxFormat)}
+        return super().get_config() | self.settings | plain
 
     def settings_with(self, **from_call: Any) -> dict[str, Any]:
         """What the call gives replaces a setting."""
@@ -73,7 +71,7 @@ class OpLayer(keras.layers.Layer):
             lambda level: self.dtype_policy.convert_input(level, True, self.compute_dtype), features
         )
 
-    def size_from(self, setting: str, like: TensorLike | None, channels_first: bool) -> Any:
+    def size_from(self, setting: str, like: TensorLike | None) -> Any:
         """The sides of a result, which are either a setting or those of the maps `like`."""
         if (self.settings[setting] is None) == (like is None):
             raise ValueError(
@@ -84,7 +82,7 @@ class OpLayer(keras.layers.Layer):
             return self.settings[setting]
         like = tf.convert_to_tensor(like)
         sizes.count_axes("like", like)
-        return sizes.sides_of(like, channels_first)
+        return sizes.sides_of(like, self.channels_first)
 
     def compute_output_spec(self, *args: Any, **kwargs: Any) -> Any:
         """Traces the call, so the op's shape function checks the inputs and shapes the result."""
@@ -116,7 +114,7 @@ class RegionLayer(OpLayer):
 
     def compute_output_shape(self, features_shape: Any, boxes_shape: Any) -> Any:
         # An index column gives the crops of every flat form, and needs no further argument.
-        flat, columns = len(boxes_shape) == 2, columns_of(self.settings["box_format"]) + 1
+        flat, columns = len(boxes_shape) == 2, self.settings["box_format"].columns + 1
         return self.output_shape_for(
             features_shape, (boxes_shape[0], columns) if flat else boxes_shape
         )

@@ -44,7 +44,7 @@ def spatial_size(maps: tf.Tensor, channels_first: bool) -> tf.Tensor:
 
 
 def sides_of(maps: tf.Tensor, channels_first: bool) -> tf.Tensor:
-    """Likewise, of signals, images or volumes."""
+    """Likewise, of maps with one, two or three axes."""
     if maps.shape.rank is not None:
         return of_axes(maps, range(1 + channels_first, maps.shape.rank - 1 + channels_first))
     shape = tf.shape(maps, tf.int64)
@@ -56,6 +56,6 @@ def count_axes(name: str, maps: tf.Tensor) -> int:
     """Maps of unknown rank are taken for images."""
     if maps.shape.rank not in (3, 4, 5, None):
         raise ValueError(
-            f"{name} has shape {maps.shape}, but must have rank 4, 3 for signals or 5 for volumes"
+            f"{name} has shape {maps.shape}, but must have rank 4, 3 for sequences or 5 for volumes"
         )
     return (maps.shape.rank or 4) - 2

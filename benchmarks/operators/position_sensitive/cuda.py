@@ -30,8 +30,9 @@ def variant(device: Device, task: SensitiveTask, dtype: str) -> Variant:
     if task.function == "roi_pool":
         own = settings.roi_pool.pool_attributes(bins, "xyxy", False, True, layout)
     else:
-        sampling = task.work.sampling_ratio, True, "avg"
-        own = settings.roi_align.align_attributes(bins, "xyxy", *sampling, layout, True)
+        own = settings.roi_align.align_attributes(
+            bins, "xyxy", position_sensitive=True, **task.settings
+        )
     rearranged = copy.copy(task)
     rearranged.maps = [as_mosaic(maps, bins, bins) for maps in task.maps]
     return as_variant(

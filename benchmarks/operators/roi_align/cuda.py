@@ -28,7 +28,11 @@ def regions_of(
 ) -> Regions:
     work = task.work
     own = settings.roi_align.align_attributes(
-        work.output_size, box_format, work.sampling_ratio, True, work.mode, work.data_format
+        work.output_size,
+        box_format,
+        sampling_ratio=work.sampling_ratio,
+        mode=work.mode,
+        data_format=work.data_format,
     )
     return Regions.of_task(device, task, dtype, own, boxes)
 

@@ -8,9 +8,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_roi.core.checks import axes_of, columns_of, is_rotated
+from tf_roi.core.box_format import BoxFormat
 from tf_roi.core.maths import tensors
-from tf_roi.core.maths.intervals import is_y_first, to_interval
 from tf_roi.core.maths.rotation import Point, Rotation
 
 Pick = Callable[[tf.Tensor, tf.Tensor], tf.Tensor]
@@ -153,13 +152,13 @@ def _bounded(size: tf.Tensor, is_finite: tf.Tensor) -> tf.Tensor:
     return tensors.choose(is_finite & tensors.is_finite(size + size), size, math.nan)
 
 
-def read_boxes(numbers: tf.Tensor, box_format: str, sorts_corners: bool = False) -> Figure:
-    columns, count = tf.unstack(numbers, columns_of(box_format), axis=-1), axes_of(box_format)
-    axes = [to_interval(columns[i], columns[i + count], box_format)[:2] for i in range(count)]
-    axes = axes[::-1] if is_y_first(box_format) else axes
+def read_boxes(numbers: tf.Tensor, box_format: BoxFormat, sorts_corners: bool = False) -> Figure:
+    columns, count = tf.unstack(numbers, box_format.columns, axis=-1), box_format.axes
+    axes = [box_format.to_interval(columns[i], columns[i + count])[:2] for i in range(count)]
+    axes = axes[::-1] if box_format.is_y_first else axes
     checked = [edge for axis in axes for edge in axis] + columns[2 * count :]
     is_finite = functools.reduce(tf.logical_and, map(tensors.is_finite, checked))
-    if is_rotated(box_format):
+    if box_format.is_rotated:
         x, y, width, height, angle = columns
         size = _bounded(_area(width, height), is_finite)
         halves = at_least_zero(width) / 2, at_least_zero(height) / 2

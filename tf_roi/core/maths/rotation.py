@@ -5,13 +5,10 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from tf_roi.core.box_format import BoxFormat
 from tf_roi.core.maths import hidden
 
 Point = tuple[tf.Tensor, tf.Tensor]
-
-
-def full_turn(box_format: str) -> float:
-    return 360 if "_deg_" in box_format else 2 * math.pi
 
 
 def wrap(angle: tf.Tensor, period: float) -> tf.Tensor:
@@ -29,9 +26,9 @@ class Rotation(NamedTuple):
     sin: tf.Tensor
 
     @classmethod
-    def of(cls, angle: tf.Tensor, box_format: str) -> "Rotation":
-        angle = -angle if box_format.endswith("_cw") else angle
-        if "_rad_" in box_format:
+    def of(cls, angle: tf.Tensor, box_format: BoxFormat) -> "Rotation":
+        angle = -angle if box_format.is_clockwise else angle
+        if not box_format.is_in_degrees:
             return cls(tf.cos(angle), tf.sin(angle))
         # Whole quarter turns are taken out first, so that they are exact.
         quarters = tf.stop_gradient(tf.floor(angle / 90 + 0.5))

@@ -8,8 +8,17 @@ import tensorflow as tf
 from tf_roi import _tf_private
 from tf_roi.core import arguments, gradients, padded, ragged
 from tf_roi.core.arguments import TensorLike
-from tf_roi.core.checks import axes_of, columns_of
+from tf_roi.core.box_format import BoxFormat
 from tf_roi.core.maths import tensors
+
+
+class GivenBoxes(NamedTuple):
+    """The arguments that say where to crop, in any form that a function takes."""
+
+    boxes: TensorLike
+    box_indices: TensorLike | None = None
+    boxes_per_image: TensorLike | None = None
+    levels: TensorLike | None = None
 
 
 class BoxInputs(NamedTuple):
@@ -31,34 +40,30 @@ def as_maps(features: Sequence[TensorLike], takes_bytes: bool = False) -> list[t
 
 
 def crop(
-    op: Callable[[BoxInputs], Any],
-    feature_type: tf.DType,
-    box_format: str,
-    boxes: TensorLike,
-    box_indices: TensorLike | None,
-    boxes_per_image: TensorLike | None,
-    levels: TensorLike | None = None,
+    op: Callable[[BoxInputs], Any], feature_type: tf.DType, box_format: BoxFormat, given: GivenBoxes
 ) -> Any:
     """Calls `op` with dense inputs. Ragged boxes make each of its results ragged."""
     real = tf.float64 if feature_type == tf.float64 else tf.float32
+    boxes, box_indices, boxes_per_image, levels = given
+    names_images = box_indices is not None or boxes_per_image is not None
     if isinstance(boxes, Mapping):
-        if box_indices is not None or boxes_per_image is not None:
+        if names_images:
             raise ValueError(
                 "the labels of a dict of boxes mark its padding, so box_indices and "
                 "boxes_per_image must not be given"
             )
-        return _crop_labelled(op, feature_type, box_format, boxes, levels, real)
+        return _crop_labelled(op, real, box_format, given)
     if isinstance(boxes, tf.RaggedTensor):
-        if box_indices is not None or boxes_per_image is not None:
+        if names_images:
             raise ValueError(
                 "ragged boxes already name their images, so box_indices and boxes_per_image must "
                 "not be given"
             )
-        rows = ragged.box_rows("boxes", boxes, columns_of(box_format))
+        rows = ragged.box_rows("boxes", boxes, box_format.columns)
         if isinstance(levels, tf.RaggedTensor):
             levels = ragged.values_like("levels", levels, boxes)
-        results = crop(op, feature_type, box_format, rows, None, boxes.row_lengths(), levels)
-        return tf.nest.map_structure(boxes.with_values, results)
+        flat = GivenBoxes(rows, boxes_per_image=boxes.row_lengths(), levels=levels)
+        return tf.nest.map_structure(boxes.with_values, crop(op, real, box_format, flat))
 
     def optional(name: str, value: TensorLike | None) -> list[tf.Tensor]:
         return [] if value is None else [arguments.as_indices(name, value)]
@@ -75,17 +80,12 @@ def crop(
 
 
 def _crop_labelled(
-    op: Callable[[BoxInputs], Any],
-    feature_type: tf.DType,
-    box_format: str,
-    labelled: Mapping[str, Any],
-    levels: TensorLike | None,
-    real: tf.DType,
+    op: Callable[[BoxInputs], Any], real: tf.DType, box_format: BoxFormat, given: GivenBoxes
 ) -> Any:
     """Keras's dict may have padding between its boxes, which only flat rows can express."""
-    columns = columns_of(box_format)
-    boxes = padded.without_labels("boxes", labelled, real, columns)
-    labels = padded.split_dict("boxes", labelled)[1]
+    columns, levels = box_format.columns, given.levels
+    boxes = padded.without_labels("boxes", given.boxes, real, columns)
+    _, labels = padded.split_dict("boxes", given.boxes)
     if isinstance(boxes, tf.RaggedTensor):
         images, restore = boxes.value_rowids(), boxes.with_values
         levels = None if levels is None else ragged.values_like("levels", levels, boxes)
@@ -99,14 +99,12 @@ def _crop_labelled(
         images = tf.cast(tf.range(leading[0]), tf.int64)[:, None]
 
         def restore(crops: tf.Tensor) -> tf.Tensor:
-            return tf.reshape(crops, leading + tensors.sizes(crops, 2 + axes_of(box_format))[1:])
+            return tf.reshape(crops, leading + tensors.sizes(crops, 2 + box_format.axes)[1:])
 
     images = tf.reshape(tensors.choose(labels >= 0, images, -1), [-1])
     levels = None if levels is None else tf.reshape(arguments.as_indices("levels", levels), [-1])
-    results = crop(
-        op, feature_type, box_format, tf.reshape(boxes, [-1, columns]), images, None, levels
-    )
-    return tf.nest.map_structure(restore, results)
+    flat = GivenBoxes(tf.reshape(boxes, [-1, columns]), box_indices=images, levels=levels)
+    return tf.nest.map_structure(restore, crop(op, real, box_format, flat))
 
 
 class RecordedOp:
@@ -115,7 +113,7 @@ class RecordedOp:
     def __init__(self, op: tf.Operation, own_attributes: Sequence[str] = ()) -> None:
         shared = ("output_size", "box_format", "scales", "min_areas", "channels_first")
         get_attr = _tf_private.attribute_reader(op)
-        self.attributes = {name: get_attr(name) for name in (*shared, *own_attributes)}
+        self.attributes = gradients.attributes_of(op, *shared, *own_attributes)
         inputs = iter(op.inputs)
 
         def take(count: int) -> list[tf.Tensor]:

@@ -9,9 +9,8 @@ import tensorflow as tf
 
 from tf_roi import _tf_private
 from tf_roi.core import target
-from tf_roi.core.checks import axes_of, columns_of, is_rotated
+from tf_roi.core.box_format import BoxFormat, Interval
 from tf_roi.core.maths import hidden, tensors
-from tf_roi.core.maths.intervals import is_y_first, to_interval
 
 
 class Side(NamedTuple):
@@ -40,7 +39,7 @@ class Regions:
         levels: Sequence[tf.Tensor],
         *,
         output_size: Sequence[int],
-        box_format: str,
+        box_format: BoxFormat,
         scales: Sequence[str],
         min_areas: Sequence[str],
         channels_first: bool,
@@ -48,7 +47,7 @@ class Regions:
     ) -> None:
         self.output_size, self.channels_first = output_size, channels_first
         self.box_format, self.mosaic = box_format, mosaic
-        self.axes, self._columns = axes_of(box_format), columns_of(box_format)
+        self.axes, self._columns = box_format.axes, box_format.columns
         self.maps = [tensors.to_channels_last(x, channels_first, self.axes) for x in features]
         by_level = np.array(scales, float).reshape(len(features), -1)
         self.scales = by_level.prod(1).tolist()  # They put the levels in order.
@@ -82,7 +81,7 @@ class Regions:
                 tf.reshape(tensors.small_indices(levels[0]), [self._true_count]), 0
             )
         else:
-            sizes = [size for _, _, size in edges]
+            sizes = [edge.size for edge in edges]
             level = self._level_for_area(tensors.product(sizes[-2:] + sizes[:-2]), min_areas)
 
         self.level = tf.minimum(tf.maximum(level, 0), len(shapes) - 1)
@@ -94,7 +93,7 @@ class Regions:
         box_scales = [tf.gather(hidden.constant(x, boxes.dtype), self.level) for x in axis_scales]
         for (low, _, size), scale in zip(edges, box_scales, strict=True):
             self.usable &= tensors.is_finite(low * scale) & tensors.is_finite(size * scale)
-        if is_rotated(box_format):
+        if box_format.is_rotated:
             self.usable &= tensors.is_finite(numbers[4])
             self.center_x, self.center_y, self.angle = (
                 self._harmless(numbers[i]) for i in (0, 1, 4)
@@ -102,16 +101,14 @@ class Regions:
         self.is_bad = tf.not_equal(image, -1) & ~self.usable
         self.image = tf.where(self.usable, image, 0)
         self.sides = [
-            Side._make(
-                [
-                    *map(self._harmless, edges[axis]),
-                    self._of_level([own[axis] for own in lengths]),
-                    box_scales[axis],
-                    self._of_level([tensors.product(shape[axis + 2 : -1]) for shape in shapes]),
-                    axis_scales[axis],
-                    output_size[axis],
-                    bins,
-                ]
+            Side(
+                *map(self._harmless, edges[axis]),
+                length=self._of_level([own[axis] for own in lengths]),
+                scale=box_scales[axis],
+                stride=self._of_level([tensors.product(shape[axis + 2 : -1]) for shape in shapes]),
+                scales=axis_scales[axis],
+                bins=output_size[axis],
+                numbers=bins,
             )
             for axis, bins in enumerate(tensors.bin_numbers(output_size))
         ]
@@ -176,14 +173,14 @@ class Regions:
             named if boxes.shape[1] else tf.where(tf.shape(boxes)[1] > self._columns, named, only)
         )
 
-    def _read_edges(self, columns: list[tf.Tensor]) -> list[list[tf.Tensor]]:
-        """[low, high, size] for each axis, in the order of the maps'."""
-        order, edges = range(self.axes)[:: 1 if is_y_first(self.box_format) else -1], []
+    def _read_edges(self, columns: list[tf.Tensor]) -> list[Interval]:
+        """For each axis, in the order of the maps'."""
+        order, edges = range(self.axes)[:: 1 if self.box_format.is_y_first else -1], []
         for axis, image_length in zip(order, self.image_size, strict=True):
             first, second = columns[axis], columns[axis + self.axes]
-            if self.box_format.startswith("rel_"):
+            if self.box_format.is_relative:
                 first, second = first * image_length, second * image_length
-            edges.append(to_interval(first, second, self.box_format))
+            edges.append(self.box_format.to_interval(first, second))
         return edges
 
     def _level_for_area(self, area: tf.Tensor, min_areas: Sequence[str]) -> tf.Tensor:

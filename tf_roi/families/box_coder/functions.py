@@ -12,8 +12,7 @@ from tf_roi import _tf_private
 from tf_roi._library import raw_ops
 from tf_roi.core import arguments, forms, gradients, padded, ragged
 from tf_roi.core.arguments import TensorLike, has_layer
-from tf_roi.core.checks import columns_of
-from tf_roi.families.box_coder import stock as formulas
+from tf_roi.families.box_coder import stock
 from tf_roi.families.box_coder.settings import (
     DEFAULT_MAX_LOG_SCALE,
     cap_attributes,
@@ -21,8 +20,9 @@ from tf_roi.families.box_coder.settings import (
     coder_attributes,
 )
 
-_ENCODE = forms.Op(raw_ops.tf_roi_encode_boxes, formulas.encode_boxes)
-_DECODE = forms.Op(raw_ops.tf_roi_decode_boxes, formulas.decode_boxes)
+_ROTATED_SETTINGS = ("anchor_frame", "swap_edges")
+_ENCODE = forms.Op(raw_ops.tf_roi_encode_boxes, stock.encode_boxes)
+_DECODE = forms.Op(raw_ops.tf_roi_decode_boxes, stock.decode_boxes)
 
 
 @has_layer("BoxEncoder")
@@ -117,7 +117,7 @@ def _code(
     attributes: dict[str, Any],
 ) -> tf.Tensor | tf.RaggedTensor:
     real = arguments.real_type(rows, anchors)
-    columns = columns_of(attributes["box_format"])
+    columns = attributes["box_format"].columns
     rows = padded.without_labels(name, rows, real, columns)
     anchors = padded.without_labels("anchors", anchors, real, columns)
     if isinstance(variance, (list, tuple, np.ndarray)) and all(
@@ -180,7 +180,7 @@ def _beside(
 def _gradients(
     formula: Callable[..., tf.Tensor], op: tf.Operation, gradient: tf.Tensor
 ) -> list[tf.Tensor | None]:
-    get_attr = _tf_private.attribute_reader(op)
+    settings = gradients.attributes_of(op, "box_format", "pixel_offset", *_ROTATED_SETTINGS)
     gradient = tf.convert_to_tensor(gradient)
     wanted = [i for i in range(len(op.inputs)) if _tf_private.wants_gradient(op, i)]
 
@@ -188,12 +188,11 @@ def _gradients(
         inputs = list(op.inputs)
         for position, source in zip(wanted, sources, strict=True):
             inputs[position] = source
-        operands = formulas.paired(inputs) if get_attr("pairwise") else inputs
-        return formula(
-            *(gradients.spread(x, gradient) if i in wanted else x for i, x in enumerate(operands)),
-            box_format=tf.compat.as_str(get_attr("box_format")),
-            **{name: get_attr(name) for name in ("pixel_offset", "anchor_frame", "swap_edges")},
+        operands = stock.paired(inputs) if op.get_attr("pairwise") else inputs
+        spread = (
+            gradients.spread(x, gradient) if i in wanted else x for i, x in enumerate(operands)
         )
+        return formula(*spread, **settings)
 
     found = iter(gradients.pull_back(code, [op.inputs[i] for i in wanted], gradient))
     return [next(found) if i in wanted else None for i in range(len(op.inputs))]
@@ -201,10 +200,10 @@ def _gradients(
 
 @tf.RegisterGradient("TfRoi>EncodeBoxes")
 def _encode_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
-    return _gradients(formulas.encode, op, gradient)
+    return _gradients(stock.encode, op, gradient)
 
 
 @tf.RegisterGradient("TfRoi>DecodeBoxes")
 def _decode_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
     cap = float(op.get_attr("max_log_scale"))
-    return _gradients(functools.partial(formulas.decode, max_log_scale=cap), op, gradient)
+    return _gradients(functools.partial(stock.decode, max_log_scale=cap), op, gradient)

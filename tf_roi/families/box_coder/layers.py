@@ -6,9 +6,8 @@ import keras
 import tensorflow as tf
 
 from tf_roi.core.arguments import TensorLike
-from tf_roi.core.checks import columns_of
 from tf_roi.core.layers import OpLayer
-from tf_roi.families.box_coder import functions as box_coder
+from tf_roi.families.box_coder.functions import decode_boxes, encode_boxes
 from tf_roi.families.box_coder.settings import (
     DEFAULT_MAX_LOG_SCALE,
     check_max_log_scale,
@@ -19,7 +18,7 @@ from tf_roi.families.box_coder.settings import (
 
 def _checked_settings(variance: Any, *others: Any) -> dict[str, Any]:
     settings = coder_attributes(*others)
-    columns = columns_of(settings["box_format"])
+    columns = settings["box_format"].columns
     return settings | {"variance": None if variance is None else check_variance(variance, columns)}
 
 
@@ -59,7 +58,7 @@ class BoxEncoder(OpLayer):
     def call(
         self, boxes: TensorLike, anchors: TensorLike, variance: TensorLike | None = None
     ) -> tf.Tensor | tf.RaggedTensor:
-        return box_coder.encode_boxes(boxes, anchors, **self.settings_with(variance=variance))
+        return encode_boxes(boxes, anchors, **self.settings_with(variance=variance))
 
     def compute_output_shape(self, boxes_shape: Any, anchors_shape: Any) -> Any:
         return self.output_shape_for(boxes_shape, anchors_shape)
@@ -101,7 +100,7 @@ class BoxDecoder(OpLayer):
     def call(
         self, deltas: TensorLike, anchors: TensorLike, variance: TensorLike | None = None
     ) -> tf.Tensor | tf.RaggedTensor:
-        return box_coder.decode_boxes(deltas, anchors, **self.settings_with(variance=variance))
+        return decode_boxes(deltas, anchors, **self.settings_with(variance=variance))
 
     def compute_output_shape(self, deltas_shape: Any, anchors_shape: Any) -> Any:
         return self.output_shape_for(deltas_shape, anchors_shape)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core import checks
+from ...core.box_format import BoxFormat
 
 DEFAULT_MAX_LOG_SCALE = math.log(1000 / 16)
 
@@ -19,13 +20,13 @@ def coder_attributes(
     swap_edges: bool = False,
 ) -> dict[str, Any]:
     attributes: dict[str, Any] = {
-        "box_format": checks.check_box_format(box_format),
+        "box_format": BoxFormat.of(box_format),
         "pairwise": checks.check_flag("pairwise", pairwise),
         "pixel_offset": checks.check_int("pixel_offset", pixel_offset, 0, 1),
         "anchor_frame": checks.check_flag("anchor_frame", anchor_frame),
         "swap_edges": checks.check_flag("swap_edges", swap_edges),
     }
-    is_rotated = checks.is_rotated(attributes["box_format"])
+    is_rotated = attributes["box_format"].is_rotated
     for name in ["pixel_offset"] if is_rotated else ["anchor_frame", "swap_edges"]:
         if attributes[name]:
             raise ValueError(f"{name} is set, but boxes of the format {box_format} have none")

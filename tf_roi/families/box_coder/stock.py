@@ -8,16 +8,17 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_roi.core.checks import is_rotated
+from tf_roi.core.box_format import BoxFormat
 from tf_roi.core.maths import hidden, rotation
-from tf_roi.core.maths.intervals import to_interval
 
 _LEAST_SIZE = 1e-8
 
 
-def _center_and_size(boxes: tf.Tensor, box_format: str, offset: int) -> tuple[tf.Tensor, tf.Tensor]:
+def _center_and_size(
+    boxes: tf.Tensor, box_format: BoxFormat, offset: int
+) -> tuple[tf.Tensor, tf.Tensor]:
     first, second = tf.split(boxes, 2, axis=-1)
-    low, _, size = to_interval(first, second, box_format)
+    low, _, size = box_format.to_interval(first, second)
     return low + (size + offset) / 2, size + offset
 
 
@@ -27,7 +28,11 @@ def _safe(size: tf.Tensor) -> tf.Tensor:
 
 
 def _encode_axes(
-    boxes: tf.Tensor, anchors: tf.Tensor, *variance: tf.Tensor, box_format: str, pixel_offset: int
+    boxes: tf.Tensor,
+    anchors: tf.Tensor,
+    *variance: tf.Tensor,
+    box_format: BoxFormat,
+    pixel_offset: int,
 ) -> tf.Tensor:
     center, size = _center_and_size(boxes, box_format, pixel_offset)
     anchor_center, anchor_size = _center_and_size(anchors, box_format, pixel_offset)
@@ -40,7 +45,7 @@ def _decode_axes(
     deltas: tf.Tensor,
     anchors: tf.Tensor,
     *variance: tf.Tensor,
-    box_format: str,
+    box_format: BoxFormat,
     pixel_offset: int,
     max_log_scale: float,
 ) -> tf.Tensor:
@@ -49,13 +54,13 @@ def _decode_axes(
     cap = hidden.constant(max_log_scale, deltas.dtype)
     center = shift * anchor_size + anchor_center
     size = tf.exp(tf.where(log_scale > cap, cap, log_scale)) * anchor_size
-    if "center" in box_format:
+    if box_format.has_center:
         return tf.concat([center - pixel_offset / 2, size - pixel_offset], -1)
-    second = size if box_format.endswith("wh") else center + size / 2
+    second = size if box_format.has_size else center + size / 2
     return tf.concat([center - size / 2, second - pixel_offset], -1)
 
 
-def _turn(anchors: tf.Tensor, box_format: str) -> rotation.Rotation:
+def _turn(anchors: tf.Tensor, box_format: BoxFormat) -> rotation.Rotation:
     return rotation.Rotation.of(anchors[..., 4:], box_format)
 
 
@@ -73,12 +78,12 @@ def encode(
     **settings: Any,
 ) -> tf.Tensor:
     box_format = settings["box_format"]
-    if not is_rotated(box_format):
+    if not box_format.is_rotated:
         return _encode_axes(boxes, anchors, *variance, **settings)
     offset, _, turn = tf.split(boxes - anchors, [2, 2, 1], -1)
     if anchor_frame:
         offset = tf.concat(_turn(anchors, box_format).to_own_frame(*tf.split(offset, 2, -1)), -1)
-    full = rotation.full_turn(box_format)
+    full = box_format.full_turn
     least = turn = rotation.wrap(turn, full / (2 if swap_edges else 1))
     if swap_edges:
         least = rotation.wrap(turn, full / 4)
@@ -98,13 +103,13 @@ def decode(
     **settings: Any,
 ) -> tf.Tensor:
     box_format = settings["box_format"]
-    if not is_rotated(box_format):
+    if not box_format.is_rotated:
         return _decode_axes(deltas, anchors, *variance, **settings)
     deltas, turn = tf.split(deltas * variance[0] if variance else deltas, [4, 1], -1)
     offset, sides = tf.split(_decode_axes(deltas, _about_the_origin(anchors), **settings), 2, -1)
     if anchor_frame:
         offset = tf.concat(_turn(anchors, box_format).from_own_frame(*tf.split(offset, 2, -1)), -1)
-    full = rotation.full_turn(box_format)
+    full = box_format.full_turn
     angle = anchors[..., 4:] + turn / hidden.constant(2 * math.pi / full, turn.dtype)
     if swap_edges:
         swaps = sides[..., :1] < sides[..., 1:]

@@ -7,10 +7,10 @@ import math
 import numpy as np
 import tensorflow as tf
 
-from tf_roi.core import arguments, checks, forms, padded, ragged
+from tf_roi.core import arguments, forms, padded, ragged
 from tf_roi.core.arguments import TensorLike, has_layer
+from tf_roi.core.box_format import PLANAR, BoxFormat
 from tf_roi.core.maths import hidden, rotation, tensors
-from tf_roi.core.maths.intervals import from_interval, is_y_first, to_interval
 from tf_roi.core.maths.rotation import Point, Rotation
 
 _PAIRS = list(zip(*itertools.combinations(range(4), 2), strict=True))
@@ -36,11 +36,8 @@ def box_corners(
     >>> tf_roi.box_corners([10, 20, 4, 2, 90], box_format="center_xywhr_deg_ccw").numpy().tolist()
     [[9.0, 22.0], [9.0, 18.0], [11.0, 18.0], [11.0, 22.0]]
     """
-    box_format, real = (
-        checks.check_box_format(box_format, volumes=False),
-        arguments.real_type(boxes),
-    )
-    columns = checks.columns_of(box_format)
+    box_format, real = BoxFormat.of(box_format, *PLANAR), arguments.real_type(boxes)
+    columns = box_format.columns
     boxes = padded.without_labels("boxes", boxes, real, columns)
     if isinstance(boxes, tf.RaggedTensor):
         flat = ragged.flat_rows("boxes", boxes, columns)
@@ -52,13 +49,13 @@ def box_corners(
         )
     with tf.name_scope(name or "box_corners"), forms.hidden_constants([boxes]):
         numbers = tf.split(boxes, columns, -1)
-        if checks.is_rotated(box_format):
+        if box_format.is_rotated:
             signs = tf.constant([[-1, 1, 1, -1], [-1, -1, 1, 1]], real)
             own = numbers[2] / 2 * signs[0], numbers[3] / 2 * signs[1]
             x, y = Rotation.of(numbers[4], box_format).from_own_frame(*own)
             return tf.stack([numbers[0] + x, numbers[1] + y], -1)
-        axes = [to_interval(numbers[axis], numbers[axis + 2], box_format) for axis in (0, 1)]
-        (x1, x2, _), (y1, y2, _) = reversed(axes) if is_y_first(box_format) else axes
+        axes = [box_format.to_interval(numbers[axis], numbers[axis + 2]) for axis in (0, 1)]
+        (x1, x2, _), (y1, y2, _) = reversed(axes) if box_format.is_y_first else axes
         return tf.stack([tf.concat([x1, x2, x2, x1], -1), tf.concat([y1, y1, y2, y2], -1)], -1)
 
 
@@ -84,7 +81,7 @@ def boxes_from_corners(
     >>> tf_roi.boxes_from_corners(corners, box_format="center_xywhr_deg_ccw").numpy().tolist()
     [10.0, 20.0, 4.0, 2.0, 90.0]
     """
-    box_format = checks.check_box_format(box_format, volumes=False)
+    box_format = BoxFormat.of(box_format, *PLANAR)
     if isinstance(corners, tf.RaggedTensor):
         flat = corners.values
         flat = flat.to_tensor(math.nan) if isinstance(flat, tf.RaggedTensor) else flat
@@ -94,10 +91,10 @@ def boxes_from_corners(
         raise ValueError(f"corners has shape {corners.shape}, but must be [..., 4, 2]")
     with tf.name_scope(name or "boxes_from_corners"), forms.hidden_constants([corners]):
         x, y = tf.unstack(corners, 2, -1)
-        if checks.is_rotated(box_format):
+        if box_format.is_rotated:
             return _smallest_rotated(x, y, box_format)
-        axes = [from_interval(*_ends(own), box_format) for own in (x, y)]
-        first, second = reversed(axes) if is_y_first(box_format) else axes
+        axes = [box_format.from_interval(*_ends(own)) for own in (x, y)]
+        first, second = reversed(axes) if box_format.is_y_first else axes
         return tf.concat([first[0], second[0], first[1], second[1]], -1)
 
 
@@ -110,7 +107,7 @@ def _ends(values: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return tensors.choose(are_numbers, low, math.nan), tensors.choose(are_numbers, high, math.nan)
 
 
-def _smallest_rotated(x: tf.Tensor, y: tf.Tensor, box_format: str) -> tf.Tensor:
+def _smallest_rotated(x: tf.Tensor, y: tf.Tensor, box_format: BoxFormat) -> tf.Tensor:
     origin = x[..., :1], y[..., :1]
     x, y = x - origin[0], y - origin[1]
     run, fall = (
@@ -124,10 +121,8 @@ def _smallest_rotated(x: tf.Tensor, y: tf.Tensor, box_format: str) -> tf.Tensor:
     turn = Rotation(run / length, -fall / length)
     (left, right), (top, bottom) = map(_ends, turn.to_own_frame(x, y))
     center = turn.from_own_frame((left + right) / 2, (top + bottom) / 2)
-    full = rotation.full_turn(box_format)
-    unit = hidden.constant(
-        full / (2 * math.pi) * (1 if box_format.endswith("_cw") else -1), x.dtype
-    )
+    full = box_format.full_turn
+    unit = hidden.constant(full / (2 * math.pi) * (1 if box_format.is_clockwise else -1), x.dtype)
     angle = rotation.wrap(tf.atan2(fall, run) * unit, full)
     # Rounding would decide the sign of half a turn.
     half_turn = hidden.constant(-full / 2, x.dtype) + angle - tf.stop_gradient(angle)

@@ -5,17 +5,15 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_roi.core import checks
 from tf_roi.core.arguments import TensorLike
+from tf_roi.core.box_format import PLANAR, BoxFormat
 from tf_roi.core.layers import OpLayer
 from tf_roi.families.corners.functions import box_corners, boxes_from_corners
 
 
 class _CornerLayer(OpLayer):
     def __init__(self, *, box_format: str, **kwargs: Any) -> None:
-        super().__init__(
-            {"box_format": checks.check_box_format(box_format, volumes=False)}, **kwargs
-        )
+        super().__init__({"box_format": BoxFormat.of(box_format, *PLANAR)}, **kwargs)
 
     def compute_output_shape(self, input_shape: Any) -> Any:
         return self.output_shape_for(input_shape)

@@ -7,7 +7,6 @@ import tensorflow as tf
 from tf_roi._library import raw_ops
 from tf_roi.core import arguments, forms, padded
 from tf_roi.core.arguments import TensorLike, has_layer
-from tf_roi.core.checks import columns_of
 from tf_roi.families.matching import stock
 from tf_roi.families.matching.settings import Thresholds, match_attributes
 
@@ -71,7 +70,7 @@ def match_boxes(
     attributes = match_attributes(box_format, thresholds, keep_best, index_dtype)
     attributes["Tindex"] = tf.as_dtype(attributes["Tindex"])
     real = arguments.real_type(anchors, boxes)
-    columns = columns_of(attributes["box_format"])
+    columns = attributes["box_format"].columns
     anchors, anchor_counts = padded.with_counts(
         "anchors", anchors, anchors_per_image, real, columns
     )

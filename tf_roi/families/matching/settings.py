@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...core import checks
+from ...core.box_format import BoxFormat
 
 MAX_SAMPLES = 2**20
 Thresholds = float | Sequence[float]
@@ -26,7 +27,7 @@ def match_attributes(
     box_format: str, thresholds: Thresholds, keep_best: bool, index_dtype: Any
 ) -> dict[str, Any]:
     return {
-        "box_format": checks.check_box_format(box_format),
+        "box_format": BoxFormat.of(box_format),
         "thresholds": list(map(repr, check_thresholds(thresholds))),
         "keep_best": checks.check_flag("keep_best", keep_best),
         "Tindex": checks.check_index_dtype(index_dtype),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
+from tf_roi.core.box_format import BoxFormat
 from tf_roi.core.maths import figures, hidden, tensors
 
 
@@ -14,7 +15,7 @@ def match_boxes(
     anchors_per_image: Sequence[tf.Tensor],
     boxes_per_image: Sequence[tf.Tensor],
     *,
-    box_format: str,
+    box_format: BoxFormat,
     thresholds: Sequence[str],
     keep_best: bool,
     Tindex: tf.DType,

@@ -5,7 +5,6 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_roi import _tf_private
 from tf_roi._library import raw_ops
 from tf_roi.core import arguments, forms, gradients, sizes
 from tf_roi.core.arguments import TensorLike, has_layer
@@ -33,7 +32,7 @@ def max_pool_with_mask(
     """Takes the maximum of each window, and says which pixel it came from.
 
     Args:
-        inputs: `[B, H, W, C]`, or `[B, C, H, W]`; float16, bfloat16, float32 or float64. Signals
+        inputs: `[B, H, W, C]`, or `[B, C, H, W]`; float16, bfloat16, float32 or float64. Sequences
             have `L` in place of `H, W`, and volumes have `D, H, W`.
         pool_size: The window's side on each axis, or one integer for all. If the rank of `inputs`
             is unknown, one integer means images.
@@ -58,15 +57,8 @@ def max_pool_with_mask(
     [[4, 5], [7, 8]]
     """
     maps = arguments.as_features("inputs", inputs)
-    window = pool_attributes(
-        pool_size,
-        strides,
-        padding,
-        ceil_mode,
-        index_dtype,
-        data_format,
-        sizes.count_axes("inputs", maps),
-    )
+    axes = sizes.count_axes("inputs", maps)
+    window = pool_attributes(pool_size, strides, padding, ceil_mode, index_dtype, data_format, axes)
     index_type = tf.as_dtype(window.pop("Tindex"))
     return gradients.call_with_indices(
         lambda: _POOL(maps, Tindex=index_type, name=name or "max_pool_with_mask", **window),
@@ -87,7 +79,7 @@ def max_unpool(
     """Writes each value at its index in a map of zeros.
 
     Args:
-        values: `[B, h, w, C]`, or `[B, C, h, w]`; or likewise signals or volumes.
+        values: `[B, h, w, C]`, or `[B, C, h, w]`; or likewise sequences or volumes.
         indices: Integers of the same shape, as `max_pool_with_mask` gives. -1 is skipped. Of
             repeated ones, the last in row-major order wins.
         output_size: The sides of what was pooled, or one integer for all. May be a tensor.
@@ -120,14 +112,11 @@ def max_unpool(
     )
 
 
-def _recorded_attributes(op: tf.Operation) -> dict[str, Any]:
-    get_attr = _tf_private.attribute_reader(op)
-    return {name: get_attr(name) for name in _POOL_ATTRIBUTES}
-
-
 def _scatter(op: tf.Operation, gradient: tf.Tensor, indices: tf.Tensor) -> tf.Tensor:
     shape = gradients.shape_of(op.inputs[0])
-    return raw_ops.tf_roi_max_pool_grad(shape, gradient, indices, **_recorded_attributes(op))
+    return raw_ops.tf_roi_max_pool_grad(
+        shape, gradient, indices, **gradients.attributes_of(op, *_POOL_ATTRIBUTES)
+    )
 
 
 @tf.RegisterGradient("TfRoi>MaxPoolWithMask")
@@ -137,7 +126,7 @@ def _pool_gradient(op: tf.Operation, gradient: tf.Tensor, _: Any) -> list[tf.Ten
 
 @tf.RegisterGradient("TfRoi>MaxPoolGrad")
 def _pool_grad_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
-    attributes = _recorded_attributes(op)
+    attributes = gradients.attributes_of(op, *_POOL_ATTRIBUTES)
     return [None, raw_ops.tf_roi_max_pool_grad_grad(gradient, op.inputs[2], **attributes), None]
 
 

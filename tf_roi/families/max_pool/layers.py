@@ -9,7 +9,7 @@ from tf_roi.core import checks
 from tf_roi.core.arguments import TensorLike
 from tf_roi.core.checks import IntOrPair
 from tf_roi.core.layers import CHANNELS_LAST, OpLayer, resolve_layout
-from tf_roi.families.max_pool import functions as max_pool
+from tf_roi.families.max_pool.functions import max_pool_with_mask, max_unpool
 from tf_roi.families.max_pool.settings import MAX_SIDE, pool_attributes
 
 
@@ -18,7 +18,7 @@ class MaxPoolWithMask(OpLayer):
     """Takes the maximum of each window, and says which pixel it came from.
 
     The arguments are those of `tf_roi.max_pool_with_mask`. The call takes `[B, H, W, C]` and
-    returns `(values, indices)`, both `[B, h, w, C]`. It takes signals and volumes too.
+    returns `(values, indices)`, both `[B, h, w, C]`. It takes sequences and volumes too.
 
     Example:
 
@@ -51,7 +51,7 @@ class MaxPoolWithMask(OpLayer):
         super().__init__(settings, **kwargs)
 
     def call(self, inputs: TensorLike) -> tuple[tf.Tensor, tf.Tensor]:
-        return max_pool.max_pool_with_mask(self.cast_features(inputs), **self.settings)
+        return max_pool_with_mask(self.cast_features(inputs), **self.settings)
 
     def compute_output_shape(self, inputs_shape: Any) -> Any:
         return self.output_shape_for(inputs_shape)
@@ -86,13 +86,12 @@ class MaxUnpool(OpLayer):
             sides = checks.check_sides("output_size", output_size, 1, MAX_SIDE, axes or 1)
             output_size = sides if axes else sides[0]
         super().__init__({"output_size": output_size, "data_format": data_format}, **kwargs)
-        self._channels_first = checks.is_channels_first(data_format)
 
     def call(
         self, values: TensorLike, indices: TensorLike, like: TensorLike | None = None
     ) -> tf.Tensor:
-        size = self.size_from("output_size", like, self._channels_first)
-        return max_pool.max_unpool(
+        size = self.size_from("output_size", like)
+        return max_unpool(
             self.cast_features(values), indices, size, data_format=self.settings["data_format"]
         )
 

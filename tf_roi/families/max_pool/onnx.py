@@ -7,7 +7,7 @@ import tensorflow as tf
 from tf_roi._library import raw_ops
 from tf_roi.core.maths import tensors
 from tf_roi.core.onnx_form import MARK, OnnxForm
-from tf_roi.families.max_pool import stock as max_pool
+from tf_roi.families.max_pool import stock
 
 _WINDOW = ("pool_size", "strides", "padding_size", "ceil_mode")
 
@@ -35,7 +35,7 @@ def _trace_pool(inputs: tf.Tensor, **attributes: Any) -> tuple[tf.Tensor, tf.Ten
     if not values.shape[2:].is_fully_defined():
         # Where no window fits, runtimes round the count towards zero, and find one.
         lengths = tensors.sizes(maps, axes + 2)[2:]
-        counts, _ = max_pool.place_windows(lengths, **{x: attributes[x] for x in _WINDOW})
+        counts, _ = stock.place_windows(lengths, **{x: attributes[x] for x in _WINDOW})
         found = [x[(slice(None), slice(None), *map(slice, counts))] for x in found]
     values, indices = (tensors.to_channels_last(x, last, axes) for x in found)
     return values, indices
@@ -61,7 +61,7 @@ def _trace_unpool(
 ) -> tf.Tensor | None:
     """ONNX's indices count through the whole result, so all of it is one row here. That row has a
     spare place for skipped values, and must be no shorter than the input."""
-    targets, total, shape = max_pool.unpool_targets(output_size, indices, channels_first)
+    targets, total, shape = stock.unpool_targets(output_size, indices, channels_first)
     # One skipped value more, since MaxUnpool refuses an empty input.
     targets = tf.reshape(tf.cast(tf.concat([targets, [total]], 0), tf.int64), [1, 1, 1, -1])
     size = tf.cast(tf.stack([1, tf.maximum(total + 1, tf.size(targets))]), tf.int64)

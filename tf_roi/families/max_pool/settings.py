@@ -23,20 +23,16 @@ def pool_attributes(
     size = checks.check_sides("pool_size", pool_size, 1, MAX_SIDE, axes)
     margins: Sequence[int]
     if isinstance(padding, str):
-        margins = (
-            ()
-            if checks.check_choice("padding", padding, ("valid", "same")) == "same"
-            else (0,) * axes
-        )
+        is_same = checks.check_choice("padding", padding, ("valid", "same")) == "same"
+        margins = () if is_same else (0,) * axes
     else:
         margins = checks.check_sides("padding", padding, 0, MAX_SIDE, axes)
         if any(margin >= side for margin, side in zip(margins, size, strict=True)):
             raise ValueError(f"padding is {padding!r}, but must be smaller than pool_size, {size}")
+    steps = size if strides is None else checks.check_sides("strides", strides, 1, MAX_SIDE, axes)
     return {
         "pool_size": size,
-        "strides": size
-        if strides is None
-        else checks.check_sides("strides", strides, 1, MAX_SIDE, axes),
+        "strides": steps,
         "padding_size": margins,
         "ceil_mode": checks.check_flag("ceil_mode", ceil_mode),
         "Tindex": checks.check_index_dtype(index_dtype),

@@ -1,17 +1,14 @@
 """The overlap of boxes, and its gradients."""
 
-from typing import Any
-
 import tensorflow as tf
 
-from tf_roi import _tf_private
 from tf_roi._library import raw_ops
 from tf_roi.core import arguments, forms, gradients, padded
 from tf_roi.core.arguments import TensorLike, has_layer
-from tf_roi.core.checks import columns_of, is_rotated
 from tf_roi.families.overlap import stock
 from tf_roi.families.overlap.settings import overlap_attributes
 
+_ATTRIBUTES = ("box_format", "mode", "pairwise")
 _BOX_IOU = forms.Op(raw_ops.tf_roi_box_iou, stock.box_iou)
 
 
@@ -52,7 +49,7 @@ def box_iou(
     """
     attributes = overlap_attributes(box_format, pairwise, mode)
     real = arguments.real_type(boxes, others)
-    columns = columns_of(attributes["box_format"])
+    columns = attributes["box_format"].columns
     inputs = (
         arguments.as_coordinates(own, padded.without_labels(own, given, real, columns), real)
         for own, given in (("boxes", boxes), ("others", others))
@@ -60,24 +57,20 @@ def box_iou(
     return _BOX_IOU(*inputs, name=name or "box_iou", **attributes)
 
 
-def _settings(op: tf.Operation) -> dict[str, Any]:
-    get_attr = _tf_private.attribute_reader(op)
-    names = {name: tf.compat.as_str(get_attr(name)) for name in ("box_format", "mode")}
-    return names | {"pairwise": bool(get_attr("pairwise"))}
-
-
 @tf.RegisterGradient("TfRoi>BoxIou")
 def _box_iou_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor]:
-    found = raw_ops.tf_roi_box_iou_grad(*op.inputs, gradient, **_settings(op))
+    found = raw_ops.tf_roi_box_iou_grad(
+        *op.inputs, gradient, **gradients.attributes_of(op, *_ATTRIBUTES)
+    )
     return list(map(gradients.sum_to, found, op.inputs))
 
 
 @tf.RegisterGradient("TfRoi>BoxIouGrad")
 def _box_iou_grad_gradient(op: tf.Operation, *upstream: tf.Tensor) -> list[tf.Tensor]:
     """Second derivatives are rare, so they come from the stock form."""
-    settings, given = _settings(op), op.inputs[0].dtype
+    settings, given = gradients.attributes_of(op, *_ATTRIBUTES), op.inputs[0].dtype
     # As in the kernel. In float32, nearly parallel edges would cross anywhere.
-    real = tf.float64 if is_rotated(settings["box_format"]) else given
+    real = tf.float64 if settings["box_format"].is_rotated else given
 
     def measure(*lists: tf.Tensor) -> tf.Tensor:
         return tf.cast(stock.box_iou(*(tf.cast(x, real) for x in lists), **settings), given)

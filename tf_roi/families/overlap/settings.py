@@ -3,14 +3,19 @@
 from typing import Any
 
 from ...core import checks
+from ...core.box_format import BoxFormat, Kind
 
-_MODES = ("iou", "ioa", "giou", "diou", "ciou")
+_MODES = {
+    Kind.UPRIGHT: ("iou", "ioa", "giou", "diou", "ciou"),
+    Kind.ROTATED: ("iou", "ioa"),
+    Kind.VOLUME: ("iou", "ioa", "giou"),
+}
 
 
 def overlap_attributes(box_format: str, pairwise: bool, mode: str) -> dict[str, Any]:
-    box_format = checks.check_box_format(box_format)
+    box_format = BoxFormat.of(box_format)
     return {
         "box_format": box_format,
         "pairwise": checks.check_flag("pairwise", pairwise),
-        "mode": checks.check_mode(mode, box_format, _MODES, _MODES[:2], _MODES[:3]),
+        "mode": box_format.check_mode(mode, _MODES),
     }

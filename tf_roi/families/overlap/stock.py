@@ -5,6 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_roi.core.box_format import BoxFormat
 from tf_roi.core.maths import hidden, tensors
 from tf_roi.core.maths.figures import Box, Pick, Rotated, at_least_zero, iou_of, ratio, read_boxes
 from tf_roi.families.overlap import rotated_slopes
@@ -23,7 +24,7 @@ def _aspect_angle(box: Box) -> tf.Tensor:
     return tensors.choose(has_side, tf.atan2(width, tensors.choose(has_side, height, 1)), 0)
 
 
-def measure(boxes: tf.Tensor, others: tf.Tensor, *, box_format: str, mode: str) -> tf.Tensor:
+def measure(boxes: tf.Tensor, others: tf.Tensor, *, box_format: BoxFormat, mode: str) -> tf.Tensor:
     """Of boxes that broadcast against each other."""
     a, b = read_boxes(boxes, box_format), read_boxes(others, box_format)
     least, most = _evenly(tf.minimum), _evenly(tf.maximum)

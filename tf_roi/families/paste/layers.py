@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from tf_roi.core import checks
 from tf_roi.core.arguments import TensorLike
+from tf_roi.core.box_format import BoxFormat, Kind
 from tf_roi.core.checks import IntOrPair
 from tf_roi.core.layers import CHANNELS_LAST, OpLayer, resolve_layout
 from tf_roi.families.paste import settings as paste
@@ -43,12 +44,11 @@ class MaskPaster(OpLayer):
             image_size = checks.check_sides("image_size", image_size, 1, paste.MAX_IMAGE_SIDE)
         settings = {
             "image_size": image_size,
-            "box_format": checks.check_upright_format(box_format),
+            "box_format": BoxFormat.of(box_format, Kind.UPRIGHT),
             "threshold": paste.check_threshold(threshold),
             "data_format": data_format,
         }
         super().__init__(settings, **kwargs)
-        self._channels_first = checks.is_channels_first(data_format)
 
     def call(
         self,
@@ -60,7 +60,7 @@ class MaskPaster(OpLayer):
         return paste_masks(
             masks,
             boxes,
-            self.size_from("image_size", like, self._channels_first),
+            self.size_from("image_size", like),
             box_format=self.settings["box_format"],
             boxes_per_image=boxes_per_image,
             threshold=self.settings["threshold"],

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ...core import checks
+from ...core.box_format import BoxFormat, Kind
 
 MAX_IMAGE_SIDE = 2**16
 
@@ -13,6 +14,6 @@ def check_threshold(threshold: float | None) -> float | None:
 
 def paste_attributes(box_format: str, threshold: float | None) -> dict[str, Any]:
     return {
-        "box_format": checks.check_upright_format(box_format),
+        "box_format": BoxFormat.of(box_format, Kind.UPRIGHT),
         "threshold": [] if threshold is None else [repr(check_threshold(threshold))],
     }

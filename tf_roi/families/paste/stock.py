@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import tensorflow as tf
 
+from tf_roi.core.box_format import BoxFormat
 from tf_roi.core.maths import hidden, tensors
-from tf_roi.core.maths.intervals import is_y_first, to_interval
 
 
 def _stretch(
@@ -36,7 +36,7 @@ def paste_masks(
     boxes: tf.Tensor,
     boxes_per_image: Sequence[tf.Tensor],
     *,
-    box_format: str,
+    box_format: BoxFormat,
     threshold: Sequence[str],
     Tplanes: tf.DType,
 ) -> tf.Tensor:
@@ -49,12 +49,12 @@ def paste_masks(
     columns = tf.split(tf.reshape(tf.stop_gradient(boxes), [count, 4]), 4, axis=1)
     sides = []
     for axis, pixels in zip(
-        (0, 1) if is_y_first(box_format) else (1, 0), (height, width), strict=True
+        (0, 1) if box_format.is_y_first else (1, 0), (height, width), strict=True
     ):
         first, second = columns[axis::2]
-        if box_format.startswith("rel_"):
+        if box_format.is_relative:
             first, second = (x * hidden.cast(pixels, boxes.dtype) for x in (first, second))
-        sides.append(to_interval(first, second, box_format)[::2])
+        sides.append(box_format.to_interval(first, second)[::2])
     (top, box_height), (left, box_width) = sides
     is_finite = tensors.is_finite(top) & tensors.is_finite(box_height)
     is_finite &= tensors.is_finite(left) & tensors.is_finite(box_width)

@@ -8,12 +8,11 @@ import numpy as np
 import tensorflow as tf
 
 from tf_roi import _tf_private
-from tf_roi.core import forms, gradients, pyramid
+from tf_roi.core import forms, gradients
 from tf_roi.core import sizes as size_inputs
 from tf_roi.core.arguments import has_layer
-from tf_roi.core.checks import columns_of, is_rotated
 from tf_roi.core.maths import hidden, tensors
-from tf_roi.core.maths.intervals import from_interval, is_y_first
+from tf_roi.core.pyramid import Levels, Pyramid, Strides
 from tf_roi.families.paste.settings import MAX_IMAGE_SIDE
 from tf_roi.families.proposals.settings import Sizes, anchor_settings
 
@@ -22,10 +21,10 @@ _MOST_VALUES = 2**31 - 1  # Of one level's anchors.
 
 @has_layer("AnchorGenerator")
 def make_anchors(
-    map_sizes: pyramid.Features,
+    map_sizes: Levels,
     *,
     box_format: str,
-    strides: pyramid.Strides,
+    strides: Strides,
     sizes: Sizes,
     aspect_ratios: Sequence[float] = (0.5, 1, 2),
     offset: float = 0.5,
@@ -67,14 +66,21 @@ def make_anchors(
     [[-4.0, -4.0, 12.0, 12.0], [4.0, -4.0, 20.0, 12.0]]
     """
     own = anchor_settings(
-        box_format, strides, sizes, aspect_ratios, offset, rounded, ratios_first, angles
+        box_format,
+        strides,
+        sizes,
+        aspect_ratios=aspect_ratios,
+        offset=offset,
+        rounded=rounded,
+        ratios_first=ratios_first,
+        angles=angles,
     )
-    checked, box_format = own["strides"], own["box_format"]
-    steps = pyramid.list_levels(checked, checked)
+    pyramid, box_format = Pyramid.of_strides(strides), own["box_format"]
+    steps = list(pyramid.levels.values())
     with tf.name_scope(name or "make_anchors"):
-        turns, level_sizes = own["angles"] or [0], pyramid.list_levels(own["sizes"], checked)
-        of_size = len(own["aspect_ratios"]) * len(turns) * columns_of(box_format)
-        given = pyramid.list_levels(map_sizes, checked, "map_sizes")
+        turns, level_sizes = own["angles"] or [0], pyramid.in_order("sizes", own["sizes"])
+        of_size = len(own["aspect_ratios"]) * len(turns) * box_format.columns
+        given = pyramid.in_order("map_sizes", map_sizes)
         shapes = [_sides(x, len(y) * of_size) for x, y in zip(given, level_sizes, strict=True)]
         finest = int(np.argmin(steps))
         units = [hidden.cast(side, tf.float32) * _number(steps[finest]) for side in shapes[finest]]
@@ -85,20 +91,15 @@ def make_anchors(
             angle, halves = np.tile(turns, len(halves)), np.repeat(halves, len(turns), 0)
             axes = []
             for length, half, unit in zip(shape, map(_number, halves.T), units, strict=True):
-                centers = (
-                    hidden.cast(tf.range(length), tf.float32)[:, None] + _number(own["offset"])
-                ) * _number(step)
-                numbers = from_interval(centers - half, centers + half, box_format)
-                axes.append(
-                    [x / unit for x in numbers] if box_format.startswith("rel_") else numbers
-                )
-            if is_rotated(box_format):
-                levels.append(_turned_on_grid(axes[0], axes[1], _number(angle)))
-            else:
-                levels.append(
-                    tf.reshape(_on_grid(axes[0], axes[1], is_y_first(box_format)), [-1, 4])
-                )
-    return dict(zip(checked, levels, strict=True)) if isinstance(checked, dict) else levels
+                places = hidden.cast(tf.range(length), tf.float32)[:, None] + _number(own["offset"])
+                centers = places * _number(step)
+                numbers = box_format.from_interval(centers - half, centers + half)
+                axes.append([x / unit for x in numbers] if box_format.is_relative else numbers)
+            grid = _on_grid(axes[0], axes[1], box_format.is_y_first)
+            if box_format.is_rotated:
+                grid = tf.concat([grid, tf.zeros_like(grid[..., :1]) + _number(angle)[:, None]], 3)
+            levels.append(tf.reshape(grid, [-1, box_format.columns]))
+    return pyramid.as_given(levels)
 
 
 def _number(value: Any) -> tf.Tensor:
@@ -150,8 +151,3 @@ def _on_grid(rows: list[tf.Tensor], columns: list[tf.Tensor], y_first: bool) -> 
         return tf.stack([x for n in numbers for x in ((n, gap) if is_first else (gap, n))], 2)
 
     return with_gaps(rows, y_first)[:, None] + with_gaps(columns, not y_first)[None]
-
-
-def _turned_on_grid(rows: list[tf.Tensor], columns: list[tf.Tensor], angle: tf.Tensor) -> tf.Tensor:
-    grid = _on_grid(rows, columns, y_first=False)
-    return tf.reshape(tf.concat([grid, tf.zeros_like(grid[..., :1]) + angle[:, None]], 3), [-1, 5])

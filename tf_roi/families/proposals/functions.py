@@ -1,27 +1,31 @@
 """From a proposal network's outputs to its boxes."""
 
+import collections
 import math
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
 
-from tf_roi.core import arguments, forms, pyramid
+from tf_roi.core import arguments, forms
 from tf_roi.core.arguments import TensorLike, has_layer
-from tf_roi.core.checks import columns_of, is_channels_first, is_rotated
+from tf_roi.core.box_format import BoxFormat
 from tf_roi.core.maths import hidden, tensors
-from tf_roi.core.maths.intervals import from_interval, is_y_first, to_interval
+from tf_roi.core.pyramid import Levels, Pyramid
 from tf_roi.families.box_coder.functions import decode_boxes
 from tf_roi.families.proposals.settings import proposal_settings
 from tf_roi.families.suppression.functions import Detections, non_max_suppression
 
+_Level = collections.namedtuple("_Level", "anchors deltas scores")
+# Each image's best anchors. Their rows count within their level, whose number is their label.
+_Best = collections.namedtuple("_Best", "rows labels anchors deltas scores")
+
 
 @has_layer("BoxProposer")
 def propose_boxes(
-    anchors: pyramid.Features,
-    deltas: pyramid.Features,
-    scores: pyramid.Features,
+    anchors: Levels,
+    deltas: Levels,
+    scores: Levels,
     image_size: TensorLike,
     max_proposals: int,
     *,
@@ -72,79 +76,56 @@ def propose_boxes(
     own = proposal_settings(
         max_proposals,
         box_format,
-        max_per_level,
-        iou_threshold,
-        score_threshold,
-        min_size,
-        from_logits,
-        variance,
+        max_per_level=max_per_level,
+        iou_threshold=iou_threshold,
+        score_threshold=score_threshold,
+        min_size=min_size,
+        from_logits=from_logits,
+        variance=variance,
     )
-    keys = _level_keys(anchors, deltas, scores)
-    real = arguments.real_type(*(x[key] for x in (anchors, deltas, scores) for key in keys))
-    channels_first, columns = is_channels_first(data_format), columns_of(own["box_format"])
-    scores = {key: arguments.as_real(f"scores[{key!r}]", scores[key], real) for key in keys}
-    with tf.name_scope(name or "propose_boxes"), forms.hidden_constants(list(scores.values())):
-        grids = [_as_anchors(f"anchors[{key!r}]", anchors[key], real, columns) for key in keys]
-        numbers = _places_by_size(grids) if isinstance(anchors, Mapping) else keys
-        levels = [
-            _best_of_level(
-                number,
-                grid,
-                _by_anchor(f"deltas[{key!r}]", deltas[key], channels_first, grid, columns),
-                _by_anchor(f"scores[{key!r}]", scores[key], channels_first, grid),
-                max_per_level,
-            )
-            for number, key, grid in zip(numbers, keys, grids, strict=True)
-        ]
-        rows, labels, *best = (tf.concat(parts, 1) for parts in zip(*levels, strict=True))
-        boxes = decode_boxes(best[1], best[0], box_format=box_format, variance=variance)
-        boxes, is_large = _clip(boxes, image_size, own["box_format"], own["min_size"])
+    pyramid, box_format = Pyramid.of_levels("anchors", anchors, data_format), own["box_format"]
+    given = {"anchors": anchors, "deltas": deltas, "scores": scores}
+    levels = list(map(_Level, *(pyramid.in_order(*argument) for argument in given.items())))
+    real = arguments.real_type(*(tensor for level in levels for tensor in level))
+    levels = [
+        _checked(key, level, real, box_format.columns, pyramid.channels_first)
+        for key, level in zip(pyramid.levels, levels, strict=True)
+    ]
+    with tf.name_scope(name or "propose_boxes"), forms.hidden_constants([x.scores for x in levels]):
+        numbers = _places_by_size(levels) if pyramid.is_dict else pyramid.levels
+        each = [_best_of(*pair, max_per_level) for pair in zip(levels, numbers, strict=True)]
+        best = _Best._make(tf.concat(parts, 1) for parts in zip(*each, strict=True))
+        boxes = decode_boxes(best.deltas, best.anchors, box_format=box_format, variance=variance)
+        boxes, is_large = _clip(boxes, image_size, box_format, own["min_size"])
         found = non_max_suppression(
             boxes,
-            best[2],
+            best.scores,
             max_proposals,
             box_format=box_format,
             iou_threshold=iou_threshold,
             score_threshold=score_threshold,
-            labels=tensors.choose(is_large, labels, -1),
+            labels=tensors.choose(is_large, best.labels, -1),
             from_logits=from_logits,
         )
-        rows = tf.concat([tf.zeros_like(found.counts)[:, None] - 1, rows], 1)
+        rows = tf.concat([tf.zeros_like(found.counts)[:, None] - 1, best.rows], 1)
         return found._replace(indices=tf.gather(rows, found.indices + 1, batch_dims=1))
 
 
-def _level_keys(anchors: Any, deltas: Any, scores: Any) -> list[Any]:
-    def keys_of(name: str, levels: Any) -> list[Any]:
-        if not isinstance(levels, (Mapping, Sequence)) or not levels:
-            raise TypeError(f"{name} must be a list or a dict, with a tensor for each level")
-        return (
-            sorted(levels, key=_as_read)
-            if isinstance(levels, Mapping)
-            else list(range(len(levels)))
-        )
-
-    keys = keys_of("anchors", anchors)
-    for name, levels in (("deltas", deltas), ("scores", scores)):
-        if keys_of(name, levels) != keys:
-            raise ValueError(f"{name} has levels {keys_of(name, levels)}, but anchors has {keys}")
-    return keys
-
-
-def _as_read(key: Any) -> list[Any]:
-    """Puts 4 before 16 and "p2" before "p10", whether or not a saved model has made them text."""
-    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", str(key)))]
-
-
-def _as_anchors(name: str, anchors: TensorLike, real: tf.DType, columns: int) -> tf.Tensor:
-    anchors = tf.stop_gradient(arguments.as_coordinates(name, anchors, real))
+def _checked(key: Any, given: _Level, real: tf.DType, columns: int, channels_first: bool) -> _Level:
+    name = f"anchors[{key!r}]"
+    anchors = tf.stop_gradient(arguments.as_coordinates(name, given.anchors, real))
     if not anchors.shape.is_compatible_with([None, columns]):
         raise ValueError(f"{name} has shape {anchors.shape}, but must be [A, {columns}]")
-    return anchors
+    return _Level(
+        anchors,
+        _by_anchor(f"deltas[{key!r}]", given.deltas, channels_first, anchors, columns),
+        _by_anchor(f"scores[{key!r}]", given.scores, channels_first, anchors),
+    )
 
 
-def _places_by_size(levels: list[tf.Tensor]) -> list[Any]:
+def _places_by_size(levels: list[_Level]) -> list[Any]:
     """Of each level, from the one with the most anchors on. Equal ones keep their order."""
-    counts = [tensors.sizes(anchors, 2)[0] for anchors in levels]
+    counts = [tensors.sizes(level.anchors, 2)[0] for level in levels]
 
     def as_number(flag: Any) -> Any:
         return int(flag) if isinstance(flag, bool) else tf.cast(flag, tf.int64)
@@ -174,10 +155,8 @@ def _by_anchor(
     return tf.reshape(values, [images, tensors.sizes(anchors, 2)[0], *inner])
 
 
-def _best_of_level(
-    number: Any, anchors: tf.Tensor, deltas: tf.Tensor, scores: tf.Tensor, most: int
-) -> list[tf.Tensor]:
-    """Returns the rows of the best anchors, their level, the anchors, the deltas and the scores."""
+def _best_of(level: _Level, number: Any, most: int) -> _Best:
+    anchors, deltas, scores = level
     count = tensors.sizes(anchors, 2)[0]
     count = min(count, most) if isinstance(count, int) else tf.minimum(count, most)
     ordered = tensors.choose(tf.equal(scores, scores), scores, -math.inf)
@@ -186,12 +165,17 @@ def _best_of_level(
     else:
         rows = tf.math.top_k(ordered, count).indices
     rows = tf.cast(rows, tf.int64)
-    best = [tf.gather(values, rows, batch_dims=1) for values in (deltas, scores)]
-    return [rows, tf.zeros_like(rows) + number, tf.gather(hidden.if_constant(anchors), rows), *best]
+    return _Best(
+        rows=rows,
+        labels=tf.zeros_like(rows) + number,
+        anchors=tf.gather(hidden.if_constant(anchors), rows),
+        deltas=tf.gather(deltas, rows, batch_dims=1),
+        scores=tf.gather(scores, rows, batch_dims=1),
+    )
 
 
 def _clip(
-    boxes: tf.Tensor, image_size: TensorLike, box_format: str, min_size: float
+    boxes: tf.Tensor, image_size: TensorLike, box_format: BoxFormat, min_size: float
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Also returns whether each box is large enough."""
     if isinstance(image_size, Sequence) and any(map(arguments.is_tensor, image_size)):
@@ -205,14 +189,13 @@ def _clip(
         tf.reshape(hidden.if_constant(size), [-1, 1, 2]),
         hidden.constant(min_size, boxes.dtype),
     )
-    if is_rotated(box_format):
+    if box_format.is_rotated:
         return boxes, (boxes[:, :, 2] >= least) & (boxes[:, :, 3] >= least)
-    size = size if is_y_first(box_format) else tf.reverse(size, [2])
-    is_relative = box_format.startswith("rel_")
-    first, second = tf.split(boxes, 2, axis=-1)
+    size = size if box_format.is_y_first else tf.reverse(size, [2])
+    is_relative, (first, second) = box_format.is_relative, tf.split(boxes, 2, axis=-1)
     low, high = (
         tf.minimum(tf.maximum(edge, 0), 1 if is_relative else size)
-        for edge in to_interval(first, second, box_format)[:2]
+        for edge in box_format.to_interval(first, second)[:2]
     )
     is_large = tf.unstack((high - low) * (size if is_relative else 1) >= least, 2, axis=-1)
-    return tf.concat(from_interval(low, high, box_format), -1), is_large[0] & is_large[1]
+    return tf.concat(box_format.from_interval(low, high), -1), is_large[0] & is_large[1]

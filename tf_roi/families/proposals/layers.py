@@ -6,10 +6,11 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_roi.core import checks, forms, pyramid
+from tf_roi.core import forms
 from tf_roi.core import sizes as size_inputs
 from tf_roi.core.arguments import TensorLike
 from tf_roi.core.layers import CHANNELS_LAST, OpLayer, resolve_layout, with_text_keys
+from tf_roi.core.pyramid import Levels, Strides
 from tf_roi.families.proposals import settings as proposals
 from tf_roi.families.proposals.anchors import make_anchors
 from tf_roi.families.proposals.functions import propose_boxes
@@ -34,7 +35,7 @@ class AnchorGenerator(OpLayer):
         self,
         *,
         box_format: str,
-        strides: pyramid.Strides,
+        strides: Strides,
         sizes: proposals.Sizes,
         aspect_ratios: Sequence[float] = (0.5, 1, 2),
         offset: float = 0.5,
@@ -45,20 +46,25 @@ class AnchorGenerator(OpLayer):
         **kwargs: Any,
     ) -> None:
         data_format = resolve_layout(data_format)
-        levels = with_text_keys(strides), with_text_keys(sizes)
         settings = proposals.anchor_settings(
-            box_format, *levels, aspect_ratios, offset, rounded, ratios_first, angles
+            box_format,
+            with_text_keys(strides),
+            sizes,
+            aspect_ratios=aspect_ratios,
+            offset=offset,
+            rounded=rounded,
+            ratios_first=ratios_first,
+            angles=angles,
         )
         super().__init__(settings | {"data_format": data_format}, **kwargs)
-        self._channels_first = checks.is_channels_first(data_format)
 
-    def call(self, features: pyramid.Features) -> list[tf.Tensor] | dict[Any, tf.Tensor]:
+    def call(self, features: Levels) -> list[tf.Tensor] | dict[Any, tf.Tensor]:
         map_sizes = keras.tree.map_structure(
-            lambda level: size_inputs.spatial_size(level, self._channels_first), features
+            lambda level: size_inputs.spatial_size(level, self.channels_first), features
         )
         settings = {name: value for name, value in self.settings.items() if name != "data_format"}
         with forms.hidden_constants(features):
-            return make_anchors(with_text_keys(map_sizes), **settings)
+            return make_anchors(map_sizes, **settings)
 
 
 @keras.saving.register_keras_serializable(package="tf_roi")
@@ -94,24 +100,28 @@ class BoxProposer(OpLayer):
         **kwargs: Any,
     ) -> None:
         data_format = resolve_layout(data_format)
-        limits = max_per_level, iou_threshold, score_threshold, min_size
         settings = proposals.proposal_settings(
-            max_proposals, box_format, *limits, from_logits, variance
+            max_proposals,
+            box_format,
+            max_per_level=max_per_level,
+            iou_threshold=iou_threshold,
+            score_threshold=score_threshold,
+            min_size=min_size,
+            from_logits=from_logits,
+            variance=variance,
         )
         super().__init__(settings | {"data_format": data_format}, **kwargs)
-        self._channels_first = checks.is_channels_first(data_format)
 
     def call(
         self,
-        anchors: pyramid.Features,
-        deltas: pyramid.Features,
-        scores: pyramid.Features,
+        anchors: Levels,
+        deltas: Levels,
+        scores: Levels,
         image_size: TensorLike | None = None,
         like: TensorLike | None = None,
     ) -> Detections:
         if (image_size is None) == (like is None):
             raise ValueError("BoxProposer needs exactly one of image_size= and like= in its call")
         if like is not None:
-            image_size = size_inputs.spatial_size(like, self._channels_first)
-        anchors, deltas, scores = map(with_text_keys, (anchors, deltas, scores))
+            image_size = size_inputs.spatial_size(like, self.channels_first)
         return propose_boxes(anchors, deltas, scores, image_size, **self.settings)

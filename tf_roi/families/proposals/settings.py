@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core import checks, pyramid
+from ...core import checks
+from ...core.box_format import PLANAR, BoxFormat
+from ...core.pyramid import Pyramid, Strides
 from ..box_coder import settings as box_coder
 from ..suppression import settings as suppression
 
@@ -20,8 +22,8 @@ def _positives(name: str, values: Any) -> list[float]:
     return [checks.check_positive(name, value) for value in values]
 
 
-def _angles(angles: Any, box_format: str) -> list[float]:
-    if not checks.is_rotated(box_format):
+def _angles(angles: Any, box_format: BoxFormat) -> list[float]:
+    if not box_format.is_rotated:
         raise ValueError(f"angles is given, but needs a rotated box_format, and not {box_format}")
     if np.ndim(angles) != 1 or len(angles) == 0:
         raise ValueError(f"angles is {angles!r}, but must be a list of at least one number")
@@ -30,21 +32,20 @@ def _angles(angles: Any, box_format: str) -> list[float]:
 
 def anchor_settings(
     box_format: str,
-    strides: pyramid.Strides,
+    strides: Strides,
     sizes: Sizes,
+    *,
     aspect_ratios: Sequence[float],
     offset: float,
     rounded: bool,
     ratios_first: bool,
     angles: Sequence[float] | None,
 ) -> dict[str, Any]:
-    box_format = checks.check_box_format(box_format, volumes=False)
-    checked = pyramid.check_strides(strides)
-    own = [_positives("sizes", level) for level in pyramid.list_levels(sizes, checked, "sizes")]
+    box_format, pyramid = BoxFormat.of(box_format, *PLANAR), Pyramid.of_strides(strides)
     return {
         "box_format": box_format,
-        "strides": checked,
-        "sizes": dict(zip(checked, own, strict=True)) if isinstance(checked, dict) else own,
+        "strides": pyramid.as_given(),
+        "sizes": pyramid.as_given(_positives("sizes", x) for x in pyramid.in_order("sizes", sizes)),
         "aspect_ratios": _positives("aspect_ratios", aspect_ratios),
         "offset": checks.check_number("offset", offset, 0, 1),
         "rounded": checks.check_flag("rounded", rounded),
@@ -56,6 +57,7 @@ def anchor_settings(
 def proposal_settings(
     max_proposals: int,
     box_format: str,
+    *,
     max_per_level: int,
     iou_threshold: float,
     score_threshold: float | None,
@@ -64,8 +66,8 @@ def proposal_settings(
     variance: Sequence[float] | None,
 ) -> dict[str, Any]:
     most = suppression.MAX_DETECTIONS
-    box_format = checks.check_box_format(box_format, volumes=False)
-    columns = checks.columns_of(box_format)
+    box_format = BoxFormat.of(box_format, *PLANAR)
+    columns = box_format.columns
     return {
         "max_proposals": checks.check_int("max_proposals", max_proposals, 0, most),
         "box_format": box_format,

@@ -7,11 +7,14 @@ import tensorflow as tf
 
 from tf_roi import _tf_private
 from tf_roi._library import raw_ops
-from tf_roi.core import forms, gradients, pyramid
+from tf_roi.core import forms, gradients
 from tf_roi.core.arguments import BYTE_TYPES, TensorLike, has_layer
-from tf_roi.core.checks import IntOrPair, axes_of, columns_of
+from tf_roi.core.box_format import Kind
+from tf_roi.core.checks import IntOrPair
+from tf_roi.core.pyramid import Levels, Pyramid, Strides
 from tf_roi.core.regions import inputs as regions
-from tf_roi.core.regions.settings import single_level_attributes
+from tf_roi.core.regions.inputs import GivenBoxes
+from tf_roi.core.regions.settings import pyramid_attributes, single_level_attributes
 from tf_roi.families.roi_align import mosaic, onnx, stock
 from tf_roi.families.roi_align.settings import MAXIMA, align_attributes
 
@@ -85,20 +88,26 @@ def roi_align(
     [[5.0, 6.0], [9.0, 10.0]]
     """
     attributes = align_attributes(
-        output_size, box_format, sampling_ratio, aligned, mode, data_format, position_sensitive
+        output_size,
+        box_format,
+        sampling_ratio=sampling_ratio,
+        aligned=aligned,
+        mode=mode,
+        position_sensitive=position_sensitive,
+        data_format=data_format,
     )
     attributes |= single_level_attributes(spatial_scale, attributes["box_format"])
-    return align([features], boxes, box_indices, boxes_per_image, None, attributes, name)
+    return align([features], GivenBoxes(boxes, box_indices, boxes_per_image), attributes, name)
 
 
 @has_layer("MultilevelRoIAlign")
 def multilevel_roi_align(
-    features: pyramid.Features,
+    features: Levels,
     boxes: TensorLike,
     output_size: IntOrPair,
     *,
     box_format: str,
-    strides: pyramid.Strides,
+    strides: Strides,
     box_indices: TensorLike | None = None,
     boxes_per_image: TensorLike | None = None,
     levels: TensorLike | None = None,
@@ -141,28 +150,28 @@ def multilevel_roi_align(
     (TensorShape([1, 2, 7, 7, 1]), [3.0, 4.0])
     """
     attributes = align_attributes(
-        output_size, box_format, sampling_ratio, aligned, mode, data_format, position_sensitive
+        output_size,
+        box_format,
+        sampling_ratio=sampling_ratio,
+        aligned=aligned,
+        mode=mode,
+        position_sensitive=position_sensitive,
+        data_format=data_format,
     )
-    axes = axes_of(attributes["box_format"])
-    checked = pyramid.check_strides(strides, axes)
-    attributes |= pyramid.pyramid_attributes(checked, canonical_size, canonical_stride, axes)
-    maps = pyramid.list_levels(features, checked)
-    return align(maps, boxes, box_indices, boxes_per_image, levels, attributes, name)
+    axes = attributes["box_format"].axes
+    pyramid = Pyramid.of_strides(strides, data_format, axes)
+    attributes |= pyramid_attributes(pyramid, canonical_size, canonical_stride, axes)
+    given = GivenBoxes(boxes, box_indices, boxes_per_image, levels)
+    return align(pyramid.in_order("features", features), given, attributes, name)
 
 
 def align(
-    features: list[TensorLike],
-    boxes: TensorLike,
-    box_indices: TensorLike | None,
-    boxes_per_image: TensorLike | None,
-    levels: TensorLike | None,
-    attributes: dict[str, Any],
-    name: str | None,
+    features: list[TensorLike], given: GivenBoxes, attributes: dict[str, Any], name: str | None
 ) -> tf.Tensor | tf.RaggedTensor:
     maps, name = regions.as_maps(features, takes_bytes=True), name or "roi_align"
     mode, box_format = attributes["mode"], attributes["box_format"]
     if maps[0].dtype in BYTE_TYPES and (
-        forms.is_exporting() or mode in MAXIMA or columns_of(box_format) > 4
+        forms.is_exporting() or mode in MAXIMA or box_format.kind != Kind.UPRIGHT
     ):
         maps = _as_floats(maps)
     if attributes["mosaic"]:
@@ -181,7 +190,7 @@ def align(
             _refuse_compiled_loop_gradient([*maps, inputs.boxes])
         return _ROI_ALIGN(maps, *inputs, name=name, **attributes)
 
-    return regions.crop(op, maps[0].dtype, box_format, boxes, box_indices, boxes_per_image, levels)
+    return regions.crop(op, maps[0].dtype, box_format, given)
 
 
 def _as_floats(maps: list[tf.Tensor]) -> list[tf.Tensor]:
@@ -198,14 +207,14 @@ def _refuse_compiled_loop_gradient(inputs: list[tf.Tensor]) -> None:
 
 
 def _moves_with_boxes(recorded: regions.RecordedOp) -> bool:
-    return recorded.wants_boxes and tf.compat.as_str(recorded.attributes["mode"]) != "pixels"
+    return recorded.wants_boxes and recorded.attributes["mode"] != "pixels"
 
 
 @tf.RegisterGradient("TfRoi>RoiAlign")
 def _roi_align_gradient(op: tf.Operation, crops_gradient: tf.Tensor) -> list[tf.Tensor | None]:
     recorded = regions.RecordedOp(op, _OWN_ATTRIBUTES)
     inputs, attributes = recorded.box_inputs, recorded.attributes
-    if tf.compat.as_str(attributes["mode"]) in MAXIMA and not inputs.winners:
+    if attributes["mode"] in MAXIMA and not inputs.winners:
         winners = raw_ops.tf_roi_roi_align_winners(recorded.maps, *inputs, **attributes)
         inputs = inputs._replace(winners=[winners])
     maps = boxes = None
@@ -245,14 +254,11 @@ def _roi_align_grad_gradient(op: tf.Operation, *maps: tf.Tensor) -> list[tf.Tens
 def _box_grad_gradient(op: tf.Operation, gradient: tf.Tensor) -> list[tf.Tensor | None]:
     """Second derivatives in the boxes are rare, so they come from the stock form."""
     recorded = regions.RecordedOp(op, _OWN_ATTRIBUTES)
-    attributes = tf.nest.map_structure(
-        lambda value: value.decode() if isinstance(value, bytes) else value, recorded.attributes
-    )
     boxes, *indices = recorded.box_inputs
 
     def box_gradient(boxes: tf.Tensor, upstream: tf.Tensor, *maps: tf.Tensor) -> tf.Tensor:
         def crop(boxes: tf.Tensor) -> tf.Tensor:
-            return stock.roi_align(maps, boxes, *indices, **attributes)
+            return stock.roi_align(maps, boxes, *indices, **recorded.attributes)
 
         return gradients.pull_back(crop, [boxes], upstream)[0]
 

@@ -6,10 +6,11 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from tf_roi.core import checks, pyramid
+from tf_roi.core import checks
 from tf_roi.core.arguments import TensorLike
 from tf_roi.core.checks import IntOrPair
 from tf_roi.core.layers import CHANNELS_LAST, RegionLayer, resolve_layout, with_text_keys
+from tf_roi.core.pyramid import Levels, Pyramid, Strides
 from tf_roi.families.roi_align.functions import multilevel_roi_align, roi_align
 from tf_roi.families.roi_align.settings import align_attributes
 
@@ -59,7 +60,7 @@ class RoIAlign(RegionLayer):
             position_sensitive=position_sensitive,
             data_format=data_format,
         )
-        axes = checks.axes_of(settings["box_format"])
+        axes = settings["box_format"].axes
         settings["spatial_scale"] = checks.check_scale("spatial_scale", spatial_scale, axes)
         super().__init__(settings, **kwargs)
 
@@ -100,7 +101,7 @@ class MultilevelRoIAlign(RegionLayer):
         output_size: IntOrPair,
         *,
         box_format: str,
-        strides: pyramid.Strides,
+        strides: Strides,
         canonical_size: float = 224,
         canonical_stride: float = 16,
         sampling_ratio: int = 0,
@@ -120,9 +121,9 @@ class MultilevelRoIAlign(RegionLayer):
             position_sensitive=position_sensitive,
             data_format=data_format,
         )
-        axes = checks.axes_of(settings["box_format"])
+        axes = settings["box_format"].axes
         settings |= {
-            "strides": with_text_keys(pyramid.check_strides(strides, axes)),
+            "strides": with_text_keys(Pyramid.of_strides(strides, data_format, axes).as_given()),
             "canonical_size": checks.check_positive("canonical_size", canonical_size),
             "canonical_stride": checks.check_positive("canonical_stride", canonical_stride),
         }
@@ -130,14 +131,14 @@ class MultilevelRoIAlign(RegionLayer):
 
     def call(
         self,
-        features: pyramid.Features,
+        features: Levels,
         boxes: TensorLike,
         box_indices: TensorLike | None = None,
         boxes_per_image: TensorLike | None = None,
         levels: TensorLike | None = None,
     ) -> tf.Tensor | tf.RaggedTensor:
         return multilevel_roi_align(
-            with_text_keys(self.cast_features(features)),
+            self.cast_features(features),
             boxes,
             box_indices=box_indices,
             boxes_per_image=boxes_per_image,

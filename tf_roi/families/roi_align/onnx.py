@@ -5,11 +5,11 @@ from typing import Any
 import tensorflow as tf
 
 from tf_roi._library import raw_ops
-from tf_roi.core.checks import columns_of
+from tf_roi.core.box_format import Kind
 from tf_roi.core.onnx_form import OnnxForm
 from tf_roi.core.regions.onnx import crop_levels
 from tf_roi.core.regions.stock import Regions
-from tf_roi.families.roi_align import stock as roi_align
+from tf_roi.families.roi_align import stock
 
 _LONGEST_SIDE = 2**14
 _MOST_ADAPTIVE_SAMPLES = 2**22
@@ -27,8 +27,8 @@ def _is_too_large(regions: Regions, sampling_ratio: int) -> tf.Tensor:
 
 
 def _trace(*inputs: Any, **attributes: Any) -> tf.Tensor | None:
-    shared, sampling = roi_align.split_attributes(attributes)
-    is_plain = columns_of(shared["box_format"]) == 4 and not (
+    shared, sampling = stock.split_attributes(attributes)
+    is_plain = shared["box_format"].kind == Kind.UPRIGHT and not (
         shared["mosaic"] or sampling.garden_offset
     )
     if inputs[0][0].dtype != tf.float32 or sampling.mode not in ("avg", "onnx_max") or not is_plain:

@@ -7,7 +7,6 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_roi.core.checks import is_rotated
 from tf_roi.core.maths import hidden, tensors
 from tf_roi.core.maths.tensors import Size
 from tf_roi.core.regions.stock import Regions
@@ -17,7 +16,7 @@ from tf_roi.families.roi_align.settings import MAXIMA
 from tf_roi.families.roi_align.stock_axes import Sampling, Taps
 from tf_roi.families.roi_align.stock_rotated import RotatedGrid
 
-_AXES = {"exact": axes.ExactAxis, "pixels": axes.PixelAxis}
+_AXES = {"exact": axes.IntegralAxis, "pixels": axes.PixelAxis}
 
 
 class _Pixels:
@@ -70,10 +69,12 @@ def _corner_taps(along: Sequence[axes.Axis], places: list[Size]) -> list[Taps]:
 
 
 def _mean(regions: Regions, sampling: Sampling) -> tf.Tensor:
-    if is_rotated(regions.box_format):
+    if regions.box_format.is_rotated:
         grid = RotatedGrid(regions, sampling)
         return _Pixels(regions).mean(grid.corner_taps, grid.steps, grid.divisions)
-    kind: Any = _AXES.get(sampling.mode, axes.SampledAxis)
+    kind: Any = _AXES.get(
+        sampling.mode, axes.GardenAxis if sampling.garden_offset else axes.SpacedAxis
+    )
     along = [kind(regions, axis, sampling) for axis in range(regions.axes)]
     steps, divisions = [axis.steps for axis in along], [axis.divisions for axis in along]
     return _Pixels(regions).mean(functools.partial(_corner_taps, along), steps, divisions)
@@ -82,7 +83,7 @@ def _mean(regions: Regions, sampling: Sampling) -> tf.Tensor:
 class _Maxima:
     def __init__(self, regions: Regions, sampling: Sampling) -> None:
         self._regions, self._mode, self._pixels = regions, sampling.mode, _Pixels(regions)
-        self._y, self._x = (axes.SampledAxis(regions, axis, sampling) for axis in (0, 1))
+        self._y, self._x = (axes.SpacedAxis(regions, axis, sampling) for axis in (0, 1))
 
     def find_winners(self) -> list[tf.Tensor]:
         """The step down, the step across and the corner that win each maximum."""

@@ -9,7 +9,7 @@ import tensorflow as tf
 from tf_roi.core.maths import hidden, tensors
 from tf_roi.core.maths.tensors import Size
 from tf_roi.core.regions.pixel_bins import pixel_bins
-from tf_roi.core.regions.stock import Regions, Side, per_box
+from tf_roi.core.regions.stock import Regions, per_box
 from tf_roi.families.roi_align import stock_huge_bins as huge_bins
 
 HUGE_SIZE = 2**14  # As in the kernels, which switch to float64 there.
@@ -57,20 +57,17 @@ def taps_at(
 class Axis(abc.ABC):
     steps: Size  # Of the loop that visits every bin's samples.
     divisions: Any = 1  # What a bin's sum is still to be divided by.
+    _has_least_size, _extrapolates = True, False
 
     def __init__(self, regions: Regions, axis: int, sampling: Sampling) -> None:
         side = regions.sides[axis]
         real, scale = side.low.dtype, per_box(side.scale)
-        self._is_garden = bool(sampling.garden_offset)
         self._usable, self._length = (
             per_box(regions.usable),
             per_box(hidden.cast(side.length, real)),
         )
         self._size = per_box(side.size) * scale
-        if self._is_garden:
-            border = tf.maximum(tf.floor(regions.image_size[axis] * scale), 1)
-            self._length = tf.minimum(self._length, border)
-        elif not sampling.aligned:
+        if self._has_least_size and not sampling.aligned:
             self._size = tf.maximum(self._size, 1)
         self._span = tensors.divide(self._size, side.bins)
         start = per_box(side.low) * scale - (0.5 if sampling.aligned else 0)
@@ -79,7 +76,7 @@ class Axis(abc.ABC):
         self._first_row = per_box(regions.first_row) if axis == 0 else 0
         if regions.mosaic:
             self._first_row += side.numbers * per_box(side.length) * self._stride
-        self._plan(regions, side, sampling)
+        self._plan(regions, axis, sampling)
         # Whether each corner of a sample takes this axis's high pixel.
         self._corners = tf.constant(
             [x >> regions.axes - 1 - axis & 1 for x in range(2**regions.axes)]
@@ -90,22 +87,20 @@ class Axis(abc.ABC):
         )
 
     @abc.abstractmethod
-    def _plan(self, regions: Regions, side: Side, sampling: Sampling) -> None: ...
+    def _plan(self, regions: Regions, axis: int, sampling: Sampling) -> None: ...
 
     @abc.abstractmethod
     def _sample(self, step: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor | None]:
         """Its position, whether it exists, and any share of its own in the mean."""
 
     def _is_on_map(self, position: tf.Tensor) -> tf.Tensor:
-        if self._is_garden:
-            return tensors.is_finite(position)
         return (position >= -1) & (position <= self._length)
 
     def taps(self, step: Any) -> Sequence[Taps]:
         position, exists, share = self._sample(tf.cast(step, self._size.dtype))
         on_map = self._usable & exists & self._is_on_map(position)
         both = taps_at(
-            position, on_map, self._length, self._first_row, self._stride, self._is_garden
+            position, on_map, self._length, self._first_row, self._stride, self._extrapolates
         )
         return both if share is None else [Taps(rows, weights * share) for rows, weights in both]
 
@@ -115,17 +110,16 @@ class Axis(abc.ABC):
         return Taps(*(tf.gather(part, places, axis=3) for part in self._all_taps))
 
 
-class SampledAxis(Axis):
-    def _plan(self, regions: Regions, side: Side, sampling: Sampling) -> None:
-        real, self._ratio = side.low.dtype, sampling.sampling_ratio
-        self._phase = (
-            hidden.constant(float(sampling.garden_offset[0]), real) if self._is_garden else 0.5
-        )
+class SpacedAxis(Axis):
+    """Evenly spaced samples, which count alike."""
+
+    def _plan(self, regions: Regions, axis: int, sampling: Sampling) -> None:
+        real, self._ratio = self._size.dtype, sampling.sampling_ratio
         count = hidden.constant(self._ratio, real)
         count = count if self._ratio > 0 else tf.stop_gradient(tf.math.ceil(self._span))
         self.divisions = tf.maximum(count, 1)
-        self._is_huge = (tf.abs(self._size) > HUGE_SIZE) & (not self._is_garden)
-        self._huge = huge_bins.locate(regions, side, self._ratio, sampling.aligned)
+        self._is_huge = tf.abs(self._size) > HUGE_SIZE
+        self._huge = huge_bins.locate(regions, regions.sides[axis], self._ratio, sampling.aligned)
         self._skipped, self._left = tf.zeros([], real), count
         self.steps = self._ratio
         if self._ratio <= 0:
@@ -145,7 +139,7 @@ class SampledAxis(Axis):
         )
 
     def _position(self, step: tf.Tensor) -> tf.Tensor:
-        within = self._skipped + step + self._phase
+        within = self._skipped + step + 0.5
         ordinary = self._origin + within * self._span / self.divisions
         huge = self._huge.position + (step - self._huge.step) * self._huge.gap
         # The difference is 0, and gives a huge box its gradient.
@@ -165,10 +159,27 @@ class SampledAxis(Axis):
         return tf.reduce_sum(tf.math.cumprod(is_off, 3), 3, keepdims=True)
 
 
-class ExactAxis(Axis):
+class GardenAxis(Axis):
+    """Model Garden's one sample. It extrapolates before the map, and clamps after it."""
+
+    steps, _has_least_size, _extrapolates = 1, False, True
+
+    def _plan(self, regions: Regions, axis: int, sampling: Sampling) -> None:
+        border = tf.floor(regions.image_size[axis] * per_box(regions.sides[axis].scale))
+        self._length = tf.minimum(self._length, tf.maximum(border, 1))
+        self._offset = hidden.constant(float(sampling.garden_offset[0]), self._size.dtype)
+
+    def _is_on_map(self, position: tf.Tensor) -> tf.Tensor:
+        return tensors.is_finite(position)
+
+    def _sample(self, step: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, None]:
+        return self._origin + (step + self._offset) * self._span, step < 1, None
+
+
+class IntegralAxis(Axis):
     """A sample in the middle of each piece between two pixels, which counts by its length."""
 
-    def _plan(self, regions: Regions, side: Side, sampling: Sampling) -> None:
+    def _plan(self, regions: Regions, axis: int, sampling: Sampling) -> None:
         ends, is_mirrored = (self._origin, self._origin + self._span), self._span < 0
         low, high = tf.where(is_mirrored, *ends[::-1]), tf.where(is_mirrored, *ends)
         self._has_length = high - low > hidden.constant(1e-30, low.dtype)
@@ -195,9 +206,11 @@ class ExactAxis(Axis):
 class PixelAxis(Axis):
     """A sample on each whole pixel of a bin."""
 
-    def _plan(self, regions: Regions, side: Side, sampling: Sampling) -> None:
-        first, last, self.steps, _ = pixel_bins(regions, side, includes_far_edge=False)
-        self._first, self._count = (tf.cast(x, side.low.dtype) for x in (first, last + 1 - first))
+    def _plan(self, regions: Regions, axis: int, sampling: Sampling) -> None:
+        first, last, self.steps, _ = pixel_bins(
+            regions, regions.sides[axis], includes_far_edge=False
+        )
+        self._first, self._count = (tf.cast(x, self._size.dtype) for x in (first, last + 1 - first))
         self.divisions = tf.maximum(self._count, 1)
 
     def _sample(self, step: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, None]:

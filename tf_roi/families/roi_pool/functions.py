@@ -10,6 +10,7 @@ from tf_roi.core import forms, gradients
 from tf_roi.core.arguments import TensorLike, has_layer
 from tf_roi.core.checks import IntOrPair
 from tf_roi.core.regions import inputs as regions
+from tf_roi.core.regions.inputs import GivenBoxes
 from tf_roi.core.regions.settings import single_level_attributes
 from tf_roi.families.roi_align.functions import align
 from tf_roi.families.roi_pool import onnx, stock
@@ -61,11 +62,9 @@ def roi_pool(
         output_size, box_format, return_argmax, position_sensitive, data_format
     )
     attributes |= single_level_attributes(spatial_scale, attributes["box_format"])
-    maps = regions.as_maps([features])
+    maps, given = regions.as_maps([features]), GivenBoxes(boxes, box_indices, boxes_per_image)
     if position_sensitive:
-        return align(
-            maps, boxes, box_indices, boxes_per_image, None, attributes, name or "roi_pool"
-        )
+        return align(maps, given, attributes, name or "roi_pool")
 
     def op(inputs: regions.BoxInputs) -> Any:
         def call(chosen: forms.Op) -> Any:
@@ -80,9 +79,7 @@ def roi_pool(
         both = gradients.call_with_indices(lambda: call(_WITH_ARGMAX), maps[0], backward)
         return both if return_argmax else both[0]
 
-    return regions.crop(
-        op, maps[0].dtype, attributes["box_format"], boxes, box_indices, boxes_per_image
-    )
+    return regions.crop(op, maps[0].dtype, attributes["box_format"], given)
 
 
 def _scatter(

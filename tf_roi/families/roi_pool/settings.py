@@ -3,9 +3,10 @@
 from typing import Any
 
 from ...core import checks
+from ...core.box_format import BoxFormat, Kind
 from ...core.checks import IntOrPair
-from ...core.regions import settings as regions
-from ..roi_align import settings as roi_align
+from ...core.regions.settings import region_attributes
+from ..roi_align.settings import align_attributes
 
 
 def pool_attributes(
@@ -16,11 +17,12 @@ def pool_attributes(
     data_format: str,
 ) -> dict[str, Any]:
     """Position-sensitive pooling takes a mean, and so gets the attributes of RoIAlign's ops."""
-    box_format = checks.check_upright_format(box_format)
+    box_format = BoxFormat.of(box_format, Kind.UPRIGHT)
     return_argmax = checks.check_flag("return_argmax", return_argmax)
     if not checks.check_flag("position_sensitive", position_sensitive):
-        return regions.region_attributes(output_size, box_format, data_format)
+        return region_attributes(output_size, box_format, data_format)
     if return_argmax:
         raise ValueError("position_sensitive takes a mean, so return_argmax must not be set")
-    sampling = 0, False, "avg", data_format, True
-    return roi_align.align_attributes(output_size, box_format, *sampling) | {"mode": "pixels"}
+    return align_attributes(
+        output_size, box_format, aligned=False, position_sensitive=True, data_format=data_format
+    ) | {"mode": "pixels"}

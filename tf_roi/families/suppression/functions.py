@@ -10,11 +10,11 @@ import tensorflow as tf
 
 from tf_roi import _tf_private
 from tf_roi._library import raw_ops
-from tf_roi.core import arguments, checks, forms, gradients, padded, ragged
+from tf_roi.core import arguments, forms, gradients, padded, ragged
 from tf_roi.core.arguments import TensorLike, has_layer
-from tf_roi.families.suppression import gradients as suppression_gradient
-from tf_roi.families.suppression import settings as suppression
-from tf_roi.families.suppression import stock
+from tf_roi.core.checks import check_flag
+from tf_roi.families.suppression import settings, stock
+from tf_roi.families.suppression.gradients import pull_back
 
 _SUPPRESS = forms.Op(raw_ops.tf_roi_non_max_suppression, stock.non_max_suppression)
 
@@ -27,6 +27,12 @@ class Detections(NamedTuple):
     labels: tf.Tensor  # [B, M]
     indices: tf.Tensor  # [B, M], the rows of the input.
     counts: tf.Tensor  # [B]
+
+
+class Thresholds(NamedTuple):
+    iou: Any
+    score: Any
+    from_logits: bool = False
 
 
 @has_layer("NonMaxSuppression")
@@ -88,32 +94,30 @@ def non_max_suppression(
     >>> found.indices.numpy().tolist(), found.scores.numpy().tolist(), int(found.counts)
     ([1, 2, -1], [0.75, 0.25, 0.0], 2)
     """
-    attributes = suppression.suppression_attributes(
+    attributes = settings.suppression_attributes(
         max_detections,
         box_format,
-        best_class_only,
-        across_classes,
-        max_candidates,
-        max_per_class,
-        soft_sigma,
-        index_dtype,
+        best_class_only=best_class_only,
+        across_classes=across_classes,
+        max_candidates=max_candidates,
+        max_per_class=max_per_class,
+        soft_sigma=soft_sigma,
+        index_dtype=index_dtype,
     )
     attributes["name"] = name or "non_max_suppression"
-    from_logits = checks.check_flag("from_logits", from_logits)
-    given = boxes, scores, iou_threshold, score_threshold, labels, boxes_per_image
-    return suppress(*given, from_logits, attributes)
+    thresholds = Thresholds(iou_threshold, score_threshold, check_flag("from_logits", from_logits))
+    return suppress(boxes, scores, thresholds, attributes, labels, boxes_per_image)
 
 
 def suppress(
     boxes: TensorLike,
     scores: TensorLike,
-    iou_threshold: Any,
-    score_threshold: Any,
-    labels: TensorLike | None,
-    boxes_per_image: TensorLike | None,
-    from_logits: bool,
+    thresholds: Thresholds,
     attributes: dict[str, Any],
+    labels: TensorLike | None = None,
+    boxes_per_image: TensorLike | None = None,
 ) -> Detections:
+    iou_threshold, score_threshold, from_logits = thresholds
     real = arguments.real_type(boxes, scores)
     if isinstance(boxes, Mapping):
         if labels is not None:
@@ -123,13 +127,13 @@ def suppress(
         scores = _padded_like(boxes, "scores", scores, real, math.nan)
         labels = None if labels is None else _padded_like(boxes, "labels", labels, None, 0)
     boxes, counts = padded.with_counts(
-        "boxes", boxes, boxes_per_image, real, checks.columns_of(attributes["box_format"])
+        "boxes", boxes, boxes_per_image, real, attributes["box_format"].columns
     )
     scores = arguments.as_real("scores", scores, real)
     if not arguments.is_tensor(score_threshold):
-        score_threshold = suppression.check_score_threshold(score_threshold, from_logits)
+        score_threshold = settings.check_score_threshold(score_threshold, from_logits)
     if not arguments.is_tensor(iou_threshold):
-        iou_threshold = suppression.check_iou_threshold(iou_threshold)
+        iou_threshold = settings.check_iou_threshold(iou_threshold)
     if from_logits and float(attributes["soft_sigma"]):
         scores, from_logits = _probabilities(scores), False  # It is those that decay.
     if from_logits and score_threshold is not None:
@@ -188,10 +192,10 @@ def _logit(probability: Any, dtype: tf.DType) -> Any:
         return tf.math.log(probability / (1 - probability))
     if probability in (0, 1):
         return math.inf if probability else -math.inf
-    exact = math.log(probability) - math.log1p(-probability)
-    # Rounded down, so that every logit above the exact one passes.
-    near = dtype.as_numpy_dtype(exact)
-    return float(near if float(near) <= exact else np.nextafter(near, near - 1))
+    logit = math.log(probability) - math.log1p(-probability)
+    # Rounded down, so that every logit above the true one passes.
+    near = dtype.as_numpy_dtype(logit)
+    return float(near if float(near) <= logit else np.nextafter(near, near - 1))
 
 
-tf.RegisterGradient("TfRoi>NonMaxSuppression")(suppression_gradient.pull_back)
+tf.RegisterGradient("TfRoi>NonMaxSuppression")(pull_back)

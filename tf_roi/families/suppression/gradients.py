@@ -8,14 +8,14 @@ from typing import Any
 import tensorflow as tf
 
 from tf_roi import _tf_private
-from tf_roi.core import checks
+from tf_roi.core.gradients import attributes_of
 from tf_roi.core.maths import tensors
 
 
 def pull_back(
     op: tf.Operation, boxes_gradient: tf.Tensor, scores_gradient: tf.Tensor, *_: Any
 ) -> list[tf.Tensor | None]:
-    columns = checks.columns_of(tf.compat.as_str(op.get_attr("box_format")))
+    columns = attributes_of(op, "box_format")["box_format"].columns
     boxes, scores = op.inputs[:2]
     _, found_scores, labels, rows, counts = op.outputs
     # [B, N, 1 or C, columns] and [B, N, C], whatever ranks they came in.

@@ -44,15 +44,14 @@ class NonMaxSuppression(OpLayer):
         **kwargs: Any,
     ) -> None:
         limits = {"max_candidates": max_candidates, "max_per_class": max_per_class}
-        flags = best_class_only, across_classes
         checked = suppression.suppression_attributes(
             max_detections,
             box_format,
-            *flags,
-            max_candidates,
-            max_per_class,
-            soft_sigma,
-            index_dtype,
+            best_class_only=best_class_only,
+            across_classes=across_classes,
+            soft_sigma=soft_sigma,
+            index_dtype=index_dtype,
+            **limits,
         )
         as_checked = ("max_detections", "box_format", "best_class_only", "across_classes")
         settings = {name: checked[name] for name in as_checked} | {

@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 from ...core import checks
+from ...core.box_format import BoxFormat
 
 MAX_DETECTIONS = 2**20
 NO_LIMIT = 2**31 - 1
@@ -17,6 +18,7 @@ def _limit(name: str, value: int | None) -> int:
 def suppression_attributes(
     max_detections: int,
     box_format: str,
+    *,
     best_class_only: bool = False,
     across_classes: bool = False,
     max_candidates: int | None = None,
@@ -26,7 +28,7 @@ def suppression_attributes(
 ) -> dict[str, Any]:
     return {
         "max_detections": checks.check_int("max_detections", max_detections, 0, MAX_DETECTIONS),
-        "box_format": checks.check_box_format(box_format),
+        "box_format": BoxFormat.of(box_format),
         "sorts_corners": False,
         "best_class_only": checks.check_flag("best_class_only", best_class_only),
         "across_classes": checks.check_flag("across_classes", across_classes),

@@ -11,7 +11,7 @@ from typing import Any
 import tensorflow as tf
 
 from tf_roi import _tf_private
-from tf_roi.core.checks import columns_of
+from tf_roi.core.box_format import BoxFormat
 from tf_roi.core.maths import figures, hidden, tensors
 from tf_roi.families.suppression.settings import NO_LIMIT
 
@@ -157,7 +157,7 @@ def non_max_suppression(
     labels: Sequence[tf.Tensor],
     boxes_per_image: Sequence[tf.Tensor],
     *,
-    box_format: str,
+    box_format: BoxFormat,
     sorts_corners: bool,
     best_class_only: bool,
     max_candidates: int,
@@ -171,7 +171,7 @@ def non_max_suppression(
     boxes = boxes if boxes.shape.rank == 4 else boxes[:, :, None]
     scores = scores if len(tensors.all_sizes("scores", scores)) == 3 else scores[:, :, None]
     if 0 in scores.shape[1:]:  # ONNX would read a constant 0 in a shape as "the size before".
-        boxes = tf.zeros([tensors.sizes(scores, 3)[0], 1, 1, columns_of(box_format)], boxes.dtype)
+        boxes = tf.zeros([tensors.sizes(scores, 3)[0], 1, 1, box_format.columns], boxes.dtype)
         labels = boxes_per_image = ()
         scores = boxes[..., 0] + hidden.constant(math.nan, boxes.dtype)
     images, rows, classes = tensors.sizes(scores, 3)
@@ -192,7 +192,7 @@ def non_max_suppression(
     is_real &= figures.read_boxes(boxes, box_format, sorts_corners).is_usable()
 
     given = _gather_candidates(
-        boxes, scores, row_labels, is_real, max_candidates, columns_of(box_format)
+        boxes, scores, row_labels, is_real, max_candidates, box_format.columns
     )
     box = figures.read_boxes(tf.stop_gradient(given.numbers), box_format, sorts_corners)
     thresholds = tf.nest.map_structure(tf.stop_gradient, (iou_threshold, score_threshold))
