@@ -11,18 +11,24 @@
 
 namespace tf_roi {
 
-// One batch of feature maps, or of their gradients. The slices of a volume lie below each other, so
-// its height is the rows of all of them. The same holds for its crops.
+// One batch of feature maps or volumes, or of their gradients. The kernels take a volume as one
+// tall map, whose rows run through all of its slices.
 struct Level {
+  // Map pixels per image pixel.
+  struct Scales {
+    double x, y, z;
+  };
+
   void* data;
+  int depth;  // 1 for a map.
   int height;
   int width;
-  int depth;
-  double scale;  // Map pixels per image pixel. For a volume, the product of the next three.
-  double axis_scales[3];  // Of x, y and z.
-  double min_area;        // The smallest box, in image pixels, that this level takes.
+  Scales scales;
+  double fineness;  // Orders the levels: a map's scale, or the product of a volume's three.
+  double min_area;  // The smallest box, in image pixels, that this level takes.
 
-  TF_ROI_INLINE int64_t pixels() const { return int64_t{height} * width; }
+  TF_ROI_INLINE int rows() const { return depth * height; }
+  TF_ROI_INLINE int64_t pixels() const { return int64_t{rows()} * width; }
 };
 
 inline const char* IndexColumnAdvice(BoxFormat format) {
@@ -82,8 +88,9 @@ struct RegionProblem {
   // With one channel, or with only zeros to write, the layouts are the same.
   bool NeedsTransposing() const { return channels_first && channels > 1 && boxes.count > 0; }
 
-  TF_ROI_INLINE int64_t bins() const { return int64_t{crop_height} * crop_width; }
-  TF_ROI_INLINE Rectangle all_bins() const { return {{0, crop_height}, {0, crop_width}}; }
+  TF_ROI_INLINE int crop_rows() const { return crop_depth * crop_height; }
+  TF_ROI_INLINE int64_t bins() const { return int64_t{crop_rows()} * crop_width; }
+  TF_ROI_INLINE Rectangle all_bins() const { return {{0, crop_rows()}, {0, crop_width}}; }
 };
 
 // A region problem with one family's own settings, whose type picks the kernel.
@@ -184,7 +191,7 @@ Status BadImage(const BoxList& boxes, int64_t row) {
 TF_ROI_INLINE int FinestLevel(const Level* levels, int num_levels) {
   int finest = 0;
   for (int i = 1; i < num_levels; ++i) {
-    if (levels[i].scale > levels[finest].scale) finest = i;
+    if (levels[i].fineness > levels[finest].fineness) finest = i;
   }
   return finest;
 }
@@ -195,7 +202,7 @@ template <typename Real>
 TF_ROI_INLINE int LevelForArea(const Level* levels, int num_levels, Real area) {
   int level = FinestLevel(levels, num_levels);
   for (int i = 0; i < num_levels; ++i) {
-    const bool coarser = levels[i].scale < levels[level].scale;
+    const bool coarser = levels[i].fineness < levels[level].fineness;
     if (coarser && area >= static_cast<Real>(levels[i].min_area)) level = i;
   }
   return level;
@@ -239,8 +246,8 @@ TF_ROI_INLINE Region<Real> LocateBox(const BoxList& boxes, const Level* levels, 
     return IsFinite(side.low * scale) &&
            IsFinite((static_cast<double>(side.high) - side.low) * scale);
   };
-  if (!finite(region.x, level.axis_scales[0]) || !finite(region.y, level.axis_scales[1]) ||
-      !finite(region.z, level.axis_scales[2]) || !IsFinite(region.angle)) {
+  if (!finite(region.x, level.scales.x) || !finite(region.y, level.scales.y) ||
+      !finite(region.z, level.scales.z) || !IsFinite(region.angle)) {
     return fail(Verdict::kBadCoordinate);
   }
   return level.pixels() == 0 ? fail(Verdict::kEmptyMap) : region;

@@ -36,7 +36,8 @@ struct MapShape {
   // These are for checked, known sides. The slices of a volume lie below each other.
   int width() const { return static_cast<int>(sides.back()); }
   int depth() const { return sides.size() == 3 ? static_cast<int>(sides[0]) : 1; }
-  int rows() const { return sides.size() == 1 ? 1 : depth() * static_cast<int>(sides.end()[-2]); }
+  int height() const { return sides.size() == 1 ? 1 : static_cast<int>(sides.end()[-2]); }
+  int rows() const { return depth() * height(); }
 };
 
 // Whether an axis is one of the `axes` of maps, or of crops with any leading dimensions.

@@ -181,13 +181,12 @@ RegionProblem DescribeRegionProblem(Dtype dtype, const RegionSettings& settings,
     const MapShape maps =
         MapShape::Of(shapes.features[i], settings.channels_first, settings.format.axes());
     const double* own = &settings.scales[i * settings.scales_per_level()];
-    Level level{nullptr, maps.rows(),        maps.width(),         maps.depth(),
-                *own,    {*own, *own, *own}, settings.min_areas[i]};
-    if (settings.format.kind == BoxFormat::kVolume) {
-      level.scale = own[0] * own[1] * own[2];
-      std::reverse_copy(own, own + 3, level.axis_scales);
-    }
-    levels->push_back(level);
+    const bool is_volume = settings.format.kind == BoxFormat::kVolume;
+    Level& level = levels->emplace_back();
+    level.depth = maps.depth(), level.height = maps.height(), level.width = maps.width();
+    level.scales = is_volume ? Level::Scales{own[2], own[1], own[0]} : Level::Scales{*own, *own, 1};
+    level.fineness = is_volume ? own[0] * own[1] * own[2] : *own;
+    level.min_area = settings.min_areas[i];
   }
   const MapShape crop{1, settings.output_size, 1};
   RegionProblem problem;
@@ -198,12 +197,13 @@ RegionProblem DescribeRegionProblem(Dtype dtype, const RegionSettings& settings,
   problem.boxes.images = signature.images;
   problem.boxes.format = settings.format;
   const Level& finest = (*levels)[FinestLevel(problem.levels, problem.num_levels)];
-  problem.boxes.image_height = finest.height / (settings.mosaic ? crop.rows() : 1) / finest.scale;
-  problem.boxes.image_width = finest.width / (settings.mosaic ? crop.width() : 1) / finest.scale;
+  problem.boxes.image_height =
+      finest.height / (settings.mosaic ? crop.height() : 1) / finest.scales.y;
+  problem.boxes.image_width = finest.width / (settings.mosaic ? crop.width() : 1) / finest.scales.x;
   problem.boxes.batching = signature.batching;
   problem.channels = signature.channels;
   problem.crop_depth = crop.depth();
-  problem.crop_height = crop.rows();
+  problem.crop_height = crop.height();
   problem.crop_width = crop.width();
   problem.channels_first = settings.channels_first;
   return problem;

@@ -43,13 +43,13 @@ void ForEachCrop(Pass pass, const RegionProblem& problem, const std::vector<Foot
   const int workers = pool.WorkersFor(EstimateWork(problem, footprints));
   const int64_t wanted_tasks = workers == 1 ? 1 : 32 * workers;
   const int64_t run = CeilDiv(boxes, wanted_tasks);
-  const int64_t parts = std::clamp<int64_t>(wanted_tasks / 4 / boxes, 1, problem.crop_height);
+  const int64_t parts = std::clamp<int64_t>(wanted_tasks / 4 / boxes, 1, problem.crop_rows());
 
   RunWorkers(pool, workers, CeilDiv(boxes, run) * parts, [&](TaskQueue& queue) {
     auto worker = make_worker();
     for (int64_t task; queue.Pop(&task);) {
-      const Range rows{static_cast<int>(task % parts * problem.crop_height / parts),
-                       static_cast<int>((task % parts + 1) * problem.crop_height / parts)};
+      const Range rows{static_cast<int>(task % parts * problem.crop_rows() / parts),
+                       static_cast<int>((task % parts + 1) * problem.crop_rows() / parts)};
       for (int64_t i = task / parts * run, end = std::min(i + run, boxes); i < end; ++i) {
         const int64_t box = order[i];
         if (!footprints[box].pixels.empty()) {

@@ -15,7 +15,7 @@ Tiling::Tiling(const RegionProblem& problem, const std::vector<Footprint>& footp
   int longest_side = 1;
   for (int level = 0; level < problem.num_levels; ++level) {
     longest_side =
-        std::max({longest_side, problem.levels[level].height, problem.levels[level].width});
+        std::max({longest_side, problem.levels[level].rows(), problem.levels[level].width});
   }
   Number(std::clamp(static_cast<int>(std::sqrt(kTileBytes / pixel_bytes)), 1, longest_side));
   while (workers > 1 && size() < kTilesPerWorker * workers && side_ > kSmallestSide) {
@@ -45,26 +45,26 @@ void Tiling::Number(int side) {
   first_tile_ = first_band_ = {0};
   for (int level = 0; level < problem_.num_levels; ++level) {
     const Level& maps = problem_.levels[level];
-    const int64_t bands = maps.width ? problem_.boxes.images * CeilDiv(maps.height, side) : 0;
+    const int64_t bands = maps.width ? problem_.boxes.images * CeilDiv(maps.rows(), side) : 0;
     first_band_.push_back(first_band_.back() + bands);
     first_tile_.push_back(first_tile_.back() + bands * CeilDiv(maps.width, side));
   }
 }
 
 int64_t Tiling::Band(int level, int64_t image, int row) const {
-  return first_band_[level] + image * CeilDiv(problem_.levels[level].height, side_) + row / side_;
+  return first_band_[level] + image * CeilDiv(problem_.levels[level].rows(), side_) + row / side_;
 }
 
 Tiling::Tile Tiling::operator[](int64_t index) const {
   const int level =
       std::upper_bound(first_tile_.begin(), first_tile_.end(), index) - first_tile_.begin() - 1;
   const Level& maps = problem_.levels[level];
-  const int across = CeilDiv(maps.width, side_), down = CeilDiv(maps.height, side_);
+  const int across = CeilDiv(maps.width, side_), down = CeilDiv(maps.rows(), side_);
   index -= first_tile_[level];
   const int x = index % across * side_, y = index / across % down * side_;
   const int64_t image = index / across / down, band = Band(level, image, y);
   return {
-      {level, image, {{y, std::min(y + side_, maps.height)}, {x, std::min(x + side_, maps.width)}}},
+      {level, image, {{y, std::min(y + side_, maps.rows())}, {x, std::min(x + side_, maps.width)}}},
       band_boxes_.data() + band_starts_[band],
       band_boxes_.data() + band_starts_[band + 1]};
 }

@@ -52,7 +52,7 @@ Status Explain(const RegionProblem& problem, int64_t row, const Region<Real>& re
   if (region.verdict == Verdict::kEmptyMap) {
     const Level& level = problem.levels[region.level];
     return Bad("boxes", at, " samples an empty map: level ", region.level, " of features is ",
-               level.height, " by ", level.width, " pixels, but must be at least 1 by 1");
+               level.rows(), " by ", level.width, " pixels, but must be at least 1 by 1");
   }
   const Real* box = static_cast<const Real*>(boxes.coordinates) + boxes.BoxOffset(row);
   return Bad("boxes", at, " is ", ShowBox(box, boxes.format.columns()),

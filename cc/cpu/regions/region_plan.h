@@ -50,7 +50,7 @@ Plane<T> MapPlane(const RegionProblem& problem, int level, int64_t image) {
 template <typename T>
 Plane<T> CropPlane(const RegionProblem& problem, void* crops, int64_t box, int first_row = 0) {
   const Plane<T> all{static_cast<T*>(crops), problem.crop_width, problem.channels};
-  return crops ? all.From(box * problem.crop_height + first_row, 0) : all;
+  return crops ? all.From(box * problem.crop_rows() + first_row, 0) : all;
 }
 
 }  // namespace tf_roi::cpu

@@ -137,7 +137,7 @@ __global__ void __launch_bounds__(kLargeCropThreads, TF_ROI_LEAST_BLOCKS(Operato
       const int64_t before = is_usable ? region.image * level.pixels() * channels : 0;
       verdict = region.verdict;
       image = static_cast<const Feature*>(level.data) + before;
-      level_height = level.height, level_width = level.width;
+      level_height = level.rows(), level_width = level.width;
     }
     if (is_usable) op.PlanPatch(op.MakeBox(region, level, problem), patch, &plan);
   }

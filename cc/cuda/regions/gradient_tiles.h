@@ -256,7 +256,7 @@ class TileBlock {
   TF_ROI_DEVICE void Write() const {
     const Level& level = regions_.levels()[tile_.level];
     const int64_t channels = regions_.problem.channels, y = tile_.top + row_;
-    if (way_ != 0 || channel_ >= channels || y >= level.height) return;
+    if (way_ != 0 || channel_ >= channels || y >= level.rows()) return;
     T* row =
         static_cast<T*>(level.data) + (tile_.image * level.pixels() + y * level.width) * channels;
     TF_ROI_UNROLL

@@ -21,15 +21,15 @@ struct Patches {
   int count;  // Of each crop.
 
   static Patches Of(const RegionProblem& problem, int most_rows, int most_columns) {
-    const int height = Min(problem.crop_height, most_rows);
+    const int height = Min(problem.crop_rows(), most_rows);
     const int width = Min(problem.crop_width, most_columns);
     const int across = CeilDiv(problem.crop_width, width);
-    return {height, width, across, across * CeilDiv(problem.crop_height, height)};
+    return {height, width, across, across * CeilDiv(problem.crop_rows(), height)};
   }
 
   TF_ROI_DEVICE Rectangle Bins(const RegionProblem& problem, int patch) const {
     const int top = patch / across * height, left = patch % across * width;
-    return {{top, Min(top + height, problem.crop_height)},
+    return {{top, Min(top + height, problem.crop_rows())},
             {left, Min(left + width, problem.crop_width)}};
   }
 };

@@ -28,7 +28,7 @@ struct DeviceRegions {
 
   // Of a bin's first channel, in the crops or the winners.
   TF_ROI_DEVICE int64_t BinOffset(int64_t box, int row, int column) const {
-    return ((box * problem.crop_height + row) * problem.crop_width + column) * problem.channels;
+    return ((box * problem.crop_rows() + row) * problem.crop_width + column) * problem.channels;
   }
 };
 

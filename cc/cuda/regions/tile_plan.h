@@ -54,7 +54,7 @@ struct TileCounts {
   int64_t tiles = 0;
 
   TF_ROI_INLINE void Add(const Level& level) {
-    const int64_t down = level.width ? CeilDiv(level.height, kTileSide) : 0;
+    const int64_t down = level.width ? CeilDiv(level.rows(), kTileSide) : 0;
     rows += down;
     tiles += down * CeilDiv(level.width, kTileSide);
   }

@@ -171,18 +171,17 @@ struct BoxSlopes {
     Real* const all = static_cast<Real*>(problem.boxes_gradient);
     all[box * boxes.columns()] = 0;  // It may be the image index.
     Real* const row = all + boxes.BoxOffset(box);
-    const auto write = [&](int axis, Real start, Real size, double image_length) {
-      const Real unit =
-          static_cast<Real>(level.axis_scales[axis] * (format.relative ? image_length : 1));
+    const auto write = [&](int axis, Real start, Real size, double scale, double image_length) {
+      const Real unit = static_cast<Real>(scale * (format.relative ? image_length : 1));
       const bool moves_start =
           format.encoding == BoxFormat::kCenterAndSize && format.kind != BoxFormat::kRotated;
       Real* to = row + format.ColumnOf(axis);
       to[0] = unit * (format.encoding == BoxFormat::kCorners ? start - size : start);
       to[format.axes()] = unit * (moves_start ? size - start / 2 : size);
     };
-    write(0, x_start, x_size, boxes.image_width);
-    write(1, y_start, y_size, boxes.image_height);
-    if (format.kind == BoxFormat::kVolume) write(2, z_start, z_size, 1);
+    write(0, x_start, x_size, level.scales.x, boxes.image_width);
+    write(1, y_start, y_size, level.scales.y, boxes.image_height);
+    if (format.kind == BoxFormat::kVolume) write(2, z_start, z_size, level.scales.z, 1);
     if (format.kind == BoxFormat::kRotated) row[4] = angle * static_cast<Real>(AngleUnit(format));
   }
 };

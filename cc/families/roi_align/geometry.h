@@ -24,6 +24,7 @@ struct AlignSettings {
   double garden_offset = -1;
   bool mosaic = false;  // As in RegionFamily.
 
+  TF_ROI_INLINE bool is_garden() const { return garden_offset >= 0; }
   TF_ROI_INLINE bool is_mean() const {
     return mode != AlignMode::kMax && mode != AlignMode::kOnnxMax;
   }

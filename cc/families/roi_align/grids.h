@@ -20,13 +20,14 @@ struct AlignGrid {
   static TF_ROI_INLINE AlignGrid Of(const Region<Real>& region, const Level& level,
                                     const RegionProblem& problem, const AlignSettings& settings) {
     // Model Garden takes a level's border from the finest level's size, rounded down.
-    const auto border = [&](int length, double image_length) {
-      if (settings.garden_offset < 0) return length;
-      return static_cast<int>(Clamp<double>(image_length * level.scale, 1, length));
+    const auto border = [&](int length, double scaled_image) {
+      return settings.is_garden() ? static_cast<int>(Clamp<double>(scaled_image, 1, length))
+                                  : length;
     };
-    return {{region.y, level.scale, border(level.height, problem.boxes.image_height),
+    const double x_scale = level.scales.x, y_scale = level.scales.y;
+    return {{region.y, y_scale, border(level.height, problem.boxes.image_height * y_scale),
              problem.crop_height, settings},
-            {region.x, level.scale, border(level.width, problem.boxes.image_width),
+            {region.x, x_scale, border(level.width, problem.boxes.image_width * x_scale),
              problem.crop_width, settings}};
   }
 
@@ -102,12 +103,11 @@ struct VolumeGrid {
 
   static TF_ROI_INLINE VolumeGrid Of(const Region<Real>& region, const Level& level,
                                      const RegionProblem& problem, const AlignSettings& settings) {
-    const int height = level.height / level.depth, bins = problem.crop_height / problem.crop_depth;
-    return {{{region.z, level.axis_scales[2], level.depth, problem.crop_depth, settings},
-             {region.y, level.axis_scales[1], height, bins, settings},
-             height,
-             bins},
-            {region.x, level.axis_scales[0], level.width, problem.crop_width, settings}};
+    return {{{region.z, level.scales.z, level.depth, problem.crop_depth, settings},
+             {region.y, level.scales.y, level.height, problem.crop_height, settings},
+             level.height,
+             problem.crop_height},
+            {region.x, level.scales.x, level.width, problem.crop_width, settings}};
   }
 
   TF_ROI_INLINE Rectangle Pixels(const Rectangle& bins) const {

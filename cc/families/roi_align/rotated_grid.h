@@ -15,12 +15,13 @@ class RotatedGrid {
 
   static TF_ROI_INLINE RotatedGrid Of(const Region<Real>& region, const Level& level,
                                       const RegionProblem& problem, const AlignSettings& settings) {
+    const double scale = level.scales.x;  // The same for y.
     const auto divide = [&](Real size, int bins) {
-      return Division::Of<Real>({-size / 2, size / 2, size}, level.scale, 0, bins, settings);
+      return Division::Of<Real>({-size / 2, size / 2, size}, scale, 0, bins, settings);
     };
     const double shift = settings.aligned ? 0.5 : 0;
     RotatedGrid grid;
-    grid.center_ = {region.center_x * level.scale - shift, region.center_y * level.scale - shift};
+    grid.center_ = {region.center_x * scale - shift, region.center_y * scale - shift};
     grid.turn_ = RotationOf(problem.boxes.format, region.angle);
     grid.u_ = divide(region.x.size, problem.crop_width);
     grid.v_ = divide(region.y.size, problem.crop_height);

@@ -23,8 +23,8 @@ struct RoiPoolGrid {
 template <typename Real>
 TF_ROI_INLINE RoiPoolGrid MakeRoiPoolGrid(const Region<Real>& region, const Level& level,
                                           const RegionProblem& problem) {
-  return {PixelBins::Of(region.y, level.scale, level.height, problem.crop_height, true),
-          PixelBins::Of(region.x, level.scale, level.width, problem.crop_width, true)};
+  return {PixelBins::Of(region.y, level.scales.y, level.height, problem.crop_height, true),
+          PixelBins::Of(region.x, level.scales.x, level.width, problem.crop_width, true)};
 }
 
 }  // namespace tf_roi

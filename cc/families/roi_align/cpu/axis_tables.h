@@ -33,7 +33,7 @@ Range BinsNear(const Axis& axis, int bins, Range pixels) {
 
 template <typename Grid>
 Rectangle BinsNear(const Grid& grid, const RegionProblem& problem, const Rectangle& pixels) {
-  return {BinsNear(grid.y, problem.crop_height, pixels.rows),
+  return {BinsNear(grid.y, problem.crop_rows(), pixels.rows),
           BinsNear(grid.x, problem.crop_width, pixels.columns)};
 }
 

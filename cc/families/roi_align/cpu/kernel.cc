@@ -131,7 +131,7 @@ class RoiAlignRun {
     const auto crop = CropPlane<const T>(problem, problem.crops, box);
     const auto winners = CropPlane<int64_t>(problem, problem.winners, box);
     if (settings_.is_mean()) tables.Fill(grid, problem);
-    for (int row = 0; row < problem.crop_height; ++row) {
+    for (int row = 0; row < problem.crop_rows(); ++row) {
       for (int column = 0; column < problem.crop_width; ++column) {
         const T* gradient = crop.At(row, column);
         BoxSlopes<Real> own{};
@@ -141,7 +141,7 @@ class RoiAlignRun {
           };
           tables.AddBin(grid, row, column, read, &own);
         } else if constexpr (kHasMaxima) {
-          own = loops_.winner_slopes(map, grid.y.Moving(row, problem.crop_height),
+          own = loops_.winner_slopes(map, grid.y.Moving(row, problem.crop_rows()),
                                      grid.x.Moving(column, problem.crop_width), gradient,
                                      winners.At(row, column), settings_.mode);
         }
