@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "cc/families/roi_align/geometry.h"
+#include "cc/families/roi_align/settings.h"
 #include "cc/operator/region_operator.h"
 
 namespace tf_roi {

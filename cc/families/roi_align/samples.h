@@ -32,47 +32,69 @@ TF_ROI_INLINE Sample<Real> SampleAt(Real position, int length, bool extrapolates
   return {{low, 1 - fraction}, {low + 1, fraction}};
 }
 
+template <typename Real>
+struct EvenPlaces {
+  Real origin;
+  Real phase;  // Of the first sample, in steps from the origin.
+  Real span;   // A step is `span / divisions`.
+  Real divisions;
+
+  static TF_ROI_INLINE EvenPlaces From(Real first, Real step) { return {first, 0, step, 1}; }
+
+  // No product here feeds a sum, so the result is the same with or without FMA contraction.
+  TF_ROI_INLINE Real At(int i) const {
+    return origin + (static_cast<Real>(i) + phase) * span / divisions;
+  }
+};
+
+// The pieces into which the pixels cut an interval. The surface is linear on each, so a sample in
+// the middle of each, which counts by the piece's length, gives the integral.
+template <typename Real>
+struct Pieces {
+  Real begin;
+  Real first_pixel;  // At or before the first piece.
+  Real end;
+
+  TF_ROI_INLINE Real Edge(int i) const {
+    return Clamp(static_cast<Real>(i) + first_pixel, begin, end);
+  }
+  TF_ROI_INLINE Real At(int i) const { return (Edge(i) + Edge(i + 1)) / 2; }
+};
+
 // The samples of one bin that fall on the map. The others have the value 0.
 template <typename Real>
 struct BinSamples {
   using Weight = Real;
 
-  Real origin;
-  Real phase;
-  Real span;
-  Real divisions;
+  union {
+    EvenPlaces<Real> even;
+    Pieces<Real> pieces;  // If it `integrates`.
+  };
   Real share;  // Of one sample in the bin's mean.
   int count;
-  int length;         // Of the map.
+  int length;  // Of the map.
+  bool integrates;
+  bool extrapolates;
   bool skips_before;  // Whether samples off the map precede these.
   bool skips_after;
-  bool extrapolates;
-  // For the exact mean from `origin` to `end`. The surface is linear between two pixels, so one
-  // sample in the middle of each such piece, which counts by its length, gives the integral.
-  // `phase` is then the pixel before the first piece.
-  bool integrates;
-  Real end;
   int offset;  // Of this bin's part of a mosaic. Only the taps of a mean include it.
 
-  static TF_ROI_INLINE BinSamples None(int length) {
-    return {0, 0, 0, 1, 1, 0, length, false, false, false, false, 0, 0};
+  static TF_ROI_INLINE BinSamples Even(EvenPlaces<Real> places, int count, Real share, int length) {
+    BinSamples samples{};
+    samples.even = places, samples.share = share, samples.count = count, samples.length = length;
+    return samples;
   }
-
   static TF_ROI_INLINE BinSamples One(Real position, int length) {
-    BinSamples one = None(length);
-    one.origin = position, one.count = 1;
-    return one;
+    return Even(EvenPlaces<Real>::From(position, 0), 1, 1, length);
+  }
+  static TF_ROI_INLINE BinSamples None(int length) {
+    return Even(EvenPlaces<Real>::From(0, 0), 0, 1, length);
   }
 
-  TF_ROI_INLINE Real Boundary(int i) const {
-    return Clamp(static_cast<Real>(i) + phase, origin, end);
-  }
-  TF_ROI_INLINE Real Extent(int i) const { return integrates ? Boundary(i + 1) - Boundary(i) : 1; }
-
-  // No product here feeds a sum, so the result is the same with or without FMA contraction.
-  TF_ROI_INLINE Real Position(int i) const {
-    if (integrates) return (Boundary(i) + Boundary(i + 1)) / 2;
-    return origin + (static_cast<Real>(i) + phase) * span / divisions;
+  TF_ROI_INLINE bool runs_backward() const { return !integrates && even.span < 0; }
+  TF_ROI_INLINE Real Position(int i) const { return integrates ? pieces.At(i) : even.At(i); }
+  TF_ROI_INLINE Real Extent(int i) const {
+    return integrates ? pieces.Edge(i + 1) - pieces.Edge(i) : 1;
   }
 
   TF_ROI_INLINE Sample<Real> operator[](int i) const {
@@ -103,7 +125,8 @@ struct BinSamples {
     TF_ROI_NO_UNROLL
     for (int i = 0; i <= count; ++i) {
       const Sample<Real> past_the_map{{length + 1, 0}, {}};
-      const Sample<Real> sample = i < count ? (*this)[span < 0 ? count - 1 - i : i] : past_the_map;
+      const Sample<Real> sample =
+          i < count ? (*this)[runs_backward() ? count - 1 - i : i] : past_the_map;
       TF_ROI_NO_UNROLL
       for (; pixel < sample.low.index && (weight != 0 || next_weight != 0); ++pixel) {
         if (weight != 0) visit(Tap<Real>{offset + pixel, weight * share});
@@ -139,7 +162,7 @@ struct MovingBin {
 
   TF_ROI_INLINE Real Fraction(int i) const {
     const Real steps =
-        samples.integrates ? samples.Position(i) - samples.origin : static_cast<Real>(i);
+        samples.integrates ? samples.Position(i) - samples.pieces.begin : static_cast<Real>(i);
     return first_fraction + steps * fraction_step;
   }
 
@@ -152,7 +175,7 @@ struct MovingBin {
     if (samples.integrates && samples.skips_before) own.Add(0, samples.share, first_fraction);
     TF_ROI_NO_UNROLL
     for (int turn = 0; turn <= samples.count; ++turn) {
-      const int i = samples.span < 0 ? samples.count - 1 - turn : turn;
+      const int i = samples.runs_backward() ? samples.count - 1 - turn : turn;
       const bool is_past = turn == samples.count;
       const Sample<Real> sample = is_past ? Sample<Real>{{samples.length, 0}, {}} : samples[i];
       TF_ROI_NO_UNROLL
@@ -167,7 +190,8 @@ struct MovingBin {
       own.Add(share * sample.low.weight, -slope, Fraction(i));
       next.Add(share * sample.high.weight, slope, Fraction(i));
       if (samples.integrates && samples.skips_after && turn == samples.count - 1) {
-        own.Add(0, -samples.share, first_fraction + (samples.end - samples.origin) * fraction_step);
+        own.Add(0, -samples.share,
+                first_fraction + (samples.pieces.end - samples.pieces.begin) * fraction_step);
       }
     }
   }

@@ -43,13 +43,13 @@ constexpr Range kAllPixels{0, INT32_MAX};
 // of a long map would otherwise walk all the samples of a long bin.
 template <typename Real>
 int KeepSamplesNear(Range pixels, BinSamples<Real>* samples) {
-  constexpr int kWorthSearching = 64, kExactPhases = 1 << 22;
-  if (samples->count < kWorthSearching || samples->count > kExactPhases) return 0;
+  constexpr int kWorthSearching = 64, kMost = 1 << 22;  // Past that, a phase would round.
+  if (samples->count < kWorthSearching || samples->count > kMost) return 0;
   const auto first_past = [&](int pixel) {
     int low = 0, high = samples->count;
     while (low < high) {
       const int middle = (low + high) / 2;
-      if (((*samples)[middle].low.index + samples->offset >= pixel) != (samples->span < 0)) {
+      if (((*samples)[middle].low.index + samples->offset >= pixel) != samples->runs_backward()) {
         high = middle;
       } else {
         low = middle + 1;
@@ -58,7 +58,8 @@ int KeepSamplesNear(Range pixels, BinSamples<Real>* samples) {
     return low;
   };
   const auto [first, end] = std::minmax({first_past(pixels.begin - 1), first_past(pixels.end)});
-  samples->phase += static_cast<Real>(first);
+  (samples->integrates ? samples->pieces.first_pixel : samples->even.phase) +=
+      static_cast<Real>(first);
   samples->count = end - first;
   return first;
 }
