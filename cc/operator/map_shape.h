@@ -14,7 +14,7 @@ namespace tf_roi {
 // Leaves room in an int for four corners of two samples a pixel.
 constexpr int kMaxMapSide = 1 << 27;
 
-// A signal has one axis, an image two, and a volume three.
+// A sequence has one axis, an image two, and a volume three.
 struct MapShape {
   int64_t images;
   std::vector<int64_t> sides;

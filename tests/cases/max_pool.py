@@ -121,8 +121,8 @@ def _after_pool(seed):
     return UnpoolCase(indices, sides, dtype=numbers.DTYPES[seed % 4])
 
 
-def _signals_and_volumes(draw, count):
-    kinds = {"signal": 1, "volume": 3}.items()
+def _sequences_and_volumes(draw, count):
+    kinds = {"sequence": 1, "volume": 3}.items()
     return {f"{name}_{seed}": draw(seed, axes) for name, axes in kinds for seed in range(count)}
 
 
@@ -132,7 +132,7 @@ def pool_cases():
     normal, two = rng.standard_normal, (2, 2)
     return (
         {f"random_{seed}": _random_pool(seed) for seed in range(60)}
-        | _signals_and_volumes(_random_pool, 10)
+        | _sequences_and_volumes(_random_pool, 10)
         | {
             "no_images": PoolCase(np.ones((0, 4, 4, 3)), two, two),
             "no_channels": PoolCase(np.ones((2, 4, 4, 0)), two, two, channels_first=True),
@@ -152,7 +152,7 @@ def unpool_cases():
     near = pooling.max_pool(rng.standard_normal((2, 51, 47, 72)), (3, 3), (2, 2), (1, 1), False)[1]
     return (
         {f"random_{seed}": _random_unpool(seed) for seed in range(24)}
-        | _signals_and_volumes(_random_unpool, 4)
+        | _sequences_and_volumes(_random_unpool, 4)
         | {f"after_pool_{seed}": _after_pool(seed) for seed in range(8)}
         | {
             "no_values": UnpoolCase(np.zeros((2, 0, 3, 4), int), (3, 3)),

@@ -1,4 +1,4 @@
-"""Calls of max pooling and unpooling, for signals, images and volumes."""
+"""Calls of max pooling and unpooling, for sequences, images and volumes."""
 
 import numpy as np
 

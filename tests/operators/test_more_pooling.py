@@ -1,4 +1,4 @@
-"""Exact means, position-sensitive bins, volumes and signals, beyond the records' cases."""
+"""Exact means, position-sensitive bins, volumes and sequences, beyond the records' cases."""
 
 import keras
 import numpy as np

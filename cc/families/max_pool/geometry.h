@@ -8,7 +8,7 @@
 
 namespace tf_roi {
 
-// Maps, and smaller grids of values with the index of the pixel that each belongs to. A signal is
+// Maps, and smaller grids of values with the index of the pixel that each belongs to. A sequence is
 // one row. The slices of a volume lie below each other, so its heights are the rows of all of them.
 struct IndexedMaps {
   Dtype dtype = Dtype::kFloat32;

@@ -112,10 +112,10 @@ class Matcher {
 
   ImageOfRun<Real> ImageOf(int64_t image, int64_t run) {
     const int64_t at = image * problem_.anchors.rows + run * run_length_;
-    ExactIou<Real> exact;
+    FigureIou<Real> figure_iou;
     if constexpr (!kIsUpright<Figure>) {
-      exact = exact.Between(&anchor_figures_[FirstAnchor(image) + run * run_length_],
-                            box_figures_.data() + image * problem_.boxes.rows);
+      figure_iou = figure_iou.Between(&anchor_figures_[FirstAnchor(image) + run * run_length_],
+                                      box_figures_.data() + image * problem_.boxes.rows);
     }
     return {groups_.data() + first_group_[image],
             GroupCount(image),
@@ -124,7 +124,7 @@ class Matcher {
             problem_.indices.From(at),
             problem_.states.From(at),
             static_cast<Real*>(problem_.ious) + at,
-            exact};
+            figure_iou};
   }
 
   void Match(int64_t first_image, int image_count, int64_t number) {

@@ -40,11 +40,12 @@ struct AnchorBlock {
 // Of a vector of anchors, from the one at `first`, and the box in `row`.
 template <bool kUpright, typename Real>
 TF_ROI_INLINE Full<Real> Ious(const Box<Full<Real>>& anchors, int64_t first, int64_t end,
-                              const Box<Full<Real>>& box, int row, const ExactIou<Real>& exact) {
+                              const Box<Full<Real>>& box, int row,
+                              const FigureIou<Real>& figure_iou) {
   if constexpr (kUpright) return Iou(anchors, box);
   Full<Real> ious{};
   ForEachBit(LaneBits(Meet(anchors, box)), [&](int lane) TF_ROI_INLINE_LAMBDA {
-    if (first + lane < end) ious[lane] = exact(first + lane, row);
+    if (first + lane < end) ious[lane] = figure_iou(first + lane, row);
   });
   return ious;
 }
@@ -53,8 +54,8 @@ TF_ROI_INLINE Full<Real> Ious(const Box<Full<Real>>& anchors, int64_t first, int
 template <typename Real, bool kUpright>
 class BlockMatches {
  public:
-  TF_ROI_INLINE BlockMatches(const AnchorBlock<Real>& block, const ExactIou<Real>& exact)
-      : block_(block), exact_(exact) {}
+  TF_ROI_INLINE BlockMatches(const AnchorBlock<Real>& block, const FigureIou<Real>& figure_iou)
+      : block_(block), figure_iou_(figure_iou) {}
 
   TF_ROI_INLINE void Compare(const BoxGroup<Real>& group, BestInRun<Real>* best) {
     unsigned near = 0;
@@ -97,7 +98,7 @@ class BlockMatches {
     TF_ROI_UNROLL
     for (int i = 0; i < kVectors; ++i) {
       const Full<Real> iou = Ious<kUpright>(block_.anchors[i], block_.first + i * kLanes,
-                                            block_.first + block_.count, box, row, exact_);
+                                            block_.first + block_.count, box, row, figure_iou_);
       rows_[i] = iou > ious_[i] ? FullIndices<Real>{} + row : rows_[i];
       ious_[i] = Max(ious_[i], iou);
       highest = Max(highest, iou);
@@ -116,7 +117,7 @@ class BlockMatches {
   }
 
   const AnchorBlock<Real>& block_;
-  const ExactIou<Real>& exact_;
+  const FigureIou<Real>& figure_iou_;
   Full<Real> ious_[kVectors] = {};
   FullIndices<Real> rows_[kVectors] = {};
 };
@@ -132,7 +133,7 @@ bool MatchAs(const AnchorRun<Real>& run, const ImageOfRun<Real>* images, int ima
     }
     for (const ImageOfRun<Real>* image = images; image < images + image_count; ++image) {
       for (int block = 0; block < count; ++block) {
-        BlockMatches<Real, kUpright> matches(blocks[block], image->exact);
+        BlockMatches<Real, kUpright> matches(blocks[block], image->figure_iou);
         for (int i = 0; i < image->group_count; ++i) {
           matches.Compare(image->groups[i],
                           image->best ? image->best + i * BoxGroup<Real>::kCount : nullptr);
@@ -146,8 +147,8 @@ bool MatchAs(const AnchorRun<Real>& run, const ImageOfRun<Real>* images, int ima
 
 template <typename Real>
 bool Match(const AnchorRun<Real>& run, const ImageOfRun<Real>* images, int image_count) {
-  return images->exact.measure ? MatchAs<false>(run, images, image_count)
-                               : MatchAs<true>(run, images, image_count);
+  return images->figure_iou.measure ? MatchAs<false>(run, images, image_count)
+                                    : MatchAs<true>(run, images, image_count);
 }
 
 template <typename Real>
@@ -159,8 +160,8 @@ void Promote(const AnchorRun<Real>& run, const ImageOfRun<Real>& image, int numb
   for (int64_t at = best.begin; at < best.end; at += kFullLanes<Real>) {
     const Box<Full<Real>> anchors = ReadBoxes(run.format, run.anchors + 4 * at, best.end - at);
     const Full<Real> iou =
-        image.exact.measure
-            ? Ious<false>(anchors, at, best.end, box, group.rows[number % kGroup], image.exact)
+        image.figure_iou.measure
+            ? Ious<false>(anchors, at, best.end, box, group.rows[number % kGroup], image.figure_iou)
             : Iou(anchors, box);
     ForEachBit(LaneBits(iou == best.iou),
                [&](int lane) TF_ROI_INLINE_LAMBDA { image.states.Set(at + lane, kObject); });

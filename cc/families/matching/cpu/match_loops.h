@@ -4,7 +4,7 @@
 #define TF_ROI_CC_FAMILIES_MATCHING_CPU_MATCH_LOOPS_H_
 
 #include "cc/cpu/runtime/box_columns.h"
-#include "cc/cpu/runtime/exact_iou.h"
+#include "cc/cpu/runtime/figure_iou.h"
 #include "cc/cpu/runtime/isa.h"
 #include "cc/families/matching/problem.h"
 
@@ -49,7 +49,7 @@ struct ImageOfRun {
   IndexBuffer indices;
   IndexBuffer states;
   Real* ious;
-  ExactIou<Real> exact;  // Between the run's anchors and the image's rows.
+  FigureIou<Real> figure_iou;  // Between the run's anchors and the image's rows.
 };
 
 template <typename Real>

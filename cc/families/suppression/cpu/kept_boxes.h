@@ -36,9 +36,10 @@ class KeptBoxes {
   static constexpr int kEdges = kIsUpright<Figure> ? 4 : 6;
 
   Leaves<Real> AllFor(const Figure& box) const {
-    ExactIou<Real> exact;
-    if constexpr (!kIsUpright<Figure>) exact = exact.Between(&box, figures_.data());
-    return {leaves_.data(), hulls_.data(), static_cast<int>(leaves_.size()), exact, DepthOf(box)};
+    FigureIou<Real> figure_iou;
+    if constexpr (!kIsUpright<Figure>) figure_iou = figure_iou.Between(&box, figures_.data());
+    return {leaves_.data(), hulls_.data(), static_cast<int>(leaves_.size()), figure_iou,
+            DepthOf(box)};
   }
 
   static std::array<const Real*, 6> EdgesOf(const Leaf<Real>& leaf) {

@@ -83,7 +83,7 @@ bool FiguresSuppress(const Leaf<Real>& leaf, const Box<Full<Real>>& box, Real th
     bits |= (LanesAbove<Real>(shared, needed) & LanesMeeting(leaf.depths, at, all.depth)) << at;
   }
   for (; bits; bits &= bits - 1) {
-    if (all.exact(0, leaf.numbers[__builtin_ctz(bits)]) > threshold) return true;
+    if (all.figure_iou(0, leaf.numbers[__builtin_ctz(bits)]) > threshold) return true;
   }
   return false;
 }
@@ -91,7 +91,7 @@ bool FiguresSuppress(const Leaf<Real>& leaf, const Box<Full<Real>>& box, Real th
 template <typename Real>
 TF_ROI_INLINE bool LeafSuppresses(const Leaf<Real>& leaf, const Box<Full<Real>>& box,
                                   Real threshold, const Leaves<Real>& all) {
-  if (all.exact.measure) return FiguresSuppress(leaf, Box<Full<Real>>(box), threshold, all);
+  if (all.figure_iou.measure) return FiguresSuppress(leaf, Box<Full<Real>>(box), threshold, all);
   unsigned bits = 0;
   TF_ROI_UNROLL
   for (int at = 0; at < Leaf<Real>::kCapacity; at += kFullLanes<Real>) {
@@ -116,7 +116,7 @@ bool Suppresses(const Leaves<Real>& kept, const Box<Real>& one, Real threshold) 
       const Full<Real> shared = Min(Intersection(box, around), around.area);
       const Full<Real> joint = box.area + AtLeastZero(LoadFull(hulls.least_area + at) - shared);
       unsigned lanes = LanesAbove<Real>(shared, lenient * joint);
-      if (kept.exact.measure) lanes &= LanesMeeting(hulls.depths, at, kept.depth);
+      if (kept.figure_iou.measure) lanes &= LanesMeeting(hulls.depths, at, kept.depth);
       may_suppress |= uint64_t{lanes} << (leaf - first);
     }
     for (; may_suppress; may_suppress &= may_suppress - 1) {
@@ -138,7 +138,7 @@ int Nearest(const Leaves<Real>& kept, const Box<Real>& box) {
     Full<Real> distance{};
     TF_ROI_UNROLL
     for (int i = 0; i < 6; ++i) {
-      if (i == 4 && !kept.exact.measure) break;
+      if (i == 4 && !kept.figure_iou.measure) break;
       const Full<Real> offset = LoadFull(hulls.typical[i] + at) - edges[i];
       distance += offset * offset;
     }

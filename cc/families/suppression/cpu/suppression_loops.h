@@ -3,7 +3,7 @@
 #define TF_ROI_CC_FAMILIES_SUPPRESSION_CPU_SUPPRESSION_LOOPS_H_
 
 #include "cc/cpu/runtime/box_columns.h"
-#include "cc/cpu/runtime/exact_iou.h"
+#include "cc/cpu/runtime/figure_iou.h"
 #include "cc/cpu/runtime/isa.h"
 
 namespace tf_roi::cpu {
@@ -35,8 +35,8 @@ struct Leaves {
   const Leaf<Real>* leaves;
   const Hulls<Real>* hulls;  // Null while there is one leaf.
   int count;
-  ExactIou<Real> exact;  // Between the one candidate and the kept figures.
-  Depth<Real> depth;     // Of that candidate. Like all depths, it is read only with `exact`.
+  FigureIou<Real> figure_iou;  // Between the one candidate and the kept figures.
+  Depth<Real> depth;  // Of that candidate. Like all depths, it is read only with `figure_iou`.
 };
 
 constexpr int kScanBatch = 4096;  // The most rows of one scan.

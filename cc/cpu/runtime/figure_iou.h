@@ -1,6 +1,6 @@
 // How the vector loops, which know only upright boxes, ask for the IoU of other figures.
-#ifndef TF_ROI_CC_CPU_RUNTIME_EXACT_IOU_H_
-#define TF_ROI_CC_CPU_RUNTIME_EXACT_IOU_H_
+#ifndef TF_ROI_CC_CPU_RUNTIME_FIGURE_IOU_H_
+#define TF_ROI_CC_CPU_RUNTIME_FIGURE_IOU_H_
 
 #include "cc/core/figures.h"
 
@@ -8,14 +8,14 @@ namespace tf_roi::cpu {
 
 // Between two lists. It is null for upright boxes, whose IoU the loops compute themselves.
 template <typename Real>
-struct ExactIou {
-  Real (*measure)(const ExactIou& lists, int64_t first, int64_t second) = nullptr;
+struct FigureIou {
+  Real (*measure)(const FigureIou& lists, int64_t first, int64_t second) = nullptr;
   const void* firsts = nullptr;
   const void* seconds = nullptr;
 
   template <typename Figure>
-  static ExactIou Between(const Figure* firsts, const Figure* seconds) {
-    const auto measure = [](const ExactIou& lists, int64_t first, int64_t second) {
+  static FigureIou Between(const Figure* firsts, const Figure* seconds) {
+    const auto measure = [](const FigureIou& lists, int64_t first, int64_t second) {
       return Iou(static_cast<const Figure*>(lists.firsts)[first],
                  static_cast<const Figure*>(lists.seconds)[second]);
     };
@@ -29,4 +29,4 @@ struct ExactIou {
 
 }  // namespace tf_roi::cpu
 
-#endif  // TF_ROI_CC_CPU_RUNTIME_EXACT_IOU_H_
+#endif  // TF_ROI_CC_CPU_RUNTIME_FIGURE_IOU_H_
