@@ -109,6 +109,6 @@ RECORDS = [
         model=_model,
         exports=_exports,
         draws={"both_ways": pairs.code_boxes},
-        backward=Backward(training.code_boxes, 2),
+        backward=Backward(training.code_boxes, 9),
     )
 ]

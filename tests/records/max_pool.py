@@ -146,7 +146,7 @@ RECORDS = [
         model=_pool_model,
         exports=_export({"MaxPool", "MaxUnpool"}, "partial_windows", ceil_mode=True),
         draws={"maps": pooling.max_pool_with_mask},
-        backward=Backward(training.max_pool_with_mask, 2),
+        backward=Backward(training.max_pool_with_mask, 1),
     ),
     Record(
         name="max_unpool",
@@ -161,6 +161,6 @@ RECORDS = [
         model=_unpool_model,
         exports=_export({"MaxUnpool"}, "with_gaps", strides=3, padding="same"),
         draws={"maps": pooling.max_unpool},
-        backward=Backward(training.max_unpool, 2),
+        backward=Backward(training.max_unpool, 0.5),
     ),
 ]

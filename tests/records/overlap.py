@@ -110,6 +110,6 @@ RECORDS = [
         model=_model,
         exports=_exports,
         draws={"iou": pairs.box_iou, "corners": pairs.corners},
-        backward=Backward(training.box_iou, 2),
+        backward=Backward(training.box_iou, 1.5),
     )
 ]

@@ -100,6 +100,6 @@ RECORDS = [
         model=_model,
         exports=_exports,
         draws={"masks": detection.paste_masks},
-        backward=Backward(training.paste_masks, 2),
+        backward=Backward(training.paste_masks, 0.5),
     )
 ]

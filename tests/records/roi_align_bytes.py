@@ -92,6 +92,6 @@ RECORDS = [
         model=_model,
         exports=lambda: {"bitmaps": (_model, {"RoiAlign"})},
         draws={"map": roi_align_of_bytes},
-        backward=Backward(training.roi_align_of_bytes, 4),
+        backward=Backward(training.roi_align_of_bytes, 3),
     )
 ]

@@ -77,6 +77,6 @@ RECORDS = [
         model=lambda maps, boxes: tf_roi.layers.RoIPool(2, **XYXY)(maps, boxes),
         exports=_exports,
         draws={"map": draw_roi_pool},
-        backward=Backward(training.roi_pool, 2),
+        backward=Backward(training.roi_pool, 0.5),
     )
 ]

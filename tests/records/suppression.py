@@ -177,6 +177,6 @@ RECORDS = [
         model=_model,
         exports=_exports,
         draws={"boxes": detection.non_max_suppression, "proposals": detection.propose_boxes},
-        backward=Backward(training.non_max_suppression, 2),
+        backward=Backward(training.non_max_suppression, 1.5),
     )
 ]

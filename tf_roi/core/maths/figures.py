@@ -102,24 +102,25 @@ class Rotated(Figure):
         ends = [tf.gather(values, [1, 2, 3, 0], axis=-1) for values in starts]
         limits = [tf.expand_dims(side, -1) for side in half]
         area = tf.add_n(tf.unstack(_clamped_edge_area(starts, ends, limits, least, most), 4, -1))
-        views = (
-            (center, turn.reach(*own), half),
-            (turn.to_own_frame(*center), turn.reach(*half), own),
-        )
-        meet, is_inside = zip(*map(_compare, views), strict=True)
+        meet, is_inside = self.compare(other)
         smaller = tf.minimum(self.size, other.size)
-        bounded = tf.where(
-            is_inside[0] | is_inside[1], smaller, at_least_zero(tf.minimum(area, smaller))
-        )
-        return tensors.choose(meet[0] & meet[1], bounded, 0)
+        bounded = tf.where(is_inside, smaller, at_least_zero(tf.minimum(area, smaller)))
+        return tensors.choose(meet, bounded, 0)
+
+    def compare(self, other: "Rotated") -> tuple[tf.Tensor, tf.Tensor]:
+        """Whether they meet, and whether one lies inside the other."""
+        own, half = (self.half_width, self.half_height), (other.half_width, other.half_height)
+        center, turn = self.seen_from(other)
+        first = _compare(center, turn.reach(*own), half)
+        second = _compare(turn.to_own_frame(*center), turn.reach(*half), own)
+        return first[0] & second[0], first[1] | second[1]
 
 
-def _compare(view: tuple[Point, Point, Point]) -> tuple[tf.Tensor, tf.Tensor]:
+def _compare(center: Point, reach: Point, half: Point) -> tuple[tf.Tensor, tf.Tensor]:
     """Along one box's own axes: whether the other reaches it, and whether that lies inside it."""
-    (x, y), reach, half = map(tf.abs, view[0]), *view[1:]
-    return (x < reach[0] + half[0]) & (y < reach[1] + half[1]), (x + reach[0] <= half[0]) & (
-        y + reach[1] <= half[1]
-    )
+    x, y = map(tf.abs, center)
+    meets = (x < reach[0] + half[0]) & (y < reach[1] + half[1])
+    return meets, (x + reach[0] <= half[0]) & (y + reach[1] <= half[1])
 
 
 def _clamped_edge_area(start: Any, end: Any, half: Any, least: Pick, most: Pick) -> tf.Tensor:

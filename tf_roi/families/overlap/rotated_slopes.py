@@ -25,8 +25,10 @@ def intersection(a: Rotated, b: Rotated) -> tf.Tensor:
 
         def pull_back(upstream: tf.Tensor) -> list[tf.Tensor]:
             slopes = [*_slopes(first, second), *_slopes(second, first)]
+            # Not `shared > 0`, since the area of a corner's tip rounds away before its slope does.
+            overlap = first.compare(second)[0] & (first.size > 0) & (second.size > 0)
             return [
-                _sum_to(tensors.choose(shared > 0, upstream * slope, 0), field)
+                _sum_to(tensors.choose(overlap, upstream * slope, 0), field)
                 for slope, field in zip(slopes, fields, strict=True)
             ]
 

@@ -23,7 +23,7 @@ def pull_back(
     slots = [tensors.sizes(all_scores, 3)[0], op.get_attr("max_detections")]
     # TensorFlow keeps int32 on the host, which would then wait for the GPU.
     rows, labels = (tf.reshape(tf.cast(x, tf.int64), slots) for x in (rows, labels))
-    images = tf.zeros_like(rows) + tf.range(_size(all_scores, 0))[:, None]
+    images = tf.zeros_like(rows) + tf.cast(tf.range(slots[0]), tf.int64)[:, None]
     is_kept = rows >= 0
 
     def places_in(table: tf.Tensor) -> tf.Tensor:
