@@ -11,6 +11,29 @@
 
 namespace tf_roi {
 
+// How many values lie between neighbours in a batch of maps or of crops.
+struct Steps {
+  int64_t item;
+  int64_t pixel;
+  int64_t channel;
+  int width;  // A row's step is this many pixels.
+  // Of position-sensitive maps, in which each bin has channels of its own.
+  int64_t bin_row;
+  int64_t bin_column;
+
+  static Steps Dense(int64_t items, int rows, int width, int64_t channels, bool channels_first) {
+    const int64_t pixels = int64_t{rows} * width;
+    if (items == 0 || pixels == 0) return {};  // The other sizes could overflow.
+    return {
+        pixels * channels, channels_first ? 1 : channels, channels_first ? pixels : 1, width, 0, 0};
+  }
+
+  TF_ROI_INLINE int64_t To(int64_t y, int64_t x) const { return (y * width + x) * pixel; }
+  TF_ROI_INLINE int64_t ToBin(int row, int column) const {
+    return row * bin_row + column * bin_column;
+  }
+};
+
 // One batch of feature maps or volumes, or of their gradients. The kernels take a volume as one
 // tall map, whose rows run through all of its slices.
 struct Level {
@@ -23,6 +46,7 @@ struct Level {
   int depth;  // 1 for a map.
   int height;
   int width;
+  Steps steps;
   Scales scales;
   double fineness;  // Orders the levels: a map's scale, or the product of a volume's three.
   double min_area;  // The smallest box, in image pixels, that this level takes.
@@ -76,18 +100,25 @@ struct RegionProblem {
   const Level* levels = nullptr;
   int num_levels = 0;
   BoxList boxes;
-  int64_t channels = 0;
+  int64_t channels = 0;  // Of the crops.
   int crop_depth = 1;
   int crop_height = 0;
   int crop_width = 0;
+  Steps crop_steps{};
   bool channels_first = false;
+  bool position_sensitive = false;
   void* crops = nullptr;
   void* winners = nullptr;         // int64, shaped like the crops: what won each maximum.
   void* boxes_gradient = nullptr;  // Shaped and typed like the boxes.
 
-  // With one channel, or with only zeros to write, the layouts are the same.
-  bool NeedsTransposing() const { return channels_first && channels > 1 && boxes.count > 0; }
+  // With one channel, or with only zeros to write, the layouts are the same. Position-sensitive
+  // kernels follow the steps, in any layout.
+  bool NeedsTransposing() const {
+    return channels_first && channels > 1 && boxes.count > 0 && !position_sensitive;
+  }
 
+  // The maps have this many times the crops' channels.
+  TF_ROI_INLINE int64_t planes() const { return position_sensitive ? bins() : 1; }
   TF_ROI_INLINE int crop_rows() const { return crop_depth * crop_height; }
   TF_ROI_INLINE int64_t bins() const { return int64_t{crop_rows()} * crop_width; }
   TF_ROI_INLINE Rectangle all_bins() const { return {{0, crop_rows()}, {0, crop_width}}; }
@@ -97,15 +128,6 @@ struct RegionProblem {
 template <typename Settings>
 struct RegionsWith : RegionProblem {
   Settings settings;
-};
-
-// What sets a family of region operators apart, outside its kernels.
-struct RegionFamily {
-  bool is_maximum;
-  // Its winners are the indices of pixels, which users see. They come together with the crops.
-  bool has_argmax;
-  // Its maps are a grid of equal parts, of which each bin reads its own.
-  bool mosaic = false;
 };
 
 enum class Verdict {

@@ -17,8 +17,7 @@ Status CheckImages(const BoxList& boxes) {
 }  // namespace
 
 Status RegionOperator::ConfigureRegions(const Attributes& attributes, RegionFamily family) {
-  settings_.has_argmax = family.has_argmax;
-  settings_.mosaic = family.mosaic;
+  static_cast<RegionFamily&>(settings_) = family;
   TF_ROI_RETURN_IF_ERROR(attributes.Get("box_format", &settings_.format));
   TF_ROI_RETURN_IF_ERROR(attributes.Get("output_size", &settings_.output_size));
   TF_ROI_RETURN_IF_ERROR(attributes.Get("channels_first", &settings_.channels_first));

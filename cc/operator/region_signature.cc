@@ -1,6 +1,5 @@
 #include "cc/operator/region_signature.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "cc/operator/box_formats.h"
@@ -29,7 +28,7 @@ Status CheckFeatures(const RegionSettings& settings, const std::vector<Shape>& f
     const bool indexed = settings.has_argmax || settings.format.kind == BoxFormat::kRotated;
     TF_ROI_RETURN_IF_ERROR(CheckMaps(name, shape, settings.channels_first, axes, indexed));
     const MapShape maps = MapShape::Of(shape, settings.channels_first, axes);
-    for (int axis = 0; settings.mosaic && axis < axes; ++axis) {
+    for (int axis = 0; settings.source == BinSource::kOwnPart && axis < axes; ++axis) {
       if (maps.sides[axis] % settings.output_size[axis] <= 0) continue;
       return bad("a mosaic's sides must be multiples of ", Shape(settings.output_size));
     }
@@ -40,6 +39,13 @@ Status CheckFeatures(const RegionSettings& settings, const std::vector<Shape>& f
       return bad("the levels before it have ", signature->channels, " channels");
     }
   }
+  if (settings.source != BinSource::kOwnChannels || signature->channels == kUnknown) return {};
+  const int64_t rows = settings.output_size[0], columns = settings.output_size[1];
+  if (signature->channels % (rows * columns) != 0) {
+    return BadSignature("position_sensitive needs channels that the ", rows, " by ", columns,
+                        " bins divide, and not ", signature->channels);
+  }
+  signature->channels /= rows * columns;
   return {};
 }
 
@@ -116,6 +122,28 @@ Status CheckBoxes(BoxFormat format, const RegionShapes& shapes, RegionSignature*
   return {};
 }
 
+Level DescribeLevel(const RegionSettings& settings, const Shape& shape, size_t number) {
+  const MapShape maps = MapShape::Of(shape, settings.channels_first, settings.format.axes());
+  const double* own = &settings.scales[number * settings.scales_per_level()];
+  const bool is_volume = settings.format.kind == BoxFormat::kVolume;
+  Level level{};
+  level.depth = maps.depth(), level.height = maps.height(), level.width = maps.width();
+  level.scales = is_volume ? Level::Scales{own[2], own[1], own[0]} : Level::Scales{*own, *own, 1};
+  level.fineness = is_volume ? own[0] * own[1] * own[2] : *own;
+  level.min_area = settings.min_areas[number];
+  Steps& steps = level.steps =
+      Steps::Dense(maps.images, maps.rows(), maps.width(), maps.channels, settings.channels_first);
+  const int64_t rows = settings.output_size[0], columns = settings.output_size[1];
+  if (settings.source == BinSource::kOwnChannels && maps.channels > 0) {
+    steps.bin_column = steps.channel, steps.bin_row = columns * steps.channel;
+    steps.channel *= rows * columns;
+  } else if (settings.source == BinSource::kOwnPart) {
+    level.height /= rows, level.width /= columns;
+    steps.bin_column = steps.To(0, level.width), steps.bin_row = steps.To(level.height, 0);
+  }
+  return level;
+}
+
 }  // namespace
 
 Status CheckRegionSettings(const RegionSettings& settings) {
@@ -178,15 +206,7 @@ RegionProblem DescribeRegionProblem(Dtype dtype, const RegionSettings& settings,
                                     std::vector<Level>* levels) {
   levels->clear();
   for (size_t i = 0; i < shapes.features.size(); ++i) {
-    const MapShape maps =
-        MapShape::Of(shapes.features[i], settings.channels_first, settings.format.axes());
-    const double* own = &settings.scales[i * settings.scales_per_level()];
-    const bool is_volume = settings.format.kind == BoxFormat::kVolume;
-    Level& level = levels->emplace_back();
-    level.depth = maps.depth(), level.height = maps.height(), level.width = maps.width();
-    level.scales = is_volume ? Level::Scales{own[2], own[1], own[0]} : Level::Scales{*own, *own, 1};
-    level.fineness = is_volume ? own[0] * own[1] * own[2] : *own;
-    level.min_area = settings.min_areas[i];
+    levels->push_back(DescribeLevel(settings, shapes.features[i], i));
   }
   const MapShape crop{1, settings.output_size, 1};
   RegionProblem problem;
@@ -197,15 +217,17 @@ RegionProblem DescribeRegionProblem(Dtype dtype, const RegionSettings& settings,
   problem.boxes.images = signature.images;
   problem.boxes.format = settings.format;
   const Level& finest = (*levels)[FinestLevel(problem.levels, problem.num_levels)];
-  problem.boxes.image_height =
-      finest.height / (settings.mosaic ? crop.height() : 1) / finest.scales.y;
-  problem.boxes.image_width = finest.width / (settings.mosaic ? crop.width() : 1) / finest.scales.x;
+  problem.boxes.image_height = finest.height / finest.scales.y;
+  problem.boxes.image_width = finest.width / finest.scales.x;
   problem.boxes.batching = signature.batching;
   problem.channels = signature.channels;
   problem.crop_depth = crop.depth();
   problem.crop_height = crop.height();
   problem.crop_width = crop.width();
+  problem.crop_steps = Steps::Dense(problem.boxes.count, crop.rows(), crop.width(),
+                                    problem.channels, settings.channels_first);
   problem.channels_first = settings.channels_first;
+  problem.position_sensitive = settings.source != BinSource::kAll;
   return problem;
 }
 

@@ -14,14 +14,27 @@ namespace tf_roi {
 
 constexpr int kMaxCropSide = 4096;
 
-struct RegionSettings {
+// What each bin reads of a map.
+enum class BinSource {
+  kAll,
+  kOwnChannels,  // Position-sensitive: channel c of the crop reads the map's c * bins + bin.
+  kOwnPart,      // The same, from a map that is cut into a picture for each bin.
+};
+
+// What sets a family of region operators apart, outside its kernels.
+struct RegionFamily {
+  bool is_maximum = false;
+  // Its winners are the indices of pixels, which users see. They come together with the crops.
+  bool has_argmax = false;
+  BinSource source = BinSource::kAll;
+};
+
+struct RegionSettings : RegionFamily {
   std::vector<int64_t> output_size;
   BoxFormat format;
   std::vector<double> scales;     // One for each level, or for volumes z, y and x of each.
   std::vector<double> min_areas;  // One for each level.
   bool channels_first = false;
-  bool has_argmax = false;
-  bool mosaic = false;
 
   size_t scales_per_level() const { return format.kind == BoxFormat::kVolume ? 3 : 1; }
 };

@@ -259,7 +259,7 @@ def cuda_cases():
     tall = scattered((1, 270, 3, 8), 8, (2, 2))
     return found | {
         "huge_in_photo": huge,
-        "tall_mosaic": AlignCase(**tall, position_sensitive=True, sampling_ratio=2),
+        "tall_sensitive": AlignCase(**tall, position_sensitive=True, sampling_ratio=2),
         "tall_volume": AlignCase(**_in_volume(tall, 3), sampling_ratio=2),
         "rounds_rotated": AlignCase(
             **_turned(scattered((1, 9, 10, 4), 4, (5, 7))), sampling_ratio=4

@@ -6,7 +6,6 @@ import numpy as np
 
 from benchmarks.gpu import settings
 from benchmarks.gpu.regions import Regions, level_attributes
-from benchmarks.operators.position_sensitive.cuda import as_mosaic
 from benchmarks.operators.roi_align import cuda
 from tests.cases import roi_align
 from tests.cases.regions import boxes_over_borders
@@ -73,23 +72,26 @@ def _raw_ops(case, device, **changes):
     return regions, cuda.raw_ops(regions)
 
 
-def _as_raw_ops_take_it(case):
-    """With position-sensitive maps, and their gradients, as mosaics."""
-    if not case.position_sensitive:
-        return case
+def as_mosaic(maps, rows, columns):
+    """[B, H, W, C * rows * columns] becomes [B, rows * H, columns * W, C]."""
+    images, height, width, _ = maps.shape
+    parts = maps.reshape(images, height, width, -1, rows, columns).transpose(0, 4, 1, 5, 2, 3)
+    return parts.reshape(images, rows * height, columns * width, -1)
 
-    def mosaic(maps):
-        return as_mosaic(maps, *case.output_size)
 
+def _mosaic_conforms(case, device):
+    """The form in which release 0.2 saved position-sensitive bins."""
     twin, (crops, gradients) = copy.copy(case), case.expected
     gradients = (np.moveaxis(x, 1, -1) if case.channels_first else x for x in gradients)
-    twin.maps, twin.in_format = list(map(mosaic, case.maps)), case.in_format
-    twin.expected = crops, [case.in_layout(mosaic(x)) for x in gradients]
-    return twin
+    twin.maps, twin.in_format = [as_mosaic(x, *case.output_size) for x in case.maps], case.in_format
+    twin.expected = crops, [case.in_layout(as_mosaic(x, *case.output_size)) for x in gradients]
+    regions, _ = _raw_ops(twin, device)
+    regions.attributes |= {"mosaic": True, "position_sensitive": False}
+    twin.check(*_regions.run(cuda.raw_ops(regions)))
 
 
 def _box_gradient_conforms(case, device):
-    regions, sequence = _raw_ops(_as_raw_ops_take_it(case), device)
+    regions, sequence = _raw_ops(case, device)
     find = sequence[1:-1]  # A maximum's winners.
     op = regions.box_gradient("RoiAlignBoxGrad", find[0].outputs if find else ())
     case.check_box_gradient(_regions.run([*find, op])[1][0])
@@ -141,7 +143,7 @@ def _nan_stays_in_its_bin(case, device):
 
 
 def conforms(case, device, misaligned=False):
-    _regions.conforms(_raw_ops, _as_raw_ops_take_it(case), device, misaligned)
+    _regions.conforms(_raw_ops, case, device, misaligned)
 
 
 def _backend_checks():
@@ -163,6 +165,9 @@ def _backend_checks():
         found
         | checks_of(_box_gradient_conforms, in_boxes, "box_gradient_")
         | checks_of(_garden_conforms, garden, "garden_")
+        | checks_of(
+            _mosaic_conforms, {k: x for k, x in cases.items() if x.position_sensitive}, "mosaic_"
+        )
         | {"workspace": _workspace_is_linear}
         | checks_of(_nan_stays_in_its_bin, {"nan_rotated": cases["many_tiles_rotated"]})
     )

@@ -40,9 +40,13 @@ def _case(fields, seed):
 def _cases():
     awkward = regions.awkward_regions()
     names = ["no_boxes", "no_channels", "one_pixel", "many_bins", "many_levels"]
-    return {f"random_{seed}": _case(regions.random_regions(seed), seed) for seed in range(24)} | {
-        name: _case(awkward[name], 0) for name in names
-    }
+    found = {f"random_{seed}": _case(regions.random_regions(seed), seed) for seed in range(24)}
+    found |= {name: _case(awkward[name], 0) for name in names}
+    for seed in range(4):
+        fields = regions.random_regions(seed) | {"output_size": (2, 3), "position_sensitive": True}
+        fields["maps"] = [np.empty((*x.shape[:3], 12)) for x in fields["maps"]]
+        found[f"sensitive_{seed}"] = _case(fields | {"channels_first": seed > 1}, seed)
+    return found
 
 
 def _large_cases():

@@ -55,14 +55,14 @@ class GradientTile {
 
   void MoveTo(int64_t index) {
     const Tiling::Tile tile = tiling_[index];
-    pixels_ = tile.place.pixels;
-    result_ = MapPlane<T>(problem_, tile.place.level, tile.place.image)
-                  .From(pixels_.rows.begin, pixels_.columns.begin);
+    level_ = tile.place.level, image_ = tile.place.image, pixels_ = tile.place.pixels;
     boxes_.clear();
     std::copy_if(tile.candidates, tile.candidates_end, std::back_inserter(boxes_),
                  [&](int64_t box) { return footprints_[box].pixels.Overlaps(pixels_); });
   }
 
+  int level() const { return level_; }
+  int64_t image() const { return image_; }
   const Rectangle& pixels() const { return pixels_; }
   const std::vector<int64_t>& boxes() const { return boxes_; }
   Rectangle PixelsOf(int64_t box) const {
@@ -70,25 +70,31 @@ class GradientTile {
     return {rows.Intersect(pixels_.rows), columns.Intersect(pixels_.columns)};
   }
   // Starts at the tile's first pixel.
-  Plane<T> result() const { return result_; }
-  bool stream_pixels() const {
-    return ShouldStream(result_.data, problem_.channels * sizeof(T), total_bytes_);
+  Plane<T> result() const {
+    return MapPlane<T>(problem_, level_, image_).From(pixels_.rows.begin, pixels_.columns.begin);
   }
 
-  // Calls `add(sums)` to add the boxes to a tile of zeros in the cache, and writes the result.
-  template <typename Add>
-  void Accumulate(Add&& add) {
+  // A tile of zeros in the cache. Whoever adds to it must leave it as zeros.
+  Plane<Real> Sums() {
+    const int64_t channels = problem_.channels * problem_.planes();
     if (!scratch_) {
-      const int64_t size = tiling_.max_tile_pixels() * problem_.channels;
+      const int64_t size = tiling_.max_tile_pixels() * channels;
       std::fill_n(scratch_.emplace(size).get(), size, Real{0});
     }
-    const Plane<Real> sums{scratch_->get(), pixels_.columns.size(), problem_.channels};
+    return {scratch_->get(), pixels_.columns.size(), channels};
+  }
+
+  // Calls `add(sums)` to add the boxes, and writes the result.
+  template <typename Add>
+  void Accumulate(Add&& add) {
+    const Plane<Real> sums = Sums();
     add(sums);
     Drain(sums);
   }
 
  private:
   void Drain(Plane<Real> sums) {
+    const Plane<T> result = this->result();
     // Much of a fine level is untouched, and needs no trip through the sums.
     const int width = pixels_.columns.size(), left = pixels_.columns.begin;
     used_.assign(pixels_.rows.size(), {width, 0});
@@ -102,10 +108,10 @@ class GradientTile {
     const bool streams = IsLargerThanCache(total_bytes_);
     for (int y = 0; y < pixels_.rows.size(); ++y) {
       const Range used = used_[y].empty() ? Range{width, width} : used_[y];
-      loops_.zero(result_.At(y, 0), used.begin * sums.channels, streams);
-      loops_.drain(sums.At(y, used.begin), used.size() * sums.channels, result_.At(y, used.begin),
+      loops_.zero(result.At(y, 0), used.begin * sums.channels, streams);
+      loops_.drain(sums.At(y, used.begin), used.size() * sums.channels, result.At(y, used.begin),
                    streams);
-      loops_.zero(result_.At(y, used.end), (width - used.end) * sums.channels, streams);
+      loops_.zero(result.At(y, used.end), (width - used.end) * sums.channels, streams);
     }
   }
 
@@ -114,8 +120,9 @@ class GradientTile {
   const Tiling& tiling_;
   const int64_t total_bytes_;
   const CopyLoops<T> loops_ = ActiveLoops<CopyLoops<T>>();
+  int level_ = 0;
+  int64_t image_ = 0;
   Rectangle pixels_{};
-  Plane<T> result_{};
   std::vector<int64_t> boxes_;
   std::vector<Range> used_;
   std::optional<Scratch<Real>> scratch_;
@@ -127,13 +134,15 @@ void ForEachTile(const RegionProblem& problem, const std::vector<Footprint>& foo
                  const ThreadPool& pool, MakeWorker&& make_worker) {
   int64_t values = 0;
   for (int level = 0; level < problem.num_levels; ++level) {
-    const int64_t size = problem.boxes.images * problem.levels[level].pixels() * problem.channels;
+    const int64_t size =
+        problem.boxes.images * problem.levels[level].pixels() * problem.channels * problem.planes();
     AdviseHugePages(problem.levels[level].data, size * sizeof(T));
     values += size;
   }
   if (values == 0) return;
   const int workers = pool.WorkersFor(EstimateWork(problem, footprints) + values);
-  const Tiling tiling(problem, footprints, problem.channels * sizeof(RealFor<T>), workers);
+  const Tiling tiling(problem, footprints, problem.channels * problem.planes() * sizeof(RealFor<T>),
+                      workers);
 
   RunWorkers(pool, workers, tiling.size(), [&](TaskQueue& queue) {
     auto worker = make_worker();

@@ -14,7 +14,8 @@ constexpr int64_t kCacheLine = 64;
 // spends more time in page faults than in the kernel that fills it.
 void AdviseHugePages(void* data, int64_t bytes);
 
-inline bool IsLargerThanCache(int64_t bytes) { return bytes >= 16 << 20; }
+constexpr int64_t kLargerThanCache = 16 << 20;
+inline bool IsLargerThanCache(int64_t bytes) { return bytes >= kLargerThanCache; }
 
 // Whether to write `data`, made of pieces of `piece_bytes`, past the cache.
 bool ShouldStream(const void* data, int64_t piece_bytes, int64_t total_bytes);

@@ -305,6 +305,14 @@ TF_ROI_INLINE void ForEachStore(const T* result, int64_t size, bool stream, Visi
   ForEachBlock<kLanes, 1>(size, plain, at);
 }
 
+template <typename Real>
+void AddScaled(const Real* from, Real weight, int64_t size, Real* to) {
+  ForEachBlock<kFullLanes<Real>, 1>(size, [=](auto block, int64_t at) TF_ROI_INLINE_LAMBDA {
+    constexpr int kLanes = decltype(block)::kLanes;
+    Store<kLanes>(Load<kLanes>(to + at) + weight * Load<kLanes>(from + at), to + at);
+  });
+}
+
 }  // namespace
 }  // namespace tf_roi::cpu
 

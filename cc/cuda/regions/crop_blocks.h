@@ -48,11 +48,18 @@ struct CropBlock {
   Rectangle patch;
   MapView<Feature> map;
   CropView<T> first_bin;  // Of the patch.
-  int crop_width;
+  const Steps& crop_steps;
+  const Steps* map_steps;  // Null unless the bins are position-sensitive.
   int log_lanes;
   bool has_channels;
 
   TF_ROI_DEVICE int bins() const { return patch.rows.size() * patch.columns.size(); }
+
+  TF_ROI_DEVICE MapView<Feature> MapOf(int row, int column) const {
+    if (!map_steps) return map;
+    const int64_t offset = map_steps->ToBin(patch.rows.begin + row, patch.columns.begin + column);
+    return {map.data + offset, map.width, map.channels};
+  }
 
   // Calls `compute(row, column, CropView)` for the thread's share of `some` bins. They count in
   // row-major order through the patch, and rows and columns count from its corner.
@@ -63,7 +70,8 @@ struct CropBlock {
     for (int bin = some.begin + (threadIdx.x >> log_lanes); bin < some.end;
          bin += blockDim.x >> log_lanes) {
       const int row = bin / width, column = bin % width;
-      const int64_t offset = int64_t{row * crop_width + column} * map.channels;
+      const int64_t offset =
+          int64_t{row * crop_steps.width + column} * static_cast<int>(crop_steps.pixel);
       compute(row, column,
               CropView<T>{first_bin.values ? first_bin.values + offset : nullptr,
                           first_bin.winners ? first_bin.winners + offset : nullptr});
@@ -88,7 +96,8 @@ struct CropsByAxes : Axes {
   template <typename Block>
   TF_ROI_DEVICE void ComputePatch(const Plan* plan, const Block& block) const {
     block.ForEachBin({0, block.bins()}, [&](int row, int column, auto crop) {
-      this->Compute(plan->bins[row], plan->bins[kPatchSide + column], block.map, crop);
+      this->Compute(plan->bins[row], plan->bins[kPatchSide + column], block.MapOf(row, column),
+                    crop);
     });
   }
 };
@@ -107,7 +116,6 @@ TF_ROI_DEVICE void FillUnusable(Verdict verdict, Pass pass, CropView<T> crop) {
 
 struct CropLaunch {
   Pass pass;
-  bool in_planes;  // Whether the tensors are channels first. A thread then takes one channel.
   Patches patches;
   int log_lanes;
 };
@@ -120,24 +128,23 @@ __global__ void __launch_bounds__(kLargeCropThreads, TF_ROI_LEAST_BLOCKS(Operato
   __shared__ typename Operator::Plan plan;
   __shared__ Verdict verdict;
   __shared__ const Feature* image;
-  __shared__ int level_height, level_width;
+  __shared__ Steps steps;
 
   // Slabs change slowest, so that the part of the maps in use is small enough for the L2 cache.
   const RegionProblem& problem = regions.problem;
   const unsigned of_box = launch.patches.count, patches = problem.boxes.count * of_box;
   const unsigned slab = blockIdx.x / patches, box = blockIdx.x % patches / of_box;
   const Rectangle patch = launch.patches.Bins(problem, blockIdx.x % of_box);
-  const int channels = static_cast<int>(problem.channels);
 
   if (threadIdx.x < kWarp) {
     const auto region = regions.Locate<RealFor<T>>(box);
     const bool is_usable = region.verdict == Verdict::kUsable;
     const Level& level = regions.levels()[is_usable ? region.level : 0];
     if (threadIdx.x == 0) {
-      const int64_t before = is_usable ? region.image * level.pixels() * channels : 0;
       verdict = region.verdict;
-      image = static_cast<const Feature*>(level.data) + before;
-      level_height = level.rows(), level_width = level.width;
+      image = static_cast<const Feature*>(level.data) +
+              (is_usable ? region.image : 0) * level.steps.item;
+      steps = level.steps;
     }
     if (is_usable) op.PlanPatch(op.MakeBox(region, level, problem), patch, &plan);
   }
@@ -145,18 +152,17 @@ __global__ void __launch_bounds__(kLargeCropThreads, TF_ROI_LEAST_BLOCKS(Operato
 
   const int lane = threadIdx.x & ((1 << launch.log_lanes) - 1);
   const int channel = ((slab << launch.log_lanes) + lane) * Operator::kWidth;
-  const bool in_planes = Operator::kWidth == 1 && launch.in_planes;
-  const int step = in_planes ? 1 : channels;
-  const int64_t first = regions.BinOffset(box, 0, 0) + channel * (in_planes ? problem.bins() : 1) +
-                        int64_t{patch.rows.begin * problem.crop_width + patch.columns.begin} * step;
+  const int64_t first = regions.BinOffset(box, patch.rows.begin, patch.columns.begin) +
+                        channel * problem.crop_steps.channel;
   const CropBlock<Feature, T> block{
       patch,
-      {image + channel * (in_planes ? int64_t{level_height} * level_width : 1), level_width, step},
+      {image + channel * steps.channel, steps.width, static_cast<int>(steps.pixel)},
       {problem.crops ? static_cast<T*>(problem.crops) + first : nullptr,
        problem.winners ? static_cast<int64_t*>(problem.winners) + first : nullptr},
-      problem.crop_width,
+      problem.crop_steps,
+      Operator::kWidth == 1 && problem.position_sensitive ? &steps : nullptr,
       launch.log_lanes,
-      channel < channels};
+      channel < problem.channels};
   if (verdict == Verdict::kUsable) return op.ComputePatch(&plan, block);
   block.ForEachBin({0, block.bins()}, [&](int, int, CropView<T> crop) {
     FillUnusable<T, Operator::kWidth>(verdict, launch.pass, crop);
@@ -178,11 +184,12 @@ inline Patches ChoosePatches(const RegionProblem& problem, int64_t slabs, int lo
 
 template <typename Operator>
 Status LaunchCrops(const DeviceRegions& regions, const Operator& op, Pass pass,
-                   const Context& context, bool in_planes = false) {
+                   const Context& context) {
   int multiprocessors;
   TF_ROI_RETURN_IF_ERROR(CountMultiprocessors(&multiprocessors));
   const int64_t packs = regions.problem.channels / Operator::kWidth;
-  const int log_lanes = in_planes ? 0 : LogLanes(packs, kCropLanes);
+  // Neighbouring threads write neighbouring values, in either layout.
+  const int log_lanes = regions.problem.crop_steps.pixel == 1 ? 0 : LogLanes(packs, kCropLanes);
   const int64_t slabs = CeilDiv<int64_t>(packs, 1 << log_lanes);
   const Patches patches =
       ChoosePatches(regions.problem, slabs, log_lanes, multiprocessors * kWantedBlocks);
@@ -192,7 +199,7 @@ Status LaunchCrops(const DeviceRegions& regions, const Operator& op, Pass pass,
                           ? kLargeCropThreads
                           : Min(CeilDiv(items, kWarp) * kWarp, kCropThreads);
   return Launch(context, CropKernel<Operator>, slabs * regions.problem.boxes.count * patches.count,
-                threads, regions, op, CropLaunch{pass, in_planes, patches, log_lanes});
+                threads, regions, op, CropLaunch{pass, patches, log_lanes});
 }
 
 }  // namespace tf_roi::cuda

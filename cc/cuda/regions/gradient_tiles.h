@@ -31,7 +31,7 @@ template <typename T>
 struct PatchGradient {
   const T* values;
   int64_t* winners;
-  int channels;
+  int channels;  // From one bin to the next.
   int crop_width;
   int y;     // The thread's row of the map.
   int left;  // The tile's first column.
@@ -197,6 +197,10 @@ class TileBlock {
     return true;
   }
 
+  TF_ROI_DEVICE int64_t OfChannel(const Steps& steps) const {
+    return channel_ * (kWidth == 1 ? steps.channel : 1);
+  }
+
   // By value, for a single load.
   TF_ROI_DEVICE bool Touches(TileSpan span) const {
     return span.rows.Contains(tile_.place.rows.begin) &
@@ -204,17 +208,17 @@ class TileBlock {
   }
 
   TF_ROI_DEVICE bool IsOnStripes(int patch) const {
-    if (!Operator::kMayHaveGaps || !plan_.stripes) return true;
+    if (!Operator::kHasGaps) return true;
     return plan_.stripes[2 * patch].Has(tile_.top) & plan_.stripes[2 * patch + 1].Has(tile_.left);
   }
 
   // By one warp.
   TF_ROI_DEVICE void PlanPatch(int patch, int slot) {
-    const Rectangle bins = plan_.of_crop.Bins(regions_.problem, patch % plan_.of_crop.count);
-    op_.PlanPatch(plan_.boxes[patch], bins, tile_, &shared_.slots[slot]);
+    const auto own = plan_.FindPatch(regions_.problem, patch);
+    const Rectangle bins = plan_.of_crop.Bins(regions_.problem, own.number);
+    op_.PlanPatch(plan_.boxes[own.box], bins, tile_, &shared_.slots[slot]);
     if (threadIdx.x % kWarp != 0) return;
-    shared_.offsets[slot] =
-        regions_.BinOffset(patch / plan_.of_crop.count, bins.rows.begin, bins.columns.begin);
+    shared_.offsets[slot] = regions_.BinOffset(own.box, bins.rows.begin, bins.columns.begin);
   }
 
   TF_ROI_DEVICE void GatherBatch(int filled) {
@@ -222,11 +226,11 @@ class TileBlock {
     const RegionProblem& problem = regions_.problem;
     if (channel_ >= problem.channels) return;
     for (int slot = way_; slot < filled; slot += ways_) {
-      const int64_t offset = shared_.offsets[slot] + channel_;
+      const int64_t offset = shared_.offsets[slot] + OfChannel(problem.crop_steps);
       const PatchGradient<T> gradient{
           static_cast<const T*>(problem.crops) + offset,
           problem.winners ? static_cast<int64_t*>(problem.winners) + offset : nullptr,
-          static_cast<int>(problem.channels),
+          static_cast<int>(problem.crop_steps.pixel),
           problem.crop_width,
           tile_.top + row_,
           tile_.left,
@@ -255,14 +259,20 @@ class TileBlock {
 
   TF_ROI_DEVICE void Write() const {
     const Level& level = regions_.levels()[tile_.level];
-    const int64_t channels = regions_.problem.channels, y = tile_.top + row_;
-    if (way_ != 0 || channel_ >= channels || y >= level.rows()) return;
-    T* row =
-        static_cast<T*>(level.data) + (tile_.image * level.pixels() + y * level.width) * channels;
+    const RegionProblem& problem = regions_.problem;
+    if (way_ != 0 || channel_ >= problem.channels || tile_.top + row_ >= level.rows()) return;
+    const Steps& steps = level.steps;
+    T* to = static_cast<T*>(level.data) + steps.To(tile_.top + row_, tile_.left) + OfChannel(steps);
+    int image = tile_.image;
+    if (kWidth == 1 && problem.position_sensitive) {
+      const int bin = image / static_cast<int>(problem.boxes.images);
+      image %= static_cast<int>(problem.boxes.images);
+      to += steps.ToBin(bin / problem.crop_width, bin % problem.crop_width);
+    }
     TF_ROI_UNROLL
     for (int x = 0; x < kTileSide; ++x) {
       if (tile_.left + x >= level.width) break;
-      Pack<T, kWidth>::Store(sums_[x], row + (tile_.left + x) * channels + channel_);
+      Pack<T, kWidth>::Store(sums_[x], to + image * steps.item + x * steps.pixel);
     }
   }
 
@@ -306,8 +316,7 @@ Status LaunchGradient(const DeviceRegions& regions, const Level* levels, const O
   const typename Operator::Geometry& geometry = op;
   TF_ROI_RETURN_IF_ERROR(
       PlanTiles(regions, levels, geometry, op.Cut(regions.problem), context, &plan));
-  const int64_t tiles = regions.problem.boxes.images * plan.per_image.tiles;
-  const int64_t packs = regions.problem.channels / Operator::kWidth;
+  const int64_t tiles = plan.tiles, packs = regions.problem.channels / Operator::kWidth;
   const auto launch = [&](auto kernel, int most_lanes, int64_t most_blocks, int most_threads) {
     const int log_lanes = LogLanes(packs, most_lanes);
     const int slabs = static_cast<int>(CeilDiv<int64_t>(packs, 1 << log_lanes));

@@ -40,9 +40,10 @@ Status PlaceLevels(const RegionProblem& problem, const Context& context, DeviceR
 
 Status Describe(const RegionProblem& problem, const Context& context, DeviceRegions* regions) {
   regions->problem = problem;
-  regions->aligned = IsPackAligned(problem.crops) && IsPackAligned(problem.winners) &&
-                     std::all_of(problem.levels, problem.levels + problem.num_levels,
-                                 [](const Level& level) { return IsPackAligned(level.data); });
+  regions->allows_packs = !problem.position_sensitive && IsPackAligned(problem.crops) &&
+                          IsPackAligned(problem.winners) &&
+                          std::all_of(problem.levels, problem.levels + problem.num_levels,
+                                      [](const Level& level) { return IsPackAligned(level.data); });
   if (problem.boxes.batching == Batching::kCounts && problem.boxes.count > 0) {
     int64_t* splits;
     TF_ROI_RETURN_IF_ERROR(Allocate(context, problem.boxes.images + 1, &splits));
@@ -57,9 +58,9 @@ Status Describe(const RegionProblem& problem, const Context& context, DeviceRegi
 Status LaunchRegions(Pass pass, const RegionProblem& problem, const Context& context,
                      const std::function<Status(const DeviceRegions&, const Level*)>& launch) {
   // The kernels multiply by the channels in 32 bits, into a 64-bit offset.
-  if (problem.channels > INT32_MAX / 2) {
-    return Error(Status::kBadSignature, "features has ", problem.channels,
-                 " channels, but on a GPU may have at most ", INT32_MAX / 2);
+  if (const int64_t most = INT32_MAX / 2 / problem.planes(); problem.channels > most) {
+    return Error(Status::kBadSignature, "the crops have ", problem.channels,
+                 " channels, but on a GPU may have at most ", most);
   }
   RegionProblem last = problem;
   std::vector<Level> levels;
@@ -71,6 +72,11 @@ Status LaunchRegions(Pass pass, const RegionProblem& problem, const Context& con
                             ? problem.boxes.count > 0
                             : std::any_of(operands.begin(), operands.end(), has_results);
   if (!has_work) return {};
+  if (problem.channels_first && !problem.position_sensitive) {
+    const auto make_last = [&](Steps& steps) { steps.pixel = problem.channels, steps.channel = 1; };
+    make_last(last.crop_steps);
+    for (Level& level : levels) make_last(level.steps);
+  }
 
   const auto describe_and_launch = [&]() -> Status {
     DeviceRegions regions{};

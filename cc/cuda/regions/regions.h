@@ -13,9 +13,10 @@ namespace tf_roi::cuda {
 struct DeviceRegions {
   static constexpr int kInlineLevels = 8;
 
-  RegionProblem problem;  // Channels last. `levels` is in device memory, if they did not fit below.
+  RegionProblem problem;  // `levels` is in device memory, if they did not fit below.
   Level inline_levels[kInlineLevels];
-  bool aligned;  // Whether the maps, crops and winners all start at multiples of 16 bytes.
+  // Whether channels are neighbours, and maps, crops and winners start at multiples of 16 bytes.
+  bool allows_packs;
 
   TF_ROI_DEVICE const Level* levels() const {
     return problem.levels ? problem.levels : inline_levels;
@@ -28,7 +29,7 @@ struct DeviceRegions {
 
   // Of a bin's first channel, in the crops or the winners.
   TF_ROI_DEVICE int64_t BinOffset(int64_t box, int row, int column) const {
-    return ((box * problem.crop_rows() + row) * problem.crop_width + column) * problem.channels;
+    return box * problem.crop_steps.item + problem.crop_steps.To(row, column);
   }
 };
 

@@ -14,9 +14,10 @@ constexpr int kGroupPatches = 256;
 
 // Tiles are placed in one plane: the rows of tiles of each level and image lie below those of the
 // one before. A rectangle in it says where a patch lies, with no field for level or image.
+// With position-sensitive maps, a patch is one bin, whose channels count as a batch of their own.
 struct alignas(16) TileSpan : Rectangle {};
 
-// A patch of a mosaic or of a volume leaves most of its span untouched. So it also has a bit for
+// A patch of a volume leaves most of its span untouched. So it also has a bit for
 // each row of tiles that it may touch, counted modulo 128, and likewise for the columns.
 struct alignas(16) Stripes {
   static constexpr int kCount = 128;
@@ -43,8 +44,8 @@ struct alignas(16) Stripes {
 
 struct Tile {
   int level;
-  int image;
-  int top;  // In pixels.
+  int image;  // Counts on through the batches of position-sensitive bins.
+  int top;    // In pixels.
   int left;
   Rectangle place;  // In the plane of tiles.
 };
@@ -64,14 +65,28 @@ struct TileCounts {
 template <typename Box>
 struct TilePlan {
   TileCounts per_image;
+  int64_t tiles;
   Patches of_crop;
   int patches;
-  Box* boxes;        // For each patch.
+  Box* boxes;
   TileSpan* spans;   // For each patch.
-  Stripes* stripes;  // Null, or those of the rows and of the columns for each patch.
+  Stripes* stripes;  // For each patch, those of its rows and of its columns.
   // Each covers kGroupPatches spans, so that other images' boxes are skipped fast.
   TileSpan* groups;
   int* crowded;  // How many tiles were put off for having too many boxes, and then which.
+
+  struct Patch {
+    int box;
+    int number;  // In its crop.
+  };
+
+  // Neighbours lie in one batch, so that their group's span is small.
+  TF_ROI_DEVICE Patch FindPatch(const RegionProblem& problem, int index) const {
+    const int divisor =
+        problem.position_sensitive ? static_cast<int>(problem.boxes.count) : of_crop.count;
+    const int outer = index / divisor, inner = index % divisor;
+    return problem.position_sensitive ? Patch{inner, outer} : Patch{outer, inner};
+  }
 
   TF_ROI_DEVICE Tile FindTile(const Level* levels, unsigned index) const {
     const int image = index / static_cast<unsigned>(per_image.tiles);
@@ -101,7 +116,7 @@ struct TilePlan {
 // A `Geometry` is the part of an operator that knows nothing of the channels. It has:
 //   Real                               the type of the boxes
 //   Box MakeBox(region, level, problem), with Box::Pixels(bins)
-//   kMayHaveGaps, has_gaps()           whether to use Stripes, which need Box::ForEachBand
+//   kHasGaps                           whether to use Stripes, which need Box::ForEachBand
 template <typename Geometry>
 __global__ void __launch_bounds__(kGroupPatches, 1)
     PlanTilesKernel(const __grid_constant__ DeviceRegions regions, Geometry geometry,
@@ -115,20 +130,20 @@ __global__ void __launch_bounds__(kGroupPatches, 1)
   const int patch = blockIdx.x * kGroupPatches + threadIdx.x;
   if (patch < plan.patches) {
     Rectangle span{};
-    const auto region = regions.Locate<typename Geometry::Real>(patch / plan.of_crop.count);
+    const RegionProblem& problem = regions.problem;
+    const auto own = plan.FindPatch(problem, patch);
+    const auto region = regions.Locate<typename Geometry::Real>(own.box);
     if (region.verdict == Verdict::kUsable) {
-      const auto box = geometry.MakeBox(region, regions.levels()[region.level], regions.problem);
-      const Rectangle bins = plan.of_crop.Bins(regions.problem, patch % plan.of_crop.count);
-      const Rectangle pixels = box.Pixels(bins);
-      plan.boxes[patch] = box;
-      if constexpr (Geometry::kMayHaveGaps) {
-        if (plan.stripes) {
-          plan.stripes[2 * patch] = Stripes::Of(box, true, bins.rows);
-          plan.stripes[2 * patch + 1] = Stripes::Of(box, false, bins.columns);
-        }
+      const auto box = geometry.MakeBox(region, regions.levels()[region.level], problem);
+      const Rectangle bins = plan.of_crop.Bins(problem, own.number), pixels = box.Pixels(bins);
+      if (own.number == 0) plan.boxes[own.box] = box;
+      if constexpr (Geometry::kHasGaps) {
+        plan.stripes[2 * patch] = Stripes::Of(box, true, bins.rows);
+        plan.stripes[2 * patch + 1] = Stripes::Of(box, false, bins.columns);
       }
       if (!pixels.empty()) {
-        span = plan.Span(regions.levels(), region.level, region.image, pixels);
+        const int64_t before = problem.position_sensitive ? own.number * problem.boxes.images : 0;
+        span = plan.Span(regions.levels(), region.level, before + region.image, pixels);
         atomicMin(&group.rows.begin, span.rows.begin);
         atomicMax(&group.rows.end, span.rows.end);
         atomicMin(&group.columns.begin, span.columns.begin);
@@ -146,21 +161,19 @@ template <typename Geometry>
 Status PlanTiles(const DeviceRegions& regions, const Level* levels, const Geometry& geometry,
                  Patches of_crop, const Context& context, TilePlan<typename Geometry::Box>* plan) {
   const RegionProblem& problem = regions.problem;
-  plan->of_crop = of_crop;
+  plan->of_crop = problem.position_sensitive ? Patches::Of(problem, 1, 1) : of_crop;
   for (int level = 0; level < problem.num_levels; ++level) plan->per_image.Add(levels[level]);
-  const int64_t tiles = problem.boxes.images * plan->per_image.tiles;
-  const int64_t patches = problem.boxes.count * of_crop.count;
+  plan->tiles = problem.boxes.images * plan->per_image.tiles * problem.planes();
+  const int64_t patches = problem.boxes.count * plan->of_crop.count;
   // The margin lets the kernels count past the last patch in an int.
-  TF_ROI_RETURN_IF_ERROR(CheckGridSize(Max(tiles, 2 * patches)));
+  TF_ROI_RETURN_IF_ERROR(CheckGridSize(Max(plan->tiles, 2 * patches)));
   plan->patches = static_cast<int>(patches);
   const int groups = CeilDiv(plan->patches, kGroupPatches);
-  TF_ROI_RETURN_IF_ERROR(Allocate(context, patches, &plan->boxes));
+  TF_ROI_RETURN_IF_ERROR(Allocate(context, problem.boxes.count, &plan->boxes));
   TF_ROI_RETURN_IF_ERROR(Allocate(context, patches, &plan->spans));
-  if constexpr (Geometry::kMayHaveGaps) {
-    if (geometry.has_gaps()) TF_ROI_RETURN_IF_ERROR(Allocate(context, 2 * patches, &plan->stripes));
-  }
+  if (Geometry::kHasGaps) TF_ROI_RETURN_IF_ERROR(Allocate(context, 2 * patches, &plan->stripes));
   TF_ROI_RETURN_IF_ERROR(Allocate(context, groups, &plan->groups));
-  TF_ROI_RETURN_IF_ERROR(Allocate(context, 1 + tiles, &plan->crowded));
+  TF_ROI_RETURN_IF_ERROR(Allocate(context, 1 + plan->tiles, &plan->crowded));
   return Launch(context, PlanTilesKernel<Geometry>, groups, kGroupPatches, regions, geometry,
                 *plan);
 }

@@ -245,9 +245,7 @@ class AlignAxis {
 
   TF_ROI_INLINE AlignAxis(const Interval<Real>& side, double scale, int length, int bins,
                           const AlignSettings& settings)
-      : length_(settings.mosaic ? length / bins : length),
-        garden_offset_(static_cast<Real>(settings.garden_offset)),
-        mosaic_(settings.mosaic) {
+      : length_(length), garden_offset_(static_cast<Real>(settings.garden_offset)) {
     if (settings.is_garden()) {
       rule_ = kGarden, cut_ = GardenRule<Real>::Cut(side, static_cast<Real>(scale), bins);
     } else if (settings.mode == AlignMode::kPixels) {
@@ -259,9 +257,7 @@ class AlignAxis {
   }
 
   TF_ROI_INLINE BinSamples<Real> Bin(int bin) const {
-    auto samples = WithRule([&](auto rule) TF_ROI_INLINE_LAMBDA { return rule.Bin(bin); });
-    samples.offset = Offset(bin);
-    return samples;
+    return WithRule([&](auto rule) TF_ROI_INLINE_LAMBDA { return rule.Bin(bin); });
   }
 
   TF_ROI_INLINE MovingBin<Real> Moving(int bin, int bins) const {
@@ -274,21 +270,17 @@ class AlignAxis {
 
   TF_ROI_INLINE Range Pixels(Range bins) const {
     const Range own = WithRule([&](auto rule) TF_ROI_INLINE_LAMBDA { return rule.Pixels(bins); });
-    if (own.empty()) return {0, 0};
-    return {own.begin + Offset(bins.begin), own.end + Offset(bins.end - 1)};
+    return own.empty() ? Range{0, 0} : own;
   }
 
   TF_ROI_INLINE bool is_mirrored() const { return cut_.bin_size < 0; }
   TF_ROI_INLINE bool is_huge() const { return cut_.is_huge; }
 
  private:
-  TF_ROI_INLINE int Offset(int bin) const { return mosaic_ ? bin * length_ : 0; }
-
   Division cut_;
   int length_;
   Real garden_offset_;
   Rule rule_;
-  bool mosaic_;
 };
 
 }  // namespace tf_roi

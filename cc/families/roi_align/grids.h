@@ -41,13 +41,6 @@ struct AlignGrid {
   }
 
   TF_ROI_INLINE Samples Bin(bool is_row, int bin) const { return Axis(is_row).Bin(bin); }
-
-  // Calls `visit(pixels)` for ranges that together hold all that `bins` read along one axis. In a
-  // mosaic, that is far less than `Pixels`.
-  template <typename Visit>
-  TF_ROI_INLINE void ForEachBand(bool is_row, Range bins, Visit&& visit) const {
-    for (int bin = bins.begin; bin < bins.end; ++bin) visit(Axis(is_row).Pixels({bin, bin + 1}));
-  }
 };
 
 // A volume is a map whose rows run through all of its slices. A row's tap is then the product of
@@ -122,7 +115,8 @@ struct VolumeGrid {
             in_slice.Bin(is_row ? bin % y.row_bins : bin), y.height};
   }
 
-  // As for a mosaic. The rows of each slice are a band.
+  // Calls `visit(pixels)` for ranges that together hold all that `bins` read along one axis: the
+  // rows of each slice. That is far less than `Pixels`.
   template <typename Visit>
   TF_ROI_INLINE void ForEachBand(bool is_row, Range bins, Visit&& visit) const {
     if (!is_row) return visit(x.Pixels(bins));

@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kMaxSamplingRatio = 1024;
 
-Status ReadSettings(const Attributes& attributes, AlignSettings* settings) {
+Status ReadSettings(const Attributes& attributes, AlignSettings* settings, RegionFamily* family) {
   int64_t sampling_ratio;
   std::string mode;
   TF_ROI_RETURN_IF_ERROR(attributes.Get("sampling_ratio", &sampling_ratio));
@@ -27,23 +27,28 @@ Status ReadSettings(const Attributes& attributes, AlignSettings* settings) {
 
   BoxFormat format;
   TF_ROI_RETURN_IF_ERROR(attributes.Get("box_format", &format));
-  TF_ROI_RETURN_IF_ERROR(attributes.Get("mosaic", &settings->mosaic));
   const bool is_volume = format.kind == BoxFormat::kVolume;
   if (format.kind != BoxFormat::kUpright && mode != "avg" && !(is_volume && mode == "exact")) {
     return BadSignature("mode is '", mode, "', but must be ",
                         is_volume ? "avg or exact for volumes" : "avg for rotated boxes");
   }
-  if (settings->mosaic) {
-    if (!settings->is_mean())
-      return BadSignature("mode is '", mode, "', but a mosaic needs a mean");
-    TF_ROI_RETURN_IF_ERROR(RequireUpright(format, "a mosaic"));
+  bool by_parts, by_channels;
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("mosaic", &by_parts));
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("position_sensitive", &by_channels));
+  family->is_maximum = !settings->is_mean();
+  if (by_parts || by_channels) {
+    if (family->is_maximum || by_parts == by_channels) {
+      return BadSignature("position_sensitive and mosaic need a mean, and exclude each other");
+    }
+    TF_ROI_RETURN_IF_ERROR(RequireUpright(format, "position_sensitive"));
+    family->source = by_parts ? BinSource::kOwnPart : BinSource::kOwnChannels;
   }
 
   std::vector<double> garden;
   TF_ROI_RETURN_IF_ERROR(attributes.Get("garden_offset", &garden));
   if (garden.empty()) return {};
   if (garden.size() > 1 || !(garden[0] >= 0 && garden[0] <= 1) || sampling_ratio != 1 ||
-      settings->aligned || mode != "avg" || settings->mosaic) {
+      settings->aligned || mode != "avg" || by_parts || by_channels) {
     return BadSignature(
         "garden_offset must be one number from 0 to 1, with sampling_ratio 1, aligned off and mode "
         "avg");
@@ -52,37 +57,21 @@ Status ReadSettings(const Attributes& attributes, AlignSettings* settings) {
   return RequireUpright(format, "garden_offset");
 }
 
-class AlignOperator : public RegionOperator {
+template <typename Settings>
+class AlignOperatorWith : public RegionOperator {
  public:
   using RegionOperator::RegionOperator;
 
   Status Configure(const Attributes& attributes) override {
-    TF_ROI_RETURN_IF_ERROR(ReadSettings(attributes, &settings_));
-    return ConfigureRegions(
-        attributes, {/*is_maximum=*/!settings_.is_mean(), /*has_argmax=*/false, settings_.mosaic});
-  }
-
-  Status Run(const Call& call, Backend backend) const override {
-    return RunWith(settings_, call, backend);
-  }
-
- private:
-  AlignSettings settings_;
-};
-
-class ByteAlignOperator : public RegionOperator {
- public:
-  ByteAlignOperator() : RegionOperator(Pass::kForward) {}
-
-  Status Configure(const Attributes& attributes) override {
-    TF_ROI_RETURN_IF_ERROR(ReadSettings(attributes, &settings_));
+    RegionFamily family;
+    TF_ROI_RETURN_IF_ERROR(ReadSettings(attributes, &settings_, &family));
+    TF_ROI_RETURN_IF_ERROR(ConfigureRegions(attributes, family));
+    if (!std::is_same_v<Settings, ByteAlignSettings>) return {};
     bool gives_float32;
     TF_ROI_RETURN_IF_ERROR(attributes.IsType("T", "float", &gives_float32));
     if (!settings_.is_mean() || !gives_float32) {
       return BadSignature("bytes are read for a mean only, and give float32");
     }
-    TF_ROI_RETURN_IF_ERROR(ConfigureRegions(
-        attributes, {/*is_maximum=*/false, /*has_argmax=*/false, settings_.mosaic}));
     return RequireUpright(format(), "the op for bytes");
   }
 
@@ -91,10 +80,13 @@ class ByteAlignOperator : public RegionOperator {
   }
 
  private:
-  ByteAlignSettings settings_;
+  Settings settings_;
 };
 
-TF_ROI_REGISTER_OPERATOR("TfRoi>RoiAlignBytes", ByteAlignOperator());
+using AlignOperator = AlignOperatorWith<AlignSettings>;
+
+TF_ROI_REGISTER_OPERATOR("TfRoi>RoiAlignBytes",
+                         AlignOperatorWith<ByteAlignSettings>(Pass::kForward));
 TF_ROI_REGISTER_OPERATOR("TfRoi>RoiAlign", AlignOperator(Pass::kForward));
 TF_ROI_REGISTER_OPERATOR("TfRoi>RoiAlignWinners", AlignOperator(Pass::kWinners));
 TF_ROI_REGISTER_OPERATOR("TfRoi>RoiAlignGrad", AlignOperator(Pass::kBackward));

@@ -4,12 +4,14 @@
 namespace tf_roi {
 namespace {
 
+// `mosaic` is how models of release 0.2 have position-sensitive bins: see BinSource::kOwnPart.
 #define TF_ROI_ALIGN_ARGUMENTS                        \
   TF_ROI_REGION_ARGUMENTS.Attr("sampling_ratio: int") \
       .Attr("aligned: bool")                          \
       .Attr("mode: string")                           \
       .Attr("garden_offset: list(string) = []")       \
-      .Attr("mosaic: bool = false")
+      .Attr("mosaic: bool = false")                   \
+      .Attr("position_sensitive: bool = false")
 
 // Linear in the features in a mode that is a mean, or when given winners. It and RoiAlignGrad are
 // then each other's gradient.

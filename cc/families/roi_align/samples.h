@@ -77,7 +77,6 @@ struct BinSamples {
   bool extrapolates;
   bool skips_before;  // Whether samples off the map precede these.
   bool skips_after;
-  int offset;  // Of this bin's part of a mosaic. Only the taps of a mean include it.
 
   static TF_ROI_INLINE BinSamples Even(EvenPlaces<Real> places, int count, Real share, int length) {
     BinSamples samples{};
@@ -129,7 +128,7 @@ struct BinSamples {
           i < count ? (*this)[runs_backward() ? count - 1 - i : i] : past_the_map;
       TF_ROI_NO_UNROLL
       for (; pixel < sample.low.index && (weight != 0 || next_weight != 0); ++pixel) {
-        if (weight != 0) visit(Tap<Real>{offset + pixel, weight * share});
+        if (weight != 0) visit(Tap<Real>{pixel, weight * share});
         weight = next_weight, next_weight = 0;
       }
       pixel = sample.low.index;
@@ -180,7 +179,7 @@ struct MovingBin {
       const Sample<Real> sample = is_past ? Sample<Real>{{samples.length, 0}, {}} : samples[i];
       TF_ROI_NO_UNROLL
       for (; pixel < sample.low.index && (own.counts() || next.counts()); ++pixel) {
-        own.index = samples.offset + pixel;
+        own.index = pixel;
         if (own.counts()) visit(own);
         own = next, next = {};
       }

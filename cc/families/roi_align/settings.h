@@ -14,7 +14,6 @@ struct AlignSettings {
   bool aligned = true;
   AlignMode mode = AlignMode::kAverage;
   double garden_offset = -1;  // For GardenRule. Negative for RoIAlign's own rules.
-  bool mosaic = false;        // As in RegionFamily.
 
   TF_ROI_INLINE bool is_garden() const { return garden_offset >= 0; }
   TF_ROI_INLINE bool is_mean() const {

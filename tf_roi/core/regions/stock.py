@@ -19,7 +19,7 @@ class Side(NamedTuple):
     low: tf.Tensor
     high: tf.Tensor
     size: tf.Tensor
-    length: tf.Tensor  # Of a bin's own part, in a mosaic.
+    length: tf.Tensor
     scale: tf.Tensor
     stride: Any  # From one pixel to the next, in rows of `tensors.pixel_table`.
     scales: list[float]  # Of each level.
@@ -43,16 +43,20 @@ class Regions:
         scales: Sequence[str],
         min_areas: Sequence[str],
         channels_first: bool,
-        mosaic: bool = False,
+        position_sensitive: bool = False,
     ) -> None:
         self.output_size, self.channels_first = output_size, channels_first
-        self.box_format, self.mosaic = box_format, mosaic
+        self.box_format = box_format
+        # The maps have this many times the crops' channels.
+        self.planes = math.prod(output_size) if position_sensitive else 1
         self.axes, self._columns = box_format.axes, box_format.columns
         self.maps = [tensors.to_channels_last(x, channels_first, self.axes) for x in features]
         by_level = np.array(scales, float).reshape(len(features), -1)
         self.scales = by_level.prod(1).tolist()  # They put the levels in order.
         shapes = [tensors.sizes(level, self.axes + 2) for level in self.maps]
         self.images, self.channels = shapes[0][0], shapes[0][-1]
+        if position_sensitive:
+            self.channels //= self.planes
         *self._rows_shape, columns = tensors.all_sizes("boxes", boxes)
         self.count = self._rows_shape[0] * (self._rows_shape[1] if boxes.shape.rank == 3 else 1)
         boxes = tf.reshape(boxes, [self.count, columns])
@@ -64,11 +68,7 @@ class Regions:
         if self._pads_rows:
             boxes, image = self._padded(boxes, 0), self._padded(image, -1)
             self.count = tf.shape(image)[0]
-        parts = output_size if mosaic else [1] * self.axes
-        lengths = [
-            [x // n if mosaic else x for x, n in zip(shape[1:-1], parts, strict=True)]
-            for shape in shapes
-        ]
+        lengths = [shape[1:-1] for shape in shapes]
         finest = int(np.argmax(self.scales))
         self.image_size = [
             hidden.cast(side, boxes.dtype) * hidden.constant(1 / self.scales[finest], boxes.dtype)

@@ -15,10 +15,17 @@ from tf_roi.core.pyramid import Levels, Pyramid, Strides
 from tf_roi.core.regions import inputs as regions
 from tf_roi.core.regions.inputs import GivenBoxes
 from tf_roi.core.regions.settings import pyramid_attributes, single_level_attributes
-from tf_roi.families.roi_align import mosaic, onnx, stock
+from tf_roi.families.roi_align import onnx, stock
 from tf_roi.families.roi_align.settings import MAXIMA, align_attributes
 
-_OWN_ATTRIBUTES = ("sampling_ratio", "aligned", "mode", "garden_offset", "mosaic")
+_OWN_ATTRIBUTES = (
+    "sampling_ratio",
+    "aligned",
+    "mode",
+    "garden_offset",
+    "mosaic",
+    "position_sensitive",
+)
 _ROI_ALIGN = forms.Op(raw_ops.tf_roi_roi_align, stock.roi_align, onnx.ROI_ALIGN)
 
 
@@ -174,11 +181,6 @@ def align(
         forms.is_exporting() or mode in MAXIMA or box_format.kind != Kind.UPRIGHT
     ):
         maps = _as_floats(maps)
-    if attributes["mosaic"]:
-        maps = [
-            mosaic.of_channels(x, attributes["output_size"], attributes["channels_first"])
-            for x in maps
-        ]
 
     def op(inputs: regions.BoxInputs) -> tf.Tensor:
         if maps[0].dtype in BYTE_TYPES:

@@ -17,7 +17,6 @@ from tf_roi.families.roi_align.settings import align_attributes
 
 def _checked_settings(data_format: str, **settings: Any) -> dict[str, Any]:
     checked = align_attributes(data_format=data_format, **settings)
-    checked["position_sensitive"] = checked["mosaic"]
     return {name: checked[name] for name in settings} | {"data_format": data_format}
 
 

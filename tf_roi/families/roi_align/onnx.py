@@ -29,7 +29,7 @@ def _is_too_large(regions: Regions, sampling_ratio: int) -> tf.Tensor:
 def _trace(*inputs: Any, **attributes: Any) -> tf.Tensor | None:
     shared, sampling = stock.split_attributes(attributes)
     is_plain = shared["box_format"].kind == Kind.UPRIGHT and not (
-        shared["mosaic"] or sampling.garden_offset
+        shared["position_sensitive"] or sampling.garden_offset
     )
     if inputs[0][0].dtype != tf.float32 or sampling.mode not in ("avg", "onnx_max") or not is_plain:
         return None

@@ -27,7 +27,7 @@ def align_attributes(
     """Checks the settings that do not depend on the levels."""
     shared = region_attributes(output_size, box_format, data_format)
     mode = shared["box_format"].check_mode(mode, _MODES)
-    if mosaic := checks.check_flag("position_sensitive", position_sensitive):
+    if position_sensitive := checks.check_flag("position_sensitive", position_sensitive):
         checks.check_choice("with position_sensitive, mode", mode, MEANS)
         if shared["box_format"].kind != Kind.UPRIGHT:
             raise ValueError(f"position_sensitive needs upright boxes, and not {box_format}")
@@ -38,7 +38,8 @@ def align_attributes(
         "aligned": checks.check_flag("aligned", aligned),
         "mode": mode,
         "garden_offset": (),
-        "mosaic": mosaic,
+        "mosaic": False,
+        "position_sensitive": position_sensitive,
     }
 
 

@@ -24,7 +24,7 @@ class _Pixels:
     read from a second copy of the maps, which holds only finite numbers."""
 
     def __init__(self, regions: Regions) -> None:
-        self._shape = regions.crops_shape
+        self._shape, self._planes = regions.crops_shape, regions.planes
         table = tensors.pixel_table(regions.maps, regions.axes)
         self._finite_copy = tensors.sizes(table, 2)[0]
         finite = tf.where(tensors.is_finite(table), table, tf.zeros([], table.dtype))
@@ -47,6 +47,14 @@ class _Pixels:
         weights = weights if share is None else weights * share
         return zip(*(tf.split(x, 2 ** len(of_axes), 3) for x in (rows, weights)), strict=True)
 
+    def read(self, rows: tf.Tensor) -> tf.Tensor:
+        if self._planes == 1:
+            return tensors.read(self.table, rows)
+        bins = tf.reshape(tf.range(self._planes), [1, *self._shape[1:3], 1])
+        length, channels = tensors.sizes(self.table, 2)
+        places = rows * channels + (bins + tf.range(self._shape[3]) * self._planes)
+        return tf.gather(tf.reshape(self.table, [length * channels]), places)
+
     def mean(
         self,
         taps_of: Callable[[list[Size]], Sequence[Taps]],
@@ -58,7 +66,7 @@ class _Pixels:
         def add(places: list[Size], state: list[tf.Tensor]) -> list[tf.Tensor]:
             for rows, weights in self.corners(taps_of(places), share):
                 with tf.control_dependencies(state):
-                    state = [state[0] + tensors.read(self.table, rows) * weights]
+                    state = [state[0] + self.read(rows) * weights]
             return state
 
         return tensors.fold_grid(add, steps, [tf.zeros(self._shape, self.table.dtype)])[0]
@@ -131,13 +139,28 @@ class _Maxima:
 
 
 def split_attributes(attributes: dict[str, Any]) -> tuple[dict[str, Any], Sampling]:
-    shared = {key: value for key, value in attributes.items() if key not in Sampling._fields}
-    return shared, Sampling(**{key: attributes[key] for key in attributes.keys() - shared.keys()})
+    shared = {key: x for key, x in attributes.items() if key not in (*Sampling._fields, "mosaic")}
+    return shared, Sampling._make(attributes[key] for key in Sampling._fields)
 
 
-def roi_align(*inputs: Any, **attributes: Any) -> tf.Tensor:
+def _parts_as_channels(maps: tf.Tensor, bins: Sequence[int], channels_first: bool) -> tf.Tensor:
+    """[B, h * H, w * W, C] becomes [B, H, W, C * h * w], in either layout."""
+    maps = tensors.to_channels_last(maps, channels_first)
+    images, height, width, channels = tensors.sizes(maps, 4)
+    height, width = height // bins[0], width // bins[1]
+    parts = tf.reshape(maps, [images, bins[0], height, bins[1], width, channels])
+    shape = [images, height, width, channels * bins[0] * bins[1]]
+    maps = tf.reshape(tf.transpose(parts, [0, 2, 4, 5, 1, 3]), shape)
+    return tensors.to_layout(maps, channels_first)
+
+
+def roi_align(features: Sequence[tf.Tensor], *inputs: Any, **attributes: Any) -> tf.Tensor:
     shared, sampling = split_attributes(attributes)
-    regions, winners = Regions(*inputs[:5], **shared), inputs[5]
+    if attributes["mosaic"]:  # For a second derivative of a model of release 0.2.
+        layout = shared["output_size"], shared["channels_first"]
+        features = [_parts_as_channels(level, *layout) for level in features]
+        shared["position_sensitive"] = True
+    regions, winners = Regions(features, *inputs[:4], **shared), inputs[4]
     if not (sampling.garden_offset or sampling.mode in _AXES):
         regions.refuse(huge_bins.is_too_far(regions))
     # The largest of one sample is its mean. As a maximum, XLA takes minutes over its gradient.

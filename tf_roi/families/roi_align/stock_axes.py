@@ -21,7 +21,7 @@ class Sampling(NamedTuple):
     sampling_ratio: int
     aligned: bool
     mode: str
-    garden_offset: Sequence[str] = ()
+    garden_offset: Sequence[str]
 
 
 class Taps(NamedTuple):
@@ -74,8 +74,6 @@ class Axis(abc.ABC):
         self._origin = start + hidden.cast(side.numbers, real) * self._span
         self._stride = per_box(side.stride)
         self._first_row = per_box(regions.first_row) if axis == 0 else 0
-        if regions.mosaic:
-            self._first_row += side.numbers * per_box(side.length) * self._stride
         self._plan(regions, axis, sampling)
         # Whether each corner of a sample takes this axis's high pixel.
         self._corners = tf.constant(

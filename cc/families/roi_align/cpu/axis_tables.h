@@ -49,7 +49,7 @@ int KeepSamplesNear(Range pixels, BinSamples<Real>* samples) {
     int low = 0, high = samples->count;
     while (low < high) {
       const int middle = (low + high) / 2;
-      if (((*samples)[middle].low.index + samples->offset >= pixel) != samples->runs_backward()) {
+      if (((*samples)[middle].low.index >= pixel) != samples->runs_backward()) {
         high = middle;
       } else {
         low = middle + 1;

@@ -1,175 +1,149 @@
 #include <vector>
 
-#include "cc/cpu/regions/crop_tasks.h"
-#include "cc/cpu/regions/gradient_tiles.h"
-#include "cc/cpu/regions/region_plan.h"
 #include "cc/cpu/runtime/channel_slabs.h"
-#include "cc/cpu/runtime/memory.h"
-#include "cc/families/roi_align/cpu/axis_tables.h"
+#include "cc/families/roi_align/cpu/maxima.h"
 #include "cc/families/roi_align/cpu/means.h"
 #include "cc/families/roi_align/cpu/moving_tables.h"
 #include "cc/families/roi_align/cpu/rotated_means.h"
-#include "cc/families/roi_align/cpu/sample_loops.h"
+#include "cc/families/roi_align/cpu/sensitive_means.h"
 #include "cc/operator/kernel.h"
 
 namespace tf_roi::cpu {
 namespace {
 
 template <typename T, typename Grid>
-class RoiAlignRun {
+class AlignRun {
  public:
   using Real = RealFor<T>;
 
-  RoiAlignRun(Pass pass, const AlignSettings& settings, const ThreadPool& pool)
-      : pass_(pass), settings_(settings), pool_(pool) {}
+  AlignRun(Pass pass, const RegionProblem& problem, const AlignSettings& settings,
+           const ThreadPool& pool)
+      : problem_(problem), pool_(pool), call_{pass, problem, settings, {}, {}} {}
 
-  Status Run(const RegionProblem& problem) {
-    TF_ROI_RETURN_IF_ERROR(LocateBoxes(problem, &regions_));
-    all_channels_ = problem.channels;
+  Status Locate() {
+    TF_ROI_RETURN_IF_ERROR(LocateBoxes(problem_, &call_.regions));
     footprints_ = FindFootprints(
-        regions_, [&](int64_t box) { return GridOf(problem, box).Pixels(problem.all_bins()); });
-    if (pass_ != Pass::kBackward) order_ = SpatialOrder(footprints_);
-    if (pass_ == Pass::kBoxes) {
-      BoxGradient(problem);
-      return {};
-    }
-    RunChannelsLast(pass_, problem, pool_, [this](const RegionProblem& channels_last) {
-      pass_ == Pass::kBackward ? Backward(channels_last) : Forward(channels_last);
-    });
+        call_.regions, [&](int64_t box) { return call_.GridOf(box).Pixels(problem_.all_bins()); });
+    if (call_.pass != Pass::kBackward) order_ = SpatialOrder(footprints_);
     return {};
   }
 
- private:
-  using Tables = GridTables<Real>;
-  using Means =
-      std::conditional_t<std::is_same_v<Grid, RotatedGrid<Real>>, RotatedMeans<T>, AlignMeans<T>>;
-  static constexpr bool kHasMaxima = std::is_same_v<Grid, AlignGrid<Real>>;
-
-  Grid GridOf(const RegionProblem& problem, int64_t box) const {
-    return Grid::Of(regions_[box], problem.levels[regions_[box].level], problem, settings_);
-  }
-
-  BinTable<Real> Bins(const AlignGrid<Real>& grid, const Rectangle& bins, Tables& tables,
-                      const Rectangle& pixels = {kAllPixels, kAllPixels}) const {
-    return {tables.y.Samples(grid.y, bins.rows, pixels.rows),
-            tables.x.Samples(grid.x, bins.columns, pixels.columns), bins.rows.size(),
-            bins.columns.size(), settings_.mode};
-  }
-
-  void Forward(const RegionProblem& problem) const {
-    ForEachCrop<T>(pass_, problem, footprints_, order_, pool_, [&] {
-      return [&, means = Means(problem, all_channels_, settings_.mosaic), tables = Tables()](
-                 int64_t box, Range rows) mutable {
-        const Grid grid = GridOf(problem, box);
-        const auto map = MapPlane<const T>(problem, regions_[box].level, regions_[box].image);
-        const auto crop = CropPlane<T>(problem, problem.crops, box, rows.begin);
-        if (settings_.is_mean()) return means.Crop(map, grid, rows, crop);
-        if constexpr (kHasMaxima) {
-          int64_t* winners = CropPlane<int64_t>(problem, problem.winners, box, rows.begin).data;
-          const BinTable<Real> bins = Bins(grid, {rows, problem.all_bins().columns}, tables);
-          if (pass_ == Pass::kWinners) {
-            loops_.find_winners(map, bins, winners, StreamsCrops(problem, winners));
-          } else if (winners) {
-            loops_.gather_winners(map, bins, winners, crop.data);
-          } else {
-            loops_.maximum(map, bins, crop.data, StreamsCrops(problem, crop.data));
-          }
-        }
-      };
+  template <typename Worker>
+  void Crops() {
+    ForEachSlab([&](const RegionProblem& slab) {
+      ForEachCrop<T>(call_.pass, slab, footprints_, order_, pool_, [&] {
+        return
+            [worker = Worker(call_)](int64_t box, Range rows) mutable { worker.Crop(box, rows); };
+      });
     });
   }
 
-  void Backward(const RegionProblem& problem) const {
-    const auto grid_of = [&](int64_t box) { return GridOf(problem, box); };
-    ForEachTile<T>(problem, footprints_, pool_, [&] {
-      return [&, means = Means(problem, all_channels_, settings_.mosaic),
-              tables = Tables()](GradientTile<T>& tile) mutable {
-        if (settings_.is_mean()) return means.Gradient(tile, grid_of);
-        if constexpr (kHasMaxima) {
-          tile.Accumulate([&](Plane<Real> sums) {
-            for (const int64_t box : tile.boxes()) {
-              AddMaxima(problem, box, tile.pixels(), tables, sums);
-            }
-          });
-        }
-      };
+  template <typename Worker>
+  void CropsOrGradient(Plan plan = {}) {
+    call_.plan = plan;
+    if (call_.pass != Pass::kBackward) return Crops<Worker>();
+    ForEachSlab([&](const RegionProblem& slab) {
+      ForEachTile<T>(slab, footprints_, pool_, [&] {
+        return [worker = Worker(call_)](GradientTile<T>& tile) mutable { worker.Gradient(tile); };
+      });
     });
   }
 
-  void AddMaxima(const RegionProblem& problem, int64_t box, const Rectangle& tile, Tables& tables,
-                 Plane<Real> sums) const {
-    const AlignGrid<Real> grid = GridOf(problem, box);
-    const Rectangle bins = BinsNear(grid, problem, tile);
-    const int top = bins.rows.begin, left = bins.columns.begin;
-    loops_.scatter_winners(CropPlane<const T>(problem, problem.crops, box).From(top, left),
-                           Bins(grid, bins, tables, tile),
-                           CropPlane<int64_t>(problem, problem.winners, box).At(top, left), tile,
-                           sums);
-  }
-
-  void BoxGradient(const RegionProblem& problem) const {
-    std::vector<BoxSlopes<Real>> slopes(regions_.size());
-    RunChannelsLast(pass_, problem, pool_, [&](const RegionProblem& slab) {
+  void BoxGradient() {
+    std::vector<BoxSlopes<Real>> slopes(order_.size());
+    ForEachSlab([&](const RegionProblem& slab) {
       const double cost = 2 * EstimateWork(slab, footprints_) / order_.size();
       ParallelRuns(pool_, order_.size(), cost, [&](int64_t begin, int64_t end) {
         MovingTables<Real> tables;
-        for (int64_t i = begin; i < end; ++i) {
-          AddSlopes(slab, order_[i], tables, &slopes[order_[i]]);
-        }
+        for (int64_t i = begin; i < end; ++i) AddSlopes(order_[i], tables, &slopes[order_[i]]);
       });
     });
     for (size_t box = 0; box < slopes.size(); ++box) {
-      slopes[box].Write(problem, box, problem.levels[footprints_[box].level]);
+      slopes[box].Write(problem_, box, problem_.levels[footprints_[box].level]);
     }
   }
 
-  void AddSlopes(const RegionProblem& problem, int64_t box, MovingTables<Real>& tables,
-                 BoxSlopes<Real>* slopes) const {
+ private:
+  template <typename Function>
+  void ForEachSlab(Function&& function) {
+    RunChannelsLast(call_.pass, problem_, pool_,
+                    [&](const RegionProblem& slab) { function(call_.problem = slab); });
+  }
+
+  void AddSlopes(int64_t box, MovingTables<Real>& tables, BoxSlopes<Real>* slopes) const {
     if (footprints_[box].pixels.empty()) return;
-    const Grid grid = GridOf(problem, box);
-    const auto map = MapPlane<const T>(problem, regions_[box].level, regions_[box].image);
-    const auto crop = CropPlane<const T>(problem, problem.crops, box);
-    const auto winners = CropPlane<int64_t>(problem, problem.winners, box);
-    if (settings_.is_mean()) tables.Fill(grid, problem);
-    for (int row = 0; row < problem.crop_rows(); ++row) {
-      for (int column = 0; column < problem.crop_width; ++column) {
+    const Grid grid = call_.GridOf(box);
+    const Plane<const T> map = call_.MapOf(box), crop = call_.GradientOf(box);
+    const auto own_map =
+        Strided<const T>::Map(problem_, footprints_[box].level, footprints_[box].image);
+    const auto own_crop = Strided<const T>::Crop(problem_, box);
+    if (call_.settings.is_mean()) tables.Fill(grid, problem_);
+    for (int row = 0; row < problem_.crop_rows(); ++row) {
+      for (int column = 0; column < problem_.crop_width; ++column) {
         const T* gradient = crop.At(row, column);
         BoxSlopes<Real> own{};
-        if (settings_.is_mean()) {
-          const auto read = [&](int y, int x) {
-            return loops_.dot(map.At(y, x), gradient, map.channels);
-          };
+        const auto read = [&](int y, int x) {
+          if (!problem_.position_sensitive) return loops_.dot(map.At(y, x), gradient, map.channels);
+          return strided_dot_(own_map.At(y, x) + own_map.steps.ToBin(row, column),
+                              own_map.steps.channel, own_crop.At(row, column),
+                              own_crop.steps.channel, map.channels);
+        };
+        if (call_.settings.is_mean()) {
           tables.AddBin(grid, row, column, read, &own);
-        } else if constexpr (kHasMaxima) {
-          own = loops_.winner_slopes(map, grid.y.Moving(row, problem.crop_rows()),
-                                     grid.x.Moving(column, problem.crop_width), gradient,
-                                     winners.At(row, column), settings_.mode);
+        } else if constexpr (std::is_same_v<Grid, AlignGrid<Real>>) {
+          own = loops_.winner_slopes(map, grid.y.Moving(row, problem_.crop_height),
+                                     grid.x.Moving(column, problem_.crop_width), gradient,
+                                     call_.WinnersOf(box).At(row, column), call_.settings.mode);
         }
         slopes->Add(own);
       }
     }
   }
 
-  const Pass pass_;
-  const AlignSettings& settings_;
+  const RegionProblem& problem_;
   const ThreadPool& pool_;
   const SampleLoops<T> loops_ = ActiveLoops<SampleLoops<T>>();
-  int64_t all_channels_ = 0;
-  std::vector<Region<Real>> regions_;
+  const decltype(SensitiveLoops<T>::dot) strided_dot_ = ActiveLoops<SensitiveLoops<T>>().dot;
+  AlignCall<T, Grid> call_;
   std::vector<Footprint> footprints_;
   std::vector<int64_t> order_;
 };
 
+template <typename T, typename Grid>
+Status RunAs(Pass pass, const AlignProblem& problem, const ThreadPool& pool) {
+  AlignRun<T, Grid> run(pass, problem, problem.settings, pool);
+  TF_ROI_RETURN_IF_ERROR(run.Locate());
+  if (pass == Pass::kBoxes) {
+    run.BoxGradient();
+  } else if (problem.settings.is_mean() && !problem.position_sensitive) {
+    using Means = std::conditional_t<std::is_same_v<Grid, RotatedGrid<RealFor<T>>>, RotatedMeans<T>,
+                                     AlignMeans<T, Grid>>;
+    run.template CropsOrGradient<Means>(ChoosePlan(pass, problem));
+  } else if constexpr (std::is_same_v<Grid, AlignGrid<RealFor<T>>>) {
+    problem.position_sensitive ? run.template CropsOrGradient<SensitiveMeans<T>>()
+                               : run.template CropsOrGradient<AlignMaxima<T>>();
+  }
+  return {};
+}
+
 Status Run(Pass pass, const AlignProblem& problem, const ThreadPool& pool) {
   return DispatchDtype(problem.dtype, [&](auto value) {
-    using T = decltype(value);
-    return DispatchGrid<RealFor<T>>(problem.boxes.format, [&](auto grid) {
-      return RoiAlignRun<T, decltype(grid)>(pass, problem.settings, pool).Run(problem);
+    return DispatchGrid<RealFor<decltype(value)>>(problem.boxes.format, [&](auto grid) {
+      return RunAs<decltype(value), decltype(grid)>(pass, problem, pool);
     });
   });
 }
 
-const bool registered = RegisterKernel(Run);
+Status RunOnBytes(Pass pass, const ByteAlignProblem& problem, const ThreadPool& pool) {
+  RegionProblem untransposed = problem;
+  untransposed.channels_first = false;  // Its workers follow the steps.
+  AlignRun<float, AlignGrid<float>> run(pass, untransposed, problem.settings, pool);
+  TF_ROI_RETURN_IF_ERROR(run.Locate());
+  problem.position_sensitive ? run.Crops<SensitiveMeans<float, uint8_t>>() : run.Crops<ByteMeans>();
+  return {};
+}
+
+const bool registered = RegisterKernel(Run) && RegisterKernel(RunOnBytes);
 
 }  // namespace
 }  // namespace tf_roi::cpu

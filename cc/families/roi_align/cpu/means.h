@@ -1,140 +1,145 @@
-// RoIAlign's means on one thread: makes each box's tables, and picks the loop that suits it.
+// The worker for the means of upright boxes and volumes: makes each box's tables, and follows the
+// plan.
 #ifndef TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_MEANS_H_
 #define TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_MEANS_H_
 
-#include <algorithm>
 #include <vector>
 
-#include "cc/cpu/regions/crop_tasks.h"
-#include "cc/cpu/regions/gradient_tiles.h"
 #include "cc/families/roi_align/cpu/axis_tables.h"
+#include "cc/families/roi_align/cpu/call.h"
 #include "cc/families/roi_align/cpu/resample_loops.h"
 #include "cc/families/roi_align/cpu/separable_loops.h"
 
 namespace tf_roi::cpu {
 
-// The separable loops round differently. A box's result must not depend on the threads or on the
-// other boxes, so neither may the choice of them, nor on the width of a channels-first slab.
-template <typename T>
+// For the separable loops. It is reused from box to box, so that it soon stops allocating.
+template <typename Real>
+class RowScratch {
+ public:
+  Real* For(int source_width, int result_width, int64_t channels) {
+    const size_t size = SeparableLoops<Real>::ScratchSize(source_width, result_width, channels);
+    if (values_.size() < size) values_.resize(size);
+    return values_.data();
+  }
+
+ private:
+  std::vector<Real> values_;
+};
+
+template <typename T, typename Grid>
 class AlignMeans {
  public:
   using Real = RealFor<T>;
 
-  // `problem` may be one slab of `all_channels`.
-  AlignMeans(const RegionProblem& problem, int64_t all_channels, bool mosaic)
-      : problem_(problem),
-        mosaic_(mosaic),
-        usual_channels_(problem.channels_first ? Min<int64_t>(all_channels, 16) : all_channels) {}
+  explicit AlignMeans(const AlignCall<T, Grid>& call) : call_(call) {}
 
-  // Writes some rows of a crop, from the first of them on.
-  template <typename Grid>
-  void Crop(Plane<const T> map, const Grid& grid, Range rows, Plane<T> crop) {
+  void Crop(int64_t box, Range rows) {
+    const Grid grid = call_.GridOf(box);
+    const Plane<T> crop = call_.CropOf(box, rows.begin);
     const Range columns = problem_.all_bins().columns, used = grid.x.Pixels(columns);
-    const Resampling<T> resampling{map, tables_[0].y.PixelsOfBins(grid.y, rows),
+    const Resampling<T> resampling{call_.MapOf(box), tables_[0].y.PixelsOfBins(grid.y, rows),
                                    tables_[0].x.PixelsOfBins(grid.x, columns)};
-    // Adding whole rows is wasted on samples that lie far apart.
-    constexpr int64_t kValuesPerTap = 64;
-    const int narrow = problem_.crop_depth > 1 ? kNarrowVolume : kNarrowCrop;
-    if (usual_channels_ <= narrow && !mosaic_ &&
-        used.size() * usual_channels_ <= kValuesPerTap * resampling.columns.size()) {
-      separable_.store(resampling, used, crop, RowScratch(used.size(), columns.size()),
+    const bool streams = StreamsCrops(problem_, crop.data);
+    if (plan_.loops == Plan::kAxes && plan_.SuitsAxes(used.size(), resampling.columns.size())) {
+      separable_.store(resampling, used, crop,
+                       rows_.For(used.size(), columns.size(), crop.channels),
                        IsLargerThanCache(CropBytes<T>(problem_)));
+    } else if (plan_.loops == Plan::kColumns) {
+      loops_.store_by_columns(resampling, crop, scratch_.get(), streams);
     } else {
-      const auto store =
-          usual_channels_ > loops_.most_for_store ? loops_.store_by_columns : loops_.store;
-      store(resampling, crop, scratch_.get(), StreamsCrops(problem_, crop.data));
+      loops_.store(resampling, crop, streams);
     }
   }
 
-  template <typename GridOf>
-  void Gradient(GradientTile<T>& tile, GridOf&& grid_of) {
+  void Gradient(GradientTile<T>& tile) {
     const std::vector<int64_t>& boxes = tile.boxes();
-    if (usual_channels_ <= kNarrowGradient && !mosaic_) {
-      tile.Accumulate([&](Plane<Real> sums) {
-        for (const int64_t box : boxes) AddSeparably(tile, box, grid_of(box), sums);
-      });
-    } else if (tile.stream_pixels() && boxes.size() <= kMaxPatches) {
-      // Pixel by pixel, so that the sums are computed while the stores are under way.
-      if (tables_.size() < boxes.size()) tables_.resize(boxes.size());
-      Patch<T> patches[kMaxPatches];
-      for (size_t i = 0; i < boxes.size(); ++i) {
-        patches[i] = Plan(tile, boxes[i], grid_of(boxes[i]), tables_[i]).patch;
+    if (plan_.loops == Plan::kStreamed && boxes.size() <= kMaxPatches) return Stream(tile);
+    const bool mixes =
+        plan_.loops == Plan::kMixer || (plan_.loops == Plan::kStreamed && plan_.is_wide);
+    tile.Accumulate([&](Plane<Real> sums) {
+      for (const int64_t box : boxes) {
+        if (plan_.loops == Plan::kAxes) {
+          AddByAxes(tile, box, sums);
+        } else {
+          (mixes ? loops_.add_mixed : loops_.add)(PatchOf(tile, box, tables_[0]), sums);
+        }
       }
-      const auto& [rows, columns] = tile.pixels();
-      loops_.store_sum(patches, boxes.size(), rows.size(), columns.size(), tile.result(),
-                       scratch_.get());
-    } else {
-      tile.Accumulate([&](Plane<Real> sums) { AddInTurn(tile, grid_of, sums); });
-    }
+    });
   }
 
  private:
-  struct Job {
-    Patch<T> patch;
-    Rectangle bins;
-  };
-
-  // The most channels for which the separable loops are the faster ones.
-  static constexpr int kNarrowCrop = 31;
-  static constexpr int kNarrowVolume = 64;
-  static constexpr int kNarrowGradient = 64;
-
-  Real* RowScratch(int source_width, int result_width) {
-    const size_t size = separable_.ScratchSize(source_width, result_width, problem_.channels);
-    if (rows_.size() < size) rows_.resize(size);
-    return rows_.data();
-  }
-
-  Plane<const T> CropOf(int64_t box) const {
-    return CropPlane<const T>(problem_, problem_.crops, box);
-  }
-
-  template <typename Grid>
-  Job Plan(const GradientTile<T>& tile, int64_t box, const Grid& grid,
-           GridTables<Real>& tables) const {
+  Patch<T> PatchOf(const GradientTile<T>& tile, int64_t box, GridTables<Real>& tables) const {
+    const Grid grid = call_.GridOf(box);
     const Rectangle pixels = tile.PixelsOf(box), bins = BinsNear(grid, problem_, pixels);
-    return {{{CropOf(box), tables.y.BinsOfPixels(grid.y, bins.rows, pixels.rows),
-              tables.x.BinsOfPixels(grid.x, bins.columns, pixels.columns)},
-             pixels.rows.begin - tile.pixels().rows.begin,
-             pixels.columns.begin - tile.pixels().columns.begin},
-            bins};
+    return {{call_.GradientOf(box), tables.y.BinsOfPixels(grid.y, bins.rows, pixels.rows),
+             tables.x.BinsOfPixels(grid.x, bins.columns, pixels.columns)},
+            pixels.rows.begin - tile.pixels().rows.begin,
+            pixels.columns.begin - tile.pixels().columns.begin};
   }
 
-  // Each box is planned one turn early, since that says which of its bins to fetch.
-  template <typename GridOf>
-  void AddInTurn(const GradientTile<T>& tile, GridOf&& grid_of, Plane<Real> sums) {
+  // Pixel by pixel, so that the sums are computed while the stores are under way.
+  void Stream(GradientTile<T>& tile) {
     const std::vector<int64_t>& boxes = tile.boxes();
-    const auto plan = [&](size_t turn) {
-      if (turn == boxes.size()) return Job{};
-      return Plan(tile, boxes[turn], grid_of(boxes[turn]), tables_[turn % 2]);
-    };
-    Job job = plan(0);
-    for (size_t turn = 0; turn < boxes.size(); ++turn) {
-      const Job next = plan(turn + 1);
-      loops_.add(job.patch, sums, {next.patch.resampling.source, next.bins});
-      job = next;
-    }
+    if (tables_.size() < boxes.size()) tables_.resize(boxes.size());
+    Patch<T> patches[kMaxPatches];
+    for (size_t i = 0; i < boxes.size(); ++i) patches[i] = PatchOf(tile, boxes[i], tables_[i]);
+    const Plane<T> result = tile.result();
+    const auto& [rows, columns] = tile.pixels();
+    loops_.store_sum(patches, boxes.size(), rows.size(), columns.size(), result,
+                     plan_.is_wide ? scratch_.get() : nullptr,
+                     ShouldStream(result.data, result.channels * sizeof(T), kLargerThanCache));
   }
 
-  template <typename Grid>
-  void AddSeparably(const GradientTile<T>& tile, int64_t box, const Grid& grid, Plane<Real> sums) {
+  void AddByAxes(const GradientTile<T>& tile, int64_t box, Plane<Real> sums) {
+    const Grid grid = call_.GridOf(box);
     const Rectangle pixels = tile.PixelsOf(box), bins = BinsNear(grid, problem_, pixels);
-    const Resampling<T> resampling{CropOf(box).From(bins.rows.begin, 0),
+    const Resampling<T> resampling{call_.GradientOf(box).From(bins.rows.begin, 0),
                                    tables_[0].y.PixelsOfBins(grid.y, bins.rows, pixels.rows),
                                    tables_[0].x.BinsOfPixels(grid.x, bins.columns, pixels.columns)};
     separable_.add(resampling, bins.columns, tile.pixels().rows,
                    sums.From(0, pixels.columns.begin - tile.pixels().columns.begin),
-                   RowScratch(bins.columns.size(), pixels.columns.size()));
+                   rows_.For(bins.columns.size(), pixels.columns.size(), sums.channels));
   }
 
-  const RegionProblem& problem_;
-  const bool mosaic_;             // Its bins lie far apart, and adding whole rows would be wasted.
-  const int64_t usual_channels_;  // Of a pixel, or of a typical slab.
+  const AlignCall<T, Grid>& call_;
+  const RegionProblem& problem_ = call_.problem;
+  const Plan& plan_ = call_.plan;
   const ResampleLoops<T> loops_ = ActiveLoops<ResampleLoops<T>>();
   const SeparableLoops<T> separable_ = ActiveLoops<SeparableLoops<T>>();
-  std::vector<GridTables<Real>> tables_{2};
-  std::vector<Real> rows_;
+  std::vector<GridTables<Real>> tables_{1};
+  RowScratch<Real> rows_;
   Scratch<Real> scratch_{loops_.ScratchSize(problem_.channels)};
+};
+
+// For uint8 and bool maps. They have few channels, and with channels first each is a map of its
+// own.
+class ByteMeans {
+ public:
+  explicit ByteMeans(const AlignCall<float, AlignGrid<float>>& call) : call_(call) {}
+
+  void Crop(int64_t box, Range rows) {
+    const RegionProblem& problem = call_.problem;
+    const AlignGrid<float> grid = call_.GridOf(box);
+    const auto map =
+        Strided<const uint8_t>::Map(problem, call_.regions[box].level, call_.regions[box].image);
+    const auto crop = Strided<float>::Crop(problem, box);
+    const Range columns = problem.all_bins().columns, used = grid.x.Pixels(columns);
+    const int64_t together = map.steps.pixel;
+    Resampling<uint8_t> resampling{
+        {}, tables_.y.PixelsOfBins(grid.y, rows), tables_.x.PixelsOfBins(grid.x, columns)};
+    for (int64_t first = 0; first < problem.channels; first += together) {
+      resampling.source = {map.data + first * map.steps.channel, map.steps.width, together};
+      store_(resampling, used,
+             {crop.At(rows.begin, 0) + first * crop.steps.channel, columns.size(), together},
+             rows_.For(used.size(), columns.size(), together), false);
+    }
+  }
+
+ private:
+  const AlignCall<float, AlignGrid<float>>& call_;
+  const decltype(ByteLoops::store) store_ = ActiveLoops<ByteLoops>().store;
+  GridTables<float> tables_;
+  RowScratch<float> rows_;
 };
 
 }  // namespace tf_roi::cpu

@@ -53,7 +53,7 @@ struct Term {
 // One block of channels of one pixel of the result. `layout` is that of every term's source.
 template <typename Block, bool kAdd, typename T, typename Result>
 TF_ROI_INLINE void WeightedSum(const Term<T>* terms, int count, Plane<const T> layout,
-                               int64_t channel, Result* result, bool stream, Lookahead& next) {
+                               int64_t channel, Result* result, bool stream) {
   using Real = RealFor<T>;
   constexpr int kLanes = Block::kLanes, kCount = Block::kCount;
   constexpr bool kPaired = kInPairs<Block, T>;
@@ -69,7 +69,6 @@ TF_ROI_INLINE void WeightedSum(const Term<T>* terms, int count, Plane<const T> l
       for (const Tap<Real>& column : term->columns) {
         const T* pixel = Opaque(line + column.index * layout.channels);
         const Real weight = row.weight * column.weight;
-        if (kAdd) next.Step();
         TF_ROI_UNROLL
         for (int i = 0; i < kCount; ++i) sums[i] += weight * LoadVector<kPaired, kLanes>(pixel, i);
       }
@@ -85,50 +84,39 @@ TF_ROI_INLINE void WeightedSum(const Term<T>* terms, int count, Plane<const T> l
   }
 }
 
-// In registers if they hold all of its channels. Both ways give the same bits.
-template <bool kAdd, bool kMayMix, typename T, typename Result>
-TF_ROI_INLINE void SumPixel(const Term<T>* terms, int count, Plane<const T> layout, Result* result,
-                            RealFor<T>* partial, bool stream, Lookahead& next) {
-  if (kMayMix && layout.channels > kFullLanes<T> * kSumVectors) {
-    Mixer<T> mixer(layout.channels, partial, kAdd);
-    for (const Term<T>* term = terms; term < terms + count; ++term) {
-      for (const auto& row : term->rows) {
-        const T* line = term->source + row.index * layout.width * layout.channels;
-        for (const auto& column : term->columns) {
-          if (kAdd) next.Step();
-          mixer.Add(line + column.index * layout.channels, row.weight * column.weight);
-        }
-      }
-    }
-    return mixer.Finish(result, stream);
-  }
+template <bool kAdd, typename T, typename Result>
+TF_ROI_INLINE void SumInBlocks(const Term<T>* terms, int count, Plane<const T> layout,
+                               Result* result, bool stream) {
   ForEachChannelBlock<T, kSumVectors, /*kTuned=*/sizeof(T) < 8>(
       layout.channels, [&](auto block, int64_t channel) TF_ROI_INLINE_LAMBDA {
-        WeightedSum<decltype(block), kAdd>(terms, count, layout, channel, result, stream, next);
+        WeightedSum<decltype(block), kAdd>(terms, count, layout, channel, result, stream);
       });
 }
 
-template <bool kAdd, typename T, typename Result>
-TF_ROI_INLINE void Resample(const Resampling<T> resampling, Plane<Result> result,
-                            RealFor<T>* scratch, bool stream, Lookahead next) {
-  const auto& [source, rows, columns] = resampling;
-  next.Pace(rows.size() * columns.size());
-  for (int y = 0; y < rows.lines; ++y) {
-    if (kAdd && rows[y].empty()) continue;
-    for (int x = 0; x < columns.lines; ++x) {
-      if (kAdd && columns[x].empty()) continue;
-      const Term<T> term{source.data, rows[y], columns[x]};
-      if constexpr (kAdd) scratch = result.At(y, x);
-      SumPixel<kAdd, /*kMayMix=*/(kAdd || sizeof(T) > 2)>(&term, 1, source, result.At(y, x),
-                                                          scratch, stream, next);
+// The same bits, from whole pixels.
+template <typename T, typename Result>
+TF_ROI_INLINE void SumInMixer(const Term<T>* terms, int count, Plane<const T> layout,
+                              Mixer<T> mixer, Result* result, bool stream) {
+  for (const Term<T>* term = terms; term < terms + count; ++term) {
+    for (const auto& row : term->rows) {
+      const T* line = term->source + row.index * layout.width * layout.channels;
+      for (const auto& column : term->columns) {
+        mixer.Add(line + column.index * layout.channels, row.weight * column.weight);
+      }
     }
   }
+  mixer.Finish(result, stream);
 }
 
-// No lookahead: a prefetch takes one of the few buffers that the streamed stores are short of.
 template <typename T>
-void StoreCrop(const Resampling<T>& resampling, Plane<T> result, RealFor<T>* scratch, bool stream) {
-  Resample<false>(resampling, result, scratch, stream, {});
+void StoreCrop(const Resampling<T>& resampling, Plane<T> result, bool stream) {
+  const auto [source, rows, columns] = resampling;
+  for (int y = 0; y < rows.lines; ++y) {
+    for (int x = 0; x < columns.lines; ++x) {
+      const Term<T> term{source.data, rows[y], columns[x]};
+      SumInBlocks<false>(&term, 1, source, result.At(y, x), stream);
+    }
+  }
 }
 
 template <typename T, typename Real = RealFor<T>>
@@ -163,9 +151,21 @@ void StoreByColumns(const Resampling<T>& resampling, Plane<T> result, Real* scra
   }
 }
 
-template <typename T>
-void AddPatch(const Patch<T>& patch, Plane<RealFor<T>> sums, Lookahead next) {
-  Resample<true>(patch.resampling, sums.From(patch.top, patch.left), nullptr, false, next);
+template <bool kMixes, typename T>
+void AddPatch(const Patch<T>& patch, Plane<RealFor<T>> tile) {
+  const auto [source, rows, columns] = patch.resampling;
+  const auto sums = tile.From(patch.top, patch.left);
+  for (int y = 0; y < rows.lines; ++y) {
+    for (int x = 0; x < columns.lines && !rows[y].empty(); ++x) {
+      if (columns[x].empty()) continue;
+      const Term<T> term{source.data, rows[y], columns[x]};
+      if constexpr (kMixes) {
+        SumInMixer(&term, 1, source, {source.channels, sums.At(y, x), true}, sums.At(y, x), false);
+      } else {
+        SumInBlocks<true>(&term, 1, source, sums.At(y, x), false);
+      }
+    }
+  }
 }
 
 // Without a branch, which would be mispredicted.
@@ -176,9 +176,8 @@ TF_ROI_INLINE bool Covers(const TapMatrix<Real>& matrix, int line) {
 
 template <typename T>
 void StoreSum(const Patch<T>* patches, int count, int height, int width, Plane<T> tile,
-              RealFor<T>* scratch) {
+              RealFor<T>* scratch, bool stream) {
   const Plane<const T> layout{nullptr, count ? patches->resampling.source.width : 0, tile.channels};
-  Lookahead none;
   for (int y = 0; y < height; ++y) {
     const Patch<T>* on_row[kMaxPatches];
     int row_count = 0;
@@ -198,7 +197,11 @@ void StoreSum(const Patch<T>* patches, int count, int height, int width, Plane<T
         const auto& [resampling, top, left] = *on_pixel[i];
         terms[i] = {resampling.source.data, resampling.rows[y - top], resampling.columns[x - left]};
       }
-      SumPixel<false, true>(terms, pixel_count, layout, tile.At(y, x), scratch, true, none);
+      if (scratch) {
+        SumInMixer(terms, pixel_count, layout, {layout.channels, scratch}, tile.At(y, x), stream);
+      } else {
+        SumInBlocks<false>(terms, pixel_count, layout, tile.At(y, x), stream);
+      }
     }
   }
 }
@@ -208,8 +211,8 @@ void StoreSum(const Patch<T>* patches, int count, int height, int width, Plane<T
 template <typename T>
 template <Isa>
 ResampleLoops<T> ResampleLoops<T>::For() {
-  return {StoreCrop<T>, StoreByColumns<T>, AddPatch<T>, StoreSum<T>,
-          sizeof(T) == 2 ? INT64_MAX : kFullLanes<T> * kSumVectors};
+  return {StoreCrop<T>,      StoreByColumns<T>, AddPatch<false, T>,
+          AddPatch<true, T>, StoreSum<T>,       kFullLanes<T> * kSumVectors};
 }
 
 TF_ROI_INSTANTIATE_LOOPS(ResampleLoops);

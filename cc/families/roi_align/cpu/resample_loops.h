@@ -6,7 +6,6 @@
 #include "cc/core/dtype.h"
 #include "cc/cpu/runtime/isa.h"
 #include "cc/cpu/runtime/plane.h"
-#include "cc/families/roi_align/cpu/lookahead.h"
 #include "cc/families/roi_align/cpu/tap_matrix.h"
 
 namespace tf_roi::cpu {
@@ -43,15 +42,17 @@ struct ResampleLoops {
     return kScratchPixels * ScratchPitch(channels);
   }
 
-  void (*store)(const Resampling<T>& resampling, Plane<T> result, Real* scratch, bool stream);
+  void (*store)(const Resampling<T>& resampling, Plane<T> result, bool stream);
   // Sums each column's rows once, for all the bins that share it. That rounds differently.
   void (*store_by_columns)(const Resampling<T>& resampling, Plane<T> result, Real* scratch,
                            bool stream);
-  void (*add)(const Patch<T>& patch, Plane<Real> sums, Lookahead next);
-  // Streams out a whole tile, with the bits that `add` would give for each patch in turn.
+  void (*add)(const Patch<T>& patch, Plane<Real> sums);
+  void (*add_mixed)(const Patch<T>& patch, Plane<Real> sums);  // With the same bits.
+  // Writes a whole tile, with the bits that `add` would give for each patch in turn. It takes the
+  // mixer if it gets `scratch`.
   void (*store_sum)(const Patch<T>* patches, int count, int height, int width, Plane<T> tile,
-                    Real* scratch);
-  int64_t most_for_store;  // With more channels, store_by_columns is the faster.
+                    Real* scratch, bool stream);
+  int block_channels;  // That the registers hold.
 
   template <Isa>
   static ResampleLoops For();

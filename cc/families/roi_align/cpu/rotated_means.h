@@ -1,12 +1,11 @@
-// The means of rotated boxes on one thread. The map and the crop are each taken as one long row, so
+// The worker for rotated boxes. The map and the crop are each taken as one long row, so
 // that a bin is a list of taps, which the loops of upright boxes follow.
 #ifndef TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_ROTATED_MEANS_H_
 #define TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_ROTATED_MEANS_H_
 
 #include <vector>
 
-#include "cc/cpu/regions/crop_tasks.h"
-#include "cc/cpu/regions/gradient_tiles.h"
+#include "cc/families/roi_align/cpu/call.h"
 #include "cc/families/roi_align/cpu/resample_loops.h"
 #include "cc/families/roi_align/cpu/tap_table.h"
 #include "cc/families/roi_align/rotated_grid.h"
@@ -18,35 +17,34 @@ class RotatedMeans {
  public:
   using Real = RealFor<T>;
 
-  // As AlignMeans takes them.
-  RotatedMeans(const RegionProblem& problem, int64_t /*all_channels*/, bool /*mosaic*/)
-      : problem_(problem) {}
+  explicit RotatedMeans(const AlignCall<T, RotatedGrid<Real>>& call) : call_(call) {}
 
-  void Crop(Plane<const T> map, const RotatedGrid<Real>& grid, Range rows, Plane<T> crop) {
+  void Crop(int64_t box, Range rows) {
+    const RotatedGrid<Real> grid = call_.GridOf(box);
+    const Plane<const T> map = call_.MapOf(box);
     const Rectangle window = grid.Pixels(grid.all_bins());
     const int width = static_cast<int>(map.width);
     ForEachBatch(grid, {rows, grid.all_bins().columns}, window, width, [&](int first_row) {
+      const Plane<T> crop = call_.CropOf(box, first_row);
       loops_.store({map.From(window.rows.begin, window.columns.begin), kOneRow, by_bin_.matrix()},
-                   crop.From(first_row - rows.begin, 0), scratch_.get(),
-                   StreamsCrops(problem_, crop.data));
+                   crop, StreamsCrops(problem_, crop.data));
     });
   }
 
-  template <typename GridOf>
-  void Gradient(GradientTile<T>& tile, GridOf&& grid_of) {
+  void Gradient(GradientTile<T>& tile) {
+    const auto add = call_.plan.loops == Plan::kMixer ? loops_.add_mixed : loops_.add;
     tile.Accumulate([&](Plane<Real> sums) {
       for (const int64_t box : tile.boxes()) {
-        const RotatedGrid<Real> grid = grid_of(box);
+        const RotatedGrid<Real> grid = call_.GridOf(box);
         const Rectangle window = tile.PixelsOf(box);
         const int width = static_cast<int>(sums.width);
         const Range used{0, (window.rows.size() - 1) * width + window.columns.size()};
         ForEachBatch(grid, grid.BinsNear(window), window, width, [&](int first_row) {
-          const Resampling<T> resampling{
-              CropPlane<const T>(problem_, problem_.crops, box, first_row), kOneRow,
-              by_pixel_.Transpose(by_bin_.matrix(), 0, used)};
-          loops_.add({resampling, window.rows.begin - tile.pixels().rows.begin,
-                      window.columns.begin - tile.pixels().columns.begin},
-                     sums, {});
+          const Resampling<T> resampling{call_.GradientOf(box).From(first_row, 0), kOneRow,
+                                         by_pixel_.Transpose(by_bin_.matrix(), 0, used)};
+          add({resampling, window.rows.begin - tile.pixels().rows.begin,
+               window.columns.begin - tile.pixels().columns.begin},
+              sums);
         });
       }
     });
@@ -106,11 +104,11 @@ class RotatedMeans {
     return size;
   }
 
-  const RegionProblem& problem_;
+  const AlignCall<T, RotatedGrid<Real>>& call_;
+  const RegionProblem& problem_ = call_.problem;
   const ResampleLoops<T> loops_ = ActiveLoops<ResampleLoops<T>>();
   TapTable<Real> by_bin_, by_pixel_;
   std::vector<int> slots_;
-  Scratch<Real> scratch_{loops_.ScratchSize(problem_.channels)};
 };
 
 }  // namespace tf_roi::cpu

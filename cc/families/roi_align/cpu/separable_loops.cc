@@ -74,14 +74,6 @@ void Convert(const From* from, int64_t size, To* to, bool stream = false) {
   });
 }
 
-template <typename Real>
-void AddScaled(const Real* from, Real weight, int64_t size, Real* to) {
-  ForEachBlock<kFullLanes<Real>, 1>(size, [=](auto block, int64_t at) TF_ROI_INLINE_LAMBDA {
-    constexpr int kLanes = decltype(block)::kLanes;
-    Store<kLanes>(Load<kLanes>(to + at) + weight * Load<kLanes>(from + at), to + at);
-  });
-}
-
 // Calls `fill(line, row)` to put the used columns of each line of `rows` in a row, mixes the
 // columns, and calls `finish(line, row)`.
 template <typename T, typename Real, typename Fill, typename Finish>

@@ -18,7 +18,8 @@ class BoxBlock {
 
   struct Shared {
     Grid grid;
-    MapView<T> map;
+    const T* image;
+    Steps steps;
     int level;  // -1 for a box that is not usable.
     BoxSlopes<Real> of_warps[kBoxWarps];
   };
@@ -58,33 +59,39 @@ class BoxBlock {
     if (shared_.level < 0) return;
     const Level& level = regions_.levels()[region.level];
     shared_.grid = Grid::Of(region, level, problem_, settings_);
-    shared_.map = {static_cast<const T*>(level.data) + region.image * level.pixels() * channels(),
-                   level.width, channels()};
+    shared_.image = static_cast<const T*>(level.data) + region.image * level.steps.item;
+    shared_.steps = level.steps;
   }
 
-  // A pixel times the gradient of the bin at `offset`, in one channel.
-  TF_ROI_DEVICE Real Product(int64_t offset, int y, int x, int channel) const {
-    return Widen(shared_.map.At(y, x)[channel]) *
-           Widen(static_cast<const T*>(problem_.crops)[offset + channel]);
-  }
-
-  // The function that sums those over the lane's channels.
-  TF_ROI_DEVICE auto ReaderOf(int row, int column) const {
-    return [this, offset = regions_.BinOffset(blockIdx.x, row, column)](int y, int x) {
+  // The function of a pixel that multiplies it by a bin's gradient, and sums that over the lane's
+  // channels from `first` to `end`.
+  TF_ROI_DEVICE auto ReaderOf(int row, int column, int first, int end) const {
+    const Steps &map = shared_.steps, &crop = problem_.crop_steps;
+    const T* plane = shared_.image + map.ToBin(row, column) + first * map.channel;
+    const T* bin = static_cast<const T*>(problem_.crops) +
+                   regions_.BinOffset(blockIdx.x, row, column) + first * crop.channel;
+    return [=, &map, &crop](int y, int x) {
       Real sum = 0;
-      for (int channel = lane(); channel < channels(); channel += kWarp) {
-        sum += Product(offset, y, x, channel);
+      const T *pixel = plane + map.To(y, x), *gradient = bin;
+      for (int channel = first; channel < end; channel += kWarp) {
+        sum += Widen(*pixel) * Widen(*gradient);
+        pixel += kWarp * map.channel, gradient += kWarp * crop.channel;
       }
       return sum;
     };
   }
 
+  TF_ROI_DEVICE auto ReaderOf(int row, int column) const {
+    return ReaderOf(row, column, lane(), channels());
+  }
+
   TF_ROI_DEVICE void AddWinners(const MovingBin<Real>& rows, const MovingBin<Real>& columns,
-                                int64_t offset) {
+                                int row, int column) {
+    const int64_t* winners =
+        static_cast<const int64_t*>(problem_.winners) + regions_.BinOffset(blockIdx.x, row, column);
     for (int channel = lane(); channel < channels(); channel += kWarp) {
-      const int64_t winner = static_cast<const int64_t*>(problem_.winners)[offset + channel];
-      slopes_.AddWinner(rows, columns, winner, settings_.mode,
-                        [&](int y, int x) { return Product(offset, y, x, channel); });
+      slopes_.AddWinner(rows, columns, winners[channel], settings_.mode,
+                        ReaderOf(row, column, channel, channel + 1));
     }
   }
 
@@ -104,7 +111,7 @@ class BoxBlock {
         if (!problem_.winners) {
           slopes_.AddBin(rows, columns, ReaderOf(row, column));
         } else if constexpr (std::is_same_v<Grid, AlignGrid<Real>>) {
-          AddWinners(rows, columns, regions_.BinOffset(blockIdx.x, row, column));
+          AddWinners(rows, columns, row, column);
         }
       }
       __syncthreads();

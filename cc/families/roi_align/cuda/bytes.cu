@@ -9,11 +9,10 @@ Status Run(Pass pass, const ByteAlignProblem& problem, const Context& context) {
   using Operator = CropsByAxes<Average<float, 1, AlignGrid<float>, uint8_t>>;
   RegionProblem untransposed = problem;
   untransposed.channels_first = false;
-  return LaunchRegions(pass, untransposed, context,
-                       [&](const DeviceRegions& regions, const Level*) {
-                         return LaunchCrops(regions, With<Operator>(problem.settings), pass,
-                                            context, problem.channels_first);
-                       });
+  return LaunchRegions(
+      pass, untransposed, context, [&](const DeviceRegions& regions, const Level*) {
+        return LaunchCrops(regions, With<Operator>(problem.settings), pass, context);
+      });
 }
 
 const bool registered = RegisterKernel(Run);

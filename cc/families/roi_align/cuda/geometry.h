@@ -15,11 +15,9 @@ struct AlignGeometry {
   using Geometry = AlignGeometry;
   using Real = Number;
   using Box = Grid;
-  static constexpr bool kMayHaveGaps = !std::is_same_v<Grid, RotatedGrid<Real>>;
+  static constexpr bool kHasGaps = std::is_same_v<Grid, VolumeGrid<Real>>;
 
   AlignSettings settings;
-
-  bool has_gaps() const { return settings.mosaic || std::is_same_v<Grid, VolumeGrid<Real>>; }
 
   TF_ROI_DEVICE Box MakeBox(const Region<Real>& region, const Level& level,
                             const RegionProblem& problem) const {

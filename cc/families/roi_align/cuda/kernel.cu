@@ -37,7 +37,7 @@ struct Launcher {
                                      : Crops<RotatedAverage<T, kWidth>>();
     } else {
       if (pass != Pass::kBackward) return Crops<CropsByAxes<Average<T, kWidth, Grid>>>();
-      return SuitsPixelGradient(regions.problem, levels, settings)
+      return SuitsPixelGradient(regions.problem, levels)
                  ? LaunchPixelGradient<T>(regions, levels[0], settings, context)
                  : Gradient<GradientByAxes<AverageGradient<T, kWidth, Grid>>>();
     }
@@ -64,7 +64,7 @@ struct Launcher {
 Status Run(Pass pass, const AlignProblem& problem, const Context& context) {
   const auto launch = [&](const DeviceRegions& regions, const Level* levels) {
     const Launcher launcher{pass, regions, levels, problem.settings, context};
-    return DispatchPacks(problem.dtype, problem.channels, regions.aligned,
+    return DispatchPacks(problem.dtype, problem.channels, regions.allows_packs,
                          [&](auto value, auto width) {
                            return launcher.Any<decltype(value), decltype(width)::value>();
                          });

@@ -196,14 +196,14 @@ __global__ void __launch_bounds__(kStripValues, 1)
 
 // The tables take a row's and a column's worth of memory for each box, so they must be few beside
 // the pixels. That also bounds the boxes that one thread may have to gather from.
-inline bool SuitsPixelGradient(const RegionProblem& problem, const Level* levels,
-                               const AlignSettings& settings) {
+inline bool SuitsPixelGradient(const RegionProblem& problem, const Level* levels) {
   constexpr int kMostSide = 1 << 16;  // Up to here, a float32 position is good to a hundredth.
   const Level& level = levels[0];
   const int64_t boxes = problem.boxes.count, sides = level.height + level.width;
   const int64_t bins = problem.crop_height + problem.crop_width;
   const bool is_plain = problem.num_levels == 1 &&
-                        problem.boxes.format.kind == BoxFormat::kUpright && !settings.mosaic;
+                        problem.boxes.format.kind == BoxFormat::kUpright &&
+                        !problem.position_sensitive;
   return is_plain && problem.channels <= kMostPixelChannels &&
          Max(level.height, level.width) <= kMostSide &&
          boxes * sides <= problem.boxes.images * level.pixels() &&

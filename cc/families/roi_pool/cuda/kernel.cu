@@ -13,7 +13,7 @@ struct PoolGeometry {
   using Real = Number;
   using Box = RoiPoolGrid;
   using Bin = Range;
-  static constexpr bool kMayHaveGaps = false;
+  static constexpr bool kHasGaps = false;
 
   TF_ROI_DEVICE Box MakeBox(const Region<Real>& region, const Level& level,
                             const RegionProblem& problem) const {
@@ -63,7 +63,7 @@ struct PoolGradient : PoolGeometry<RealFor<T>>, OnChannels<T, kWidth> {
 Status Run(Pass pass, const RoiPoolProblem& problem, const Context& context) {
   const auto launch = [&](const DeviceRegions& regions, const Level* levels) {
     return DispatchPacks(
-        problem.dtype, problem.channels, regions.aligned, [&](auto value, auto width) {
+        problem.dtype, problem.channels, regions.allows_packs, [&](auto value, auto width) {
           using T = decltype(value);
           constexpr int kWidth = decltype(width)::value;
           if (pass == Pass::kBackward)
