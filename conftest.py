@@ -4,6 +4,7 @@ import tempfile
 
 import pytest
 
+from build_defs import bazel
 from tests.cases import memo
 
 # Workers share a real GPU, and TF32 would make their results differ from the references.
@@ -22,6 +23,12 @@ def pytest_configure(config):
 
 def pytest_collection_finish():
     gc.freeze()
+
+
+@pytest.fixture(scope="session")
+def built():
+    """The folder `cc` of Bazel's output, with what is built only for the tests."""
+    return bazel.build("//cc/testing:programs") / "cc"
 
 
 @pytest.fixture(autouse=True, scope="session")

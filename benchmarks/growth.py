@@ -1,18 +1,15 @@
 """How RoIAlign's time and memory grow with ten times the boxes, the channels or the map's area."""
 
 import os
-import re
 import statistics
 import time
-from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from benchmarks import report, tasks
 from benchmarks.operators.roi_align import CORNERS, TASKS, AlignTask, ours
+from harness.memory import peak_bytes
 
 _BASE = CORNERS["corner_plain"]
 _WORKLOADS = {
@@ -21,19 +18,6 @@ _WORKLOADS = {
     "Channels": replace(_BASE, channels=10 * _BASE.channels),
     "Map area": replace(_BASE, image_size=(2 * _BASE.image_size[0], 5 * _BASE.image_size[1])),
 }
-
-
-def memory_bytes(field: str) -> int:
-    """VmRSS is this process's memory now, and VmHWM its peak."""
-    return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
-
-
-def peak_bytes(run: Callable[[], Any]) -> tuple[int, Any]:
-    """How far one call raises the memory in use, and its results, which may be held."""
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = memory_bytes("VmRSS")
-    results = run()
-    return memory_bytes("VmHWM") - before, results
 
 
 def _seconds(variant: tasks.Variant) -> float:

@@ -1,23 +1,16 @@
 """Times KerasHub's two layers beside our drop-ins: `python -m benchmarks.keras_hub`."""
 
 import functools
-import importlib
 import sys
 import timeit
-from typing import Any
 
 import numpy as np
 
-from benchmarks import environments, report
+from benchmarks import report
 from benchmarks.operators.suppression import WORKLOADS, NmsTask
-from benchmarks.regions import random_boxes
-
-
-def their_layers() -> tuple[Any, Any, Any]:
-    """The classes of its suppression, its label encoder and its anchor generator."""
-    layers = importlib.import_module("keras_hub.layers")
-    encoder = importlib.import_module("keras_hub.src.models.retinanet.retinanet_label_encoder")
-    return layers.NonMaxSuppression, encoder.RetinaNetLabelEncoder, layers.AnchorGenerator
+from harness.boxes import random_boxes
+from harness.peers import environments
+from harness.peers.keras_hub import their_layers
 
 
 def main() -> None:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.tasks import Task
+from harness.boxes import random_boxes
 
 
 @dataclass(frozen=True)
@@ -30,18 +31,6 @@ class RoiWorkload:
     mode: str = "avg"
     dtype: str = "float32"  # tf_roi's; its peers keep to float32, which they are fastest in
     data_format: str = "channels_last"  # of the maps and the crops in TensorFlow
-
-
-def random_boxes(
-    rng: np.random.Generator, count: int, image_size: tuple[int, int], sides: tuple[float, float]
-) -> np.ndarray:
-    """Boxes inside the image, with aspect ratios from 1:2 to 2:1."""
-    height, width = image_size
-    side = np.exp(rng.uniform(np.log(sides[0]), np.log(sides[1]), count))
-    stretch = np.sqrt(np.exp(rng.uniform(np.log(0.5), np.log(2), count)))
-    w, h = np.minimum(side * stretch, width - 1), np.minimum(side / stretch, height - 1)
-    x, y = rng.uniform(0, width - 1 - w), rng.uniform(0, height - 1 - h)
-    return np.stack([x, y, x + w, y + h], axis=1).astype(np.float32)
 
 
 def roi_inputs(work: RoiWorkload, seed: int = 0) -> tuple[list[np.ndarray], np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.environments import FLOOR, OURS, OURS_COMPILED, PEERS
+from harness.peers.environments import FLOOR, OURS, OURS_COMPILED, PEERS
 
 
 @dataclass

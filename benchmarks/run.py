@@ -9,8 +9,9 @@ import statistics
 import sys
 from pathlib import Path
 
-from benchmarks import environments, figures, operators, report, tasks
+from benchmarks import figures, operators, report, tasks
 from benchmarks.worker import Worker
+from harness.peers import environments
 
 # glibc otherwise returns large blocks to the system, which clears them before their next use.
 REUSE_MEMORY = {

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks import operators, tasks
-from benchmarks.environments import FLOOR, Contestant
 from benchmarks.peers import memory_floor
+from harness.peers.environments import FLOOR, Contestant
 
 ROUND_SECONDS = 0.25
 

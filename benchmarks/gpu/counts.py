@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from benchmarks.gpu.device import Device
 from benchmarks.tasks import Variant
+from harness.device import Device
 
 _MULTIPROCESSORS = 132  # An H100's or H200's.
 _MEMORY_BYTES = 4 << 30  # Only what is touched takes any room.

@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks import report
-from benchmarks.gpu import counts, figures, rows
+from benchmarks.gpu import counts, rows
 from benchmarks.gpu.counts import Launch
 from build_defs import bazel
+from harness import figures
 
 # Seconds for a launch, a step, a step of the chain and a byte. The fit starts from these.
 _GUESS = np.array([4e-6, 4e-12, 1e-8, 3e-13])

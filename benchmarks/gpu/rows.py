@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from benchmarks import operators
-from benchmarks.gpu.device import Device, Op, as_variant
+from benchmarks.gpu.variants import as_variant
 from benchmarks.tasks import Variant
+from harness.device import Device, Op
 
 
 @dataclass

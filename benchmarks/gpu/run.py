@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from benchmarks import tasks
-from benchmarks.gpu.device import Array, Device
 from benchmarks.gpu.rows import Row
+from harness.device import Array, Device
 
 # Takes a task and a type. Returns the variants that can do it.
 Peer = Callable[[Any, str], list[tasks.Variant]]

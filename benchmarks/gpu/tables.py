@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from benchmarks import report
-from benchmarks.gpu import figures, model
-from benchmarks.gpu.build import ROOT
+from benchmarks.gpu import model
+from harness import figures
+from harness.build import ROOT
 
 PAGE = ROOT / "docs" / "gpu.md"
 

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import tf_roi
+from tests import records
 from tests.support import kernels, processes
 
 needs_nvcc = pytest.mark.skipif(
@@ -64,32 +65,13 @@ def test_checks_pass_under_thread_sanitizer(built):
     assert "checks passed" in done.stdout
 
 
-def test_blocks_that_wait_for_each_other(built):
-    """Hard suppression's, which one block would otherwise take through all of its chunks."""
-    command = [sys.executable, "-m", "tests.support.side_by_side"]
-    command += [built / "testing" / "libemulated_plain.so"]
-    command += [f"suppression_{x}" for x in ("*chunks*", "chain", "crowd", "crowd_of*", "second*")]
-    done = subprocess.run(command, cwd=processes.ROOT, capture_output=True, text=True, timeout=600)
-    assert done.returncode == 0, done.stderr
-
-
-# By a part of a file's path, the checks that need its barriers.
-_CHECKS_OF_FILES = {
-    "box_gradient": ["align_box_gradient_many_*", "align_box_gradient_rounds_rotated"],
-    "matching": ["matching_crowd"],
-    "overlap": ["overlap_long_*"],
-    "pixel_gradient": ["align_photos_in_float32_avg"],
-    "rotated_means": ["align_rounds_rotated"],
-    "suppression": ["suppression_crowd*", "suppression_fading", "suppression_many_chunks"],
-    "": ["align_crowd*_avg", "align_many_channels_first_avg", "align_many_small_boxes_avg"],
-}
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize(("path", "line"), BARRIERS, ids=str)
 def test_removing_a_barrier_is_caught(built, path, line):
     library = built / "testing" / "libemulated_thread.so"
-    patterns = next(checks for part, checks in _CHECKS_OF_FILES.items() if part in str(path))
+    # A file that is not one family's serves several.
+    owners = [x for x in records.ALL if x.families[0] in path.parts] or records.ALL
+    patterns = records.barrier_checks(owners)
     barrier = f"{path.name}:{line}"
     done = run_sanitized(library, "tsan", *patterns, TF_ROI_SKIP_BARRIER=barrier)
     assert done.returncode != 0

@@ -1,24 +1,10 @@
-"""The command for a real GPU, and its benchmark, on the emulator."""
+"""The command for a real GPU, on the emulator."""
 
-import dataclasses
 import sys
 
 import pytest
 
-from benchmarks import tasks
-from benchmarks.gpu import figures, rows, run
-from benchmarks.gpu.device import Device
-from benchmarks.operators.box_coder import CoderTask
-from benchmarks.operators.matching import MatchTask
-from benchmarks.operators.max_pool import MaxPoolTask
-from benchmarks.operators.max_unpool import UnpoolTask
-from benchmarks.operators.overlap import OverlapTask
-from benchmarks.operators.paste import PasteTask
-from benchmarks.operators.roi_align import AlignTask
-from benchmarks.operators.roi_pool import RoiPoolTask
-from benchmarks.operators.rotated_align import RotatedTask
-from benchmarks.operators.suppression import NmsTask, NmsWorkload
-from benchmarks.regions import RoiWorkload
+from harness import figures
 from tests.gpu import steps
 from tests.gpu.__main__ import main as gpu_command
 
@@ -63,35 +49,3 @@ def test_a_failure_is_recorded_and_the_rest_goes_on(command, capfd, monkeypatch)
 def test_a_step_is_stopped_when_its_time_is_up():
     endless = [sys.executable, "-c", "import signal; signal.pause()"]
     assert steps.run([endless, endless], 0.1) == "failed: out of time"
-
-
-def test_benchmark(built):
-    device = Device(built / "testing" / "libemulated_plain.so")
-    stopwatch = run.Stopwatch(device, flush_bytes=1 << 12, rounds=1)
-    work = RoiWorkload(2, (40, 48), (4, 8), 8, 3, (8, 30), 2, 2, objects=2)
-    named = [("tiny", AlignTask(work, backward, 1)) for backward in (False, True)]
-    named += [
-        ("rotated", RotatedTask(work, True, 1)),
-        ("pool", RoiPoolTask(dataclasses.replace(work, strides=(4,)), True, 1)),
-        ("max_pool", MaxPoolTask(((1, 5, 6, 4), 3, 2, 1), True, 1)),
-        ("max_unpool", UnpoolTask((1, 4, 6, 4), True, 1)),
-        ("iou", OverlapTask(9, False, 1)),
-        ("nms", NmsTask(NmsWorkload(2, 20, 3, True, 0.5, 0.05, 5), False, 1)),
-        ("match", MatchTask((2, 3), 4, False, 1, image_size=(16, 24))),
-        ("paste", PasteTask(2, 4, (20, 30), False, 1)),
-        *((f"coder_{x}", CoderTask((2, 3), x, False, 1)) for x in (False, True)),
-    ]
-    chosen = [row for name, task in named for row in rows.of_task(name, task)]
-
-    def itself(task, dtype):
-        return [rows.of_task("", task)[0].ours(device)]
-
-    def wrong(task, dtype):
-        [variant] = itself(task, dtype)
-        return [tasks.Variant(variant.run, lambda run: [2 * x + 1 for x in variant.results(run)])]
-
-    found = dict(run.measure(chosen, stopwatch, itself))
-    assert "tiny + backward, bfloat16" in found
-    assert all(set(times) == {"tf_roi", "pytorch", "floor"} for times in found.values())
-    found = dict(run.measure(chosen, stopwatch, wrong))
-    assert all("disagrees" in found[x.name]["failure"] for x in chosen if x.dtype == "float32")

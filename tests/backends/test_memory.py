@@ -22,28 +22,20 @@ def measure(name, **environment):
     return json.loads(processes.run_python(code, fresh=True, **PLAIN_MEMORY | environment))
 
 
-def test_without_the_cache_scratch_is_small_and_nothing_is_kept():
-    found = measure("scratch", TF_ROI_CACHE_MB="0")
-    assert len(found) == 4
-    assert all(-0.02 < own["scratch_share"] < 0.1 for own in found), found
-    assert all(own["kept"] < 4 * MEGABYTE for own in found), found
+def test_without_the_cache_each_pass_keeps_to_its_record_s_bound_and_nothing_is_kept():
+    for own in measure("of_records", TF_ROI_CACHE_MB="0"):
+        print(own)
+        tensors = own["inputs"] + own["forward"][1]
+        for name in own["most"].keys() & own.keys():
+            peak, results = own[name]
+            assert -0.05 < (peak - results) / tensors < own["most"][name], (name, own)
+        assert own["kept"] < 4 * MEGABYTE, own
 
 
-def test_suppression_matching_pasting_and_overlap_take_linear_memory():
-    found = measure("detection_peaks", TF_ROI_CACHE_MB="0")
-    print(found)
-    assert len(found) == 4
-    assert all(0.1 < share < 1.5 for share in found), found
-
-
-def test_backward_passes_keep_to_their_records_bounds():
-    found = measure("backward_peaks", TF_ROI_CACHE_MB="0")
-    print(found)
-    for record in records.ALL:
-        if record.backward:
-            assert max(found[record.name]) < record.backward.most_memory, (record.name, found)
-        else:
-            assert not any(draw(Draw(0)).sources for draw in record.draws.values())
+@pytest.mark.parametrize("record", records.ALL, ids=lambda record: record.name)
+def test_every_backward_pass_has_a_bound(record):
+    is_differentiable = any(draw(Draw(0)).sources for draw in record.draws.values())
+    assert any(own.call.sources for own in record.memory()) == is_differentiable
 
 
 def test_result_cache():

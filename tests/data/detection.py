@@ -95,7 +95,7 @@ def store():
     from torchvision import __version__, ops
     from torchvision.models.detection._utils import Matcher
 
-    from benchmarks.operators.paste.pytorch import sample
+    from harness.peers.detectron2 import sample
 
     given = {name: torch.from_numpy(array) for name, array in _inputs().items()}
     boxes, others, scores = given["boxes"], given["others"], given["scores"]

@@ -128,7 +128,7 @@ def check_garden(arrays, *results):
 
 
 def _model_garden(operator, settings, inputs):
-    from benchmarks.peers import model_garden
+    from harness.peers import model_garden
 
     results = run_garden(model_garden.load(), settings, inputs)
     return {f"result{number}": result for number, result in enumerate(results)}
@@ -218,7 +218,7 @@ def _store(peer):
         if outputs := compute(operator, settings, inputs):
             arrays |= {f"{len(index)}.{name}": array for name, array in (inputs | outputs).items()}
             index.append([operator, settings])
-    version = sys.modules.get(peer, sys.modules.get(f"benchmarks.peers.{peer}")).__version__
+    version = sys.modules.get(peer, sys.modules.get(f"harness.peers.{peer}")).__version__
     np.savez_compressed(FOLDER / f"{peer}.npz", index=json.dumps(index), version=version, **arrays)
 
 
@@ -241,7 +241,7 @@ if __name__ == "__main__":
         if sys.argv[1] == "torchvision":
             detection.store()
     else:
-        from benchmarks.environments import PADDLE, TORCHVISION
+        from harness.peers.environments import PADDLE, TORCHVISION
 
         for name, peer in (("torchvision", TORCHVISION), ("paddle", PADDLE)):
             subprocess.run([peer.python(), "-m", "tests.data.regenerate", name], check=True)

@@ -1,11 +1,22 @@
-"""Calls at a detector's sizes, whose backward passes have a bound on their memory."""
+"""Calls at a detector's sizes or far above, with bounds on their memory."""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from harness.boxes import pyramid_anchors, random_boxes
 from tests.draws import Call, Draw, in_type
 from tests.support.lazy import tf_roi
 
 _KINDS = ["xyxy", "center_xywhr_deg_ccw", "xyzxyz"]
+
+
+class Bounded(NamedTuple):
+    """What each pass may take beyond its results, as a share of the call's inputs and results."""
+
+    call: Call
+    forward: float = 0.1
+    backward: float = 0.1
 
 
 def _values(*shape, dtype="float32"):
@@ -25,30 +36,36 @@ def _crop(function, features, box_format="xyxy", sources=("features", "boxes"), 
 
 def roi_align():
     maps = _values(2, 100, 168, 128)
-    yield _crop(tf_roi.roi_align, maps)
-    yield _crop(tf_roi.roi_align, maps, mode="max", sampling_ratio=2)
-    yield _crop(tf_roi.roi_align, maps, _KINDS[1], sampling_ratio=2)
-    yield _crop(tf_roi.roi_align, _values(1, 32, 64, 64, 16), _KINDS[2], sampling_ratio=50)
-    yield _crop(tf_roi.roi_align, _values(2, 50, 84, 490), position_sensitive=True)
+    yield Bounded(_crop(tf_roi.roi_align, maps))
+    yield Bounded(_crop(tf_roi.roi_align, _values(1, 50, 84, 1024), output_size=14))
+    yield Bounded(_crop(tf_roi.roi_align, maps, mode="max", sampling_ratio=2), backward=1)
+    yield Bounded(_crop(tf_roi.roi_align, maps, _KINDS[1], sampling_ratio=2))
+    volume = _values(1, 32, 64, 64, 16)
+    yield Bounded(_crop(tf_roi.roi_align, volume, _KINDS[2], sampling_ratio=50))
+    yield Bounded(_crop(tf_roi.roi_align, _values(2, 50, 84, 980), position_sensitive=True))
 
 
 def roi_align_of_bytes():
+    """The boxes' gradient reads a float copy."""
     photos = _values(2, 800, 1344, 3, dtype="uint8")
-    yield _crop(tf_roi.roi_align, photos, sources=("boxes",), output_size=28, sampling_ratio=2)
+    call = _crop(tf_roi.roi_align, photos, sources=("boxes",), output_size=28, sampling_ratio=2)
+    yield Bounded(call, backward=3)
 
 
 def roi_pool():
-    yield _crop(tf_roi.roi_pool, _values(2, 50, 84, 256), sources=("features",))
+    """Training keeps the argmax."""
+    yield Bounded(_crop(tf_roi.roi_pool, _values(2, 50, 84, 256), sources=("features",)), forward=2)
 
 
 def max_pool_with_mask():
-    yield Call(tf_roi.max_pool_with_mask, {"inputs": _values(2, 180, 240, 64)}, {}, ("inputs",))
+    maps = _values(2, 180, 240, 64)
+    yield Bounded(Call(tf_roi.max_pool_with_mask, {"inputs": maps}, {}, ("inputs",)))
 
 
 def max_unpool():
     values, indices = tf_roi.max_pool_with_mask(_values(2, 180, 240, 64))
     arrays = {"values": values.numpy(), "indices": indices.numpy()}
-    yield Call(tf_roi.max_unpool, arrays, {"output_size": (180, 240)}, ("values",))
+    yield Bounded(Call(tf_roi.max_unpool, arrays, {"output_size": (180, 240)}, ("values",)))
 
 
 def box_iou():
@@ -59,27 +76,42 @@ def box_iou():
                 "others": _boxes(box_format, rows[1]) + 1,
             }
             settings = {"box_format": box_format, "pairwise": pairwise}
-            yield Call(tf_roi.box_iou, arrays, settings, tuple(arrays))
+            yield Bounded(Call(tf_roi.box_iou, arrays, settings, tuple(arrays)))
 
 
 def code_boxes():
+    """Its gradient is in stock ops."""
     for box_format in _KINDS:
         anchors = _boxes(box_format, 76_725)
         for function, name in [(tf_roi.encode_boxes, "boxes"), (tf_roi.decode_boxes, "deltas")]:
             arrays = {name: _values(2, *anchors.shape), "anchors": anchors}
-            yield Call(function, arrays, {"box_format": box_format}, tuple(arrays))
+            call = Call(function, arrays, {"box_format": box_format}, tuple(arrays))
+            yield Bounded(call, backward=8)
+
+
+def match_boxes():
+    """A matrix of all IoUs would take 100 GB."""
+    size = 800, 13_440
+    boxes = random_boxes(np.random.default_rng(0), 10_000, size, (12, 80))
+    arrays = {"anchors": pyramid_anchors(size), "boxes": boxes[None]}
+    settings = {"box_format": "xyxy", "thresholds": (0.3, 0.7)}
+    yield Bounded(Call(tf_roi.match_boxes, arrays, settings), forward=0.5)
 
 
 def non_max_suppression():
     arrays = in_type("float32", boxes=_boxes("xyxy", 1, 76_725), scores=_values(1, 76_725, 80))
     for sigma in (0, 0.5):
         settings = {"max_detections": 100, "box_format": "xyxy", "max_candidates": 1000}
-        yield Call(
-            tf_roi.non_max_suppression, arrays, settings | {"soft_sigma": sigma}, tuple(arrays)
-        )
+        settings["soft_sigma"] = sigma
+        yield Bounded(Call(tf_roi.non_max_suppression, arrays, settings, tuple(arrays)))
+    corners = np.stack(np.divmod(np.arange(1_000_000, dtype=np.float32), 1000), 1)
+    apart = {"boxes": np.hstack([corners, corners + 1]), "scores": _values(len(corners))}
+    settings = {"max_detections": 20_000, "box_format": "xyxy"}
+    yield Bounded(Call(tf_roi.non_max_suppression, apart, settings), forward=1.5)
 
 
 def paste_masks():
     arrays = {"masks": _values(10, 28, 28), "boxes": _boxes("xyxy", 10, scale=80)}
-    settings = {"image_size": (800, 1344), "threshold": None, "box_format": "xyxy"}
-    yield Call(tf_roi.paste_masks, arrays, settings, ("masks",))
+    settings = {"image_size": (800, 1344), "box_format": "xyxy"}
+    yield Bounded(Call(tf_roi.paste_masks, arrays, settings | {"threshold": None}, ("masks",)))
+    yield Bounded(Call(tf_roi.paste_masks, arrays, settings | {"image_size": (2400, 4480)}))

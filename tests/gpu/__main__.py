@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 from unittest import mock
 
-from benchmarks.gpu import build, figures
+from harness import build, figures
 from tests.cases import memo
 from tests.gpu import steps
 

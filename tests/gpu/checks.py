@@ -5,7 +5,7 @@ import os
 import sys
 import traceback
 
-from benchmarks.gpu.device import Device
+from harness.device import Device
 from tests import records
 
 # Set to 2/4, it makes a process take every fourth check, from the third.

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import time
 
-from benchmarks.gpu.build import ROOT
+from harness.build import ROOT
 from tests.gpu import checks
 
 SANITIZERS = ["memcheck", "racecheck", "synccheck"]
@@ -18,7 +18,7 @@ _MOST_PROCESSES = 12  # Each takes half a gigabyte of the GPU's memory.
 
 
 def _python(module, *arguments):
-    return [sys.executable, "-u", "-m", f"tests.gpu.{module}", *map(str, arguments)]
+    return [sys.executable, "-u", "-m", module, *map(str, arguments)]
 
 
 def _sanitizer(tool):
@@ -41,8 +41,10 @@ def reason_to_skip(step, library):
 def commands(step, library, figures, patterns):
     """The processes of a step, which run side by side. Most of a check is its reference's time."""
     if step == "benchmark":
-        return [_python("benchmark", library, figures, *patterns or ["*"])]
-    command = _python("through_xla" if step == "xla" else "checks", library, *patterns)
+        return [_python("benchmarks.gpu", library, figures, *patterns or ["*"])]
+    command = _python(
+        "tests.gpu." + ("through_xla" if step == "xla" else "checks"), library, *patterns
+    )
     if step in SANITIZERS:
         command = _sanitizer(step) + command
     count = min(len(os.sched_getaffinity(0)), _MOST_PROCESSES)

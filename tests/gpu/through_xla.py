@@ -6,18 +6,13 @@ import sys
 import jax
 import numpy as np
 
-from benchmarks.gpu.device import Array, Device, attributes_text
+from harness.device import Array, Device, attributes_text
+from tests import records
 from tests.gpu import checks
 
 # Each op is compiled anew, so these are some of every kind.
-PATTERNS = [
-    "*_random_?",
-    "*no_boxes*",
-    "*bad_*",
-    "align_crowd_avg",
-    "align_many_levels_avg",
-    "*_rotated_[03]",
-]
+PATTERNS = ["*_random_?", "*no_boxes*", "*bad_*", "*_many_levels*", "*_rotated_[03]"]
+PATTERNS += records.barrier_checks(records.ALL)
 
 
 class XlaDevice(Device):

@@ -4,7 +4,7 @@ import keras
 import numpy as np
 import pytest
 
-from benchmarks.environments import keras_hub_folder
+from harness.peers.environments import keras_hub_folder
 from tests.support import processes
 from tf_roi.compat import keras_hub
 

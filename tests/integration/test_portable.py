@@ -162,18 +162,18 @@ def test_what_was_traced_before_is_traced_again():
 
 def test_memory_is_a_few_times_the_tensors():
     code = """
-        import tensorflow as tf, tf_roi
-        from benchmarks import regions
-        from benchmarks.growth import peak_bytes
-        from benchmarks.operators.roi_align import AlignTask, ours
+        import numpy as np, tensorflow as tf, tf_roi
+        from harness.boxes import random_boxes
+        from harness.memory import peak_bytes
 
+        boxes = random_boxes(np.random.default_rng(0), 128, (50, 50), (2, 44))
+        inputs = tf.random.normal([1, 50, 50, 256]), tf.constant(boxes)
         for ratio in (2, 0):
-            work = regions.RoiWorkload(1, (800, 800), (16,), 256, 128, (32, 700), 14, ratio)
-            task = AlignTask(work, False, 2)
-            function, inputs = ours.align_program(task)
+            crop = lambda *x: tf_roi.roi_align(*x, 14, box_format="xyxy", sampling_ratio=ratio)
             with tf_roi.portable():
-                run = tf.function(function).get_concrete_function(*inputs)
-            print(peak_bytes(lambda: run(*inputs))[0] / sum(task.traffic()[0]))
+                run = tf.function(crop, autograph=False).get_concrete_function(*inputs)
+            peak, crops = peak_bytes(lambda: run(*inputs))
+            print(peak / (inputs[0].numpy().nbytes + crops.numpy().nbytes))
     """
     output = processes.run_python(
         code, fresh=True, TF_ENABLE_ONEDNN_OPTS="0", MALLOC_MMAP_THRESHOLD_="65536"

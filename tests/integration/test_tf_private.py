@@ -125,7 +125,7 @@ def test_no_other_module_uses_internals():
     private = re.compile(r"tensorflow[.]python|\btf[.]python|\btf(\.\w+(\(\))?)*\._[a-z]")
     users = [
         str(path.relative_to(processes.ROOT))
-        for folder in ("tf_roi", "tests", "benchmarks", "examples", "build_defs")
+        for folder in ("tf_roi", "tests", "benchmarks", "harness", "examples", "build_defs")
         for path in (processes.ROOT / folder).rglob("*.py")
         if private.search(path.read_text())
     ]

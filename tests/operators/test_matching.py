@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 import tf_roi
-from benchmarks.operators.matching import pyramid_anchors
+from harness.boxes import pyramid_anchors
 from tests.cases import matching, rotated
 from tests.records.matching import spoilt_case
 from tests.reference import boxes as formats

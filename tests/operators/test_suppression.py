@@ -1,6 +1,8 @@
 """What the conformance cases of suppression leave out: its other arguments, and hard inputs."""
 
 import contextlib
+import subprocess
+import sys
 
 import keras
 import numpy as np
@@ -9,7 +11,7 @@ import tensorflow as tf
 
 import tf_roi
 from tests.cases import rotated, suppression
-from tests.support import derivatives, helpers, keras_helpers
+from tests.support import derivatives, helpers, keras_helpers, processes
 from tests.support.programs import XYXY, assert_all_close
 
 pytestmark = pytest.mark.usefixtures("device")
@@ -196,3 +198,12 @@ def test_layer_under_mixed_precision_and_saved(tmp_path):
     given, expected = [boxes + 1000.3, scores], suppress(boxes + 1000.3, scores, 5, max_per_class=2)
     assert_all_close(model.predict(given, verbose=0), expected, 0)
     assert_all_close(keras.saving.load_model(tmp_path / "model.keras")(given), expected, 0)
+
+
+def test_blocks_that_wait_for_each_other(built):
+    """Hard suppression's on a GPU. One block would otherwise take all of the chunks."""
+    command = [sys.executable, "-m", "tests.support.side_by_side"]
+    command += [built / "testing" / "libemulated_plain.so"]
+    command += [f"suppression_{x}" for x in ("*chunks*", "chain", "crowd", "crowd_of*", "second*")]
+    done = subprocess.run(command, cwd=processes.ROOT, capture_output=True, text=True, timeout=600)
+    assert done.returncode == 0, done.stderr

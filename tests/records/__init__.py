@@ -3,14 +3,22 @@ has a list `RECORDS`. Nothing lists the modules, and they load without TensorFlo
 """
 
 import importlib
+import os
 import pkgutil
 
-ALL = [
+FAMILY = os.environ.get("TF_ROI_FAMILY")  # With it, the suites take only that family's records.
+OF_EVERY_FAMILY = [
     record
     for module in pkgutil.iter_modules(__path__)
     if not module.name.startswith("_")
     for record in importlib.import_module(f"{__name__}.{module.name}").RECORDS
 ]
+ALL = [record for record in OF_EVERY_FAMILY if not FAMILY or FAMILY in record.families]
+OP_NAMES = sorted(f"TfRoi>{op}" for record in ALL for op in record.ops)
+
+
+def barrier_checks(records):
+    return [f"{record.name}_{pattern}" for record in records for pattern in record.barrier_checks]
 
 
 def gather(of_record):

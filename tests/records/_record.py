@@ -15,6 +15,9 @@ XYXY, ROTATED, VOLUME = ({"box_format": x} for x in ("xyxy", "center_xywhr_deg_c
 @dataclasses.dataclass(frozen=True)
 class Record:
     name: str
+    families: (
+        list  # The folders of tf_roi/families that it covers. The first is that of cc/families.
+    )
     ops: list  # The raw ops, without "TfRoi>". `program` and `backend_checks` must reach each.
 
     # Returns the conformance cases by name. The first few should cover every type and layout,
@@ -47,13 +50,11 @@ class Record:
     # agree with the kernels on those, and their gradients with finite differences.
     draws: dict
 
-    # None if it has no gradient.
-    backward: "Backward | None"
+    # Yields large calls with bounds on their memory, one for each kind of pass.
+    memory: Callable
 
-
-class Backward(NamedTuple):
-    calls: Callable  # Yields a `Call` at a detector's size for each kind of backward pass.
-    most_memory: float  # That one takes, as a multiple of the size of the inputs and results.
+    # Patterns of the backend checks that need every barrier of its CUDA kernels.
+    barrier_checks: list = dataclasses.field(default_factory=list)
 
 
 class Probe(NamedTuple):

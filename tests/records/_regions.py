@@ -7,7 +7,7 @@ import dataclasses
 
 import numpy as np
 
-from benchmarks.gpu.regions import Regions, level_attributes
+from harness.regions import Regions, level_attributes
 from tests.cases import numbers
 from tests.records._record import DATA, MEMORY, SHAPE, XYXY, Probe
 

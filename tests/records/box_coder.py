@@ -2,7 +2,7 @@ import functools
 
 import numpy as np
 
-from benchmarks.operators.box_coder import cuda
+from harness.raw_ops.box_coder import raw_op
 from tests.cases import box_coder, rotated
 from tests.draws import pairs, training
 from tests.records._record import (
@@ -10,7 +10,6 @@ from tests.records._record import (
     ROTATED,
     SHAPE,
     XYXY,
-    Backward,
     Record,
     as_rotated,
     checks_of,
@@ -31,7 +30,7 @@ def _large_cases():
 
 def _conforms(case, device, misaligned=False):
     inputs = [device.upload(array, misaligned=misaligned) for array in case.inputs]
-    op = cuda.raw_op(case.decodes, inputs, case.expected.shape, **case.settings)
+    op = raw_op(case.decodes, inputs, case.expected.shape, **case.settings)
     op()
     case.check(op.outputs[0].download())
 
@@ -98,6 +97,7 @@ def _exports():
 RECORDS = [
     Record(
         name="coder",
+        families=["box_coder"],
         ops=["EncodeBoxes", "DecodeBoxes"],
         cases=box_coder.cases,
         kernel_edges=["rotated_7", "volume_2"],
@@ -109,6 +109,6 @@ RECORDS = [
         model=_model,
         exports=_exports,
         draws={"both_ways": pairs.code_boxes},
-        backward=Backward(training.code_boxes, 9),
+        memory=training.code_boxes,
     )
 ]

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from benchmarks.operators.matching import cuda
+from harness.raw_ops.matching import raw_op
 from tests.cases import matching, rotated
-from tests.draws import detection
+from tests.draws import detection, training
 from tests.records._record import DATA, ROTATED, SHAPE, XYXY, Record, checks_of, refusals
 from tests.support.lazy import keras, tf_roi
 
 
 def _run(case, device):
     anchors, boxes, counts = case.arguments(device.upload)
-    op = cuda.raw_op(anchors, boxes, **counts, **case.settings)
+    op = raw_op(anchors, boxes, **counts, **case.settings)
     op()
     return [array.download() for array in op.outputs]
 
@@ -106,6 +106,7 @@ def _exports():
 RECORDS = [
     Record(
         name="matching",
+        families=["matching"],
         ops=["MatchBoxes"],
         cases=matching.cases,
         kernel_edges=["no_images", "no_anchors", "no_boxes", "rotated_0", "volume_2"],
@@ -117,6 +118,7 @@ RECORDS = [
         model=_model,
         exports=_exports,
         draws={"matches": detection.match_boxes, "samples": detection.sample_matches},
-        backward=None,
+        memory=training.match_boxes,
+        barrier_checks=["crowd"],
     )
 ]

@@ -2,8 +2,7 @@ import functools
 
 import numpy as np
 
-from benchmarks.operators.max_pool.cuda import raw_ops as pool_ops
-from benchmarks.operators.max_unpool.cuda import raw_ops as unpool_ops
+from harness.raw_ops.max_pool import pool_ops, unpool_ops
 from tests.cases import max_pool
 from tests.cases.max_pool import PoolCase, UnpoolCase
 from tests.draws import pooling, training
@@ -12,7 +11,6 @@ from tests.records._record import (
     MEMORY,
     SHAPE,
     XYXY,
-    Backward,
     Record,
     as_volumes,
     checks_of,
@@ -135,6 +133,7 @@ def _export(onnx_ops, name, **settings):
 RECORDS = [
     Record(
         name="max_pool",
+        families=["max_pool"],
         ops=["MaxPoolWithMask", "MaxPoolGrad", "MaxPoolGradGrad"],
         cases=max_pool.pool_cases,
         kernel_edges=["sequence_2", "volume_2"],
@@ -146,10 +145,11 @@ RECORDS = [
         model=_pool_model,
         exports=_export({"MaxPool", "MaxUnpool"}, "partial_windows", ceil_mode=True),
         draws={"maps": pooling.max_pool_with_mask},
-        backward=Backward(training.max_pool_with_mask, 1),
+        memory=training.max_pool_with_mask,
     ),
     Record(
         name="max_unpool",
+        families=["max_pool"],
         ops=["MaxUnpool", "MaxUnpoolGrad"],
         cases=max_pool.unpool_cases,
         kernel_edges=["sequence_2", "volume_2"],
@@ -161,6 +161,6 @@ RECORDS = [
         model=_unpool_model,
         exports=_export({"MaxUnpool"}, "with_gaps", strides=3, padding="same"),
         draws={"maps": pooling.max_unpool},
-        backward=Backward(training.max_unpool, 0.5),
+        memory=training.max_unpool,
     ),
 ]

@@ -1,6 +1,6 @@
 import numpy as np
 
-from benchmarks.operators.overlap import cuda
+from harness.raw_ops.overlap import raw_gradient, raw_op
 from tests.cases import overlap, rotated
 from tests.cases.box_coder import random_boxes
 from tests.draws import pairs, training
@@ -10,7 +10,6 @@ from tests.records._record import (
     SHAPE,
     VOLUME,
     XYXY,
-    Backward,
     Record,
     as_cuboids,
     as_rotated,
@@ -30,11 +29,11 @@ def _large_cases():
 
 
 def _conforms(case, device):
-    op = cuda.raw_op(*case.arguments(device.upload), case.expected.shape, **case.settings)
+    op = raw_op(*case.arguments(device.upload), case.expected.shape, **case.settings)
     op()
     case.check(op.outputs[0].download())
     if case.has_gradient:
-        backward = cuda.raw_gradient(op, device.upload(case.upstream, case.dtype))
+        backward = raw_gradient(op, device.upload(case.upstream, case.dtype))
         backward()
         for side, found in enumerate(backward.outputs):
             slopes = case.gradient_of_pairs(side)
@@ -99,6 +98,7 @@ def _exports():
 RECORDS = [
     Record(
         name="overlap",
+        families=["overlap", "corners"],
         ops=["BoxIou", "BoxIouGrad"],
         cases=overlap.cases,
         kernel_edges=["degenerate_ciou", "rotated_0", "volume_2"],
@@ -110,6 +110,7 @@ RECORDS = [
         model=_model,
         exports=_exports,
         draws={"iou": pairs.box_iou, "corners": pairs.corners},
-        backward=Backward(training.box_iou, 1.5),
+        memory=training.box_iou,
+        barrier_checks=["long_*"],
     )
 ]

@@ -1,6 +1,6 @@
 import numpy as np
 
-from benchmarks.operators.paste import cuda
+from harness.raw_ops.paste import raw_gradient, raw_op
 from tests.cases import paste
 from tests.draws import detection, training
 from tests.records._record import (
@@ -9,7 +9,6 @@ from tests.records._record import (
     ROTATED,
     SHAPE,
     XYXY,
-    Backward,
     Record,
     checks_of,
     refusals,
@@ -26,9 +25,9 @@ def _large_cases():
 
 def _run(case, device):
     masks, boxes, counts = case.arguments(device.upload)
-    sequence = [cuda.raw_op(masks, boxes, **counts, **case.settings)]
+    sequence = [raw_op(masks, boxes, **counts, **case.settings)]
     if case.upstream is not None:
-        sequence.append(cuda.raw_gradient(sequence[0], device.upload(case.upstream, case.dtype)))
+        sequence.append(raw_gradient(sequence[0], device.upload(case.upstream, case.dtype)))
     for op in sequence:
         op()
     return [op.outputs[0].download() for op in sequence]
@@ -89,6 +88,7 @@ def _exports():
 RECORDS = [
     Record(
         name="paste",
+        families=["paste"],
         ops=["PasteMasks", "PasteMasksGrad"],
         cases=paste.cases,
         kernel_edges=["no_masks", "empty_masks"],
@@ -100,6 +100,6 @@ RECORDS = [
         model=_model,
         exports=_exports,
         draws={"masks": detection.paste_masks},
-        backward=Backward(training.paste_masks, 0.5),
+        memory=training.paste_masks,
     )
 ]

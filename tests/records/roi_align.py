@@ -4,9 +4,9 @@ import functools
 
 import numpy as np
 
-from benchmarks.gpu import settings
-from benchmarks.gpu.regions import Regions, level_attributes
-from benchmarks.operators.roi_align import cuda
+from harness import settings
+from harness.raw_ops.roi_align import raw_ops
+from harness.regions import Regions, level_attributes
 from tests.cases import roi_align
 from tests.cases.regions import boxes_over_borders
 from tests.cases.roi_align import AlignCase
@@ -19,7 +19,6 @@ from tests.records._record import (
     SHAPE,
     VOLUME,
     XYXY,
-    Backward,
     Record,
     as_cuboids,
     as_rotated,
@@ -69,7 +68,7 @@ def _raw_ops(case, device, **changes):
     else:
         attributes = settings.roi_align.align_attributes(**shared)
     regions = _regions.upload(case, device, attributes, **changes)
-    return regions, cuda.raw_ops(regions)
+    return regions, raw_ops(regions)
 
 
 def as_mosaic(maps, rows, columns):
@@ -87,7 +86,7 @@ def _mosaic_conforms(case, device):
     twin.expected = crops, [case.in_layout(as_mosaic(x, *case.output_size)) for x in gradients]
     regions, _ = _raw_ops(twin, device)
     regions.attributes |= {"mosaic": True, "position_sensitive": False}
-    twin.check(*_regions.run(cuda.raw_ops(regions)))
+    twin.check(*_regions.run(raw_ops(regions)))
 
 
 def _box_gradient_conforms(case, device):
@@ -108,7 +107,7 @@ def _garden_conforms(problem, device):
         settings.roi_align.garden_attributes(size, own["sample_offset"])
         | level_attributes([2**level for level in levels], "yxyx"),
     )
-    sequence = [*cuda.raw_ops(regions), regions.box_gradient("RoiAlignBoxGrad")]
+    sequence = [*raw_ops(regions), regions.box_gradient("RoiAlignBoxGrad")]
     _regions.run(sequence)
     stored.check_garden(arrays, *(found for op in sequence for found in _regions.results(op)))
 
@@ -285,6 +284,7 @@ def _exports():
 RECORDS = [
     Record(
         name="align",
+        families=["roi_align"],
         ops=["RoiAlign", "RoiAlignWinners", "RoiAlignGrad", "RoiAlignBoxGrad"],
         cases=roi_align.cases,
         kernel_edges=[
@@ -304,6 +304,15 @@ RECORDS = [
         model=_model,
         exports=_exports,
         draws={"map": regions.roi_align, "pyramid": regions.multilevel_roi_align},
-        backward=Backward(training.roi_align, 2),
+        memory=training.roi_align,
+        barrier_checks=[
+            "crowd*_avg",
+            "many_channels_first_avg",
+            "many_small_boxes_avg",
+            "photos_in_float32_avg",
+            "rounds_rotated",
+            "box_gradient_many_*",
+            "box_gradient_rounds_rotated",
+        ],
     )
 ]

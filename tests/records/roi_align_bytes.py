@@ -5,13 +5,13 @@ import functools
 
 import numpy as np
 
-from benchmarks.gpu import settings
+from harness import settings
 from tests.cases import numbers, regions
 from tests.cases.roi_align import AlignCase
 from tests.draws import training
 from tests.draws.regions import roi_align_of_bytes
 from tests.records import _regions
-from tests.records._record import XYXY, Backward, Record, checks_of, refusals
+from tests.records._record import XYXY, Record, checks_of, refusals
 from tests.support.lazy import keras, tf, tf_roi
 
 
@@ -85,6 +85,7 @@ def _model(maps, boxes):
 RECORDS = [
     Record(
         name="bytes",
+        families=["roi_align"],
         ops=["RoiAlignBytes"],
         cases=_cases,
         kernel_edges=["no_boxes"],
@@ -96,6 +97,6 @@ RECORDS = [
         model=_model,
         exports=lambda: {"bitmaps": (_model, {"RoiAlign"})},
         draws={"map": roi_align_of_bytes},
-        backward=Backward(training.roi_align_of_bytes, 3),
+        memory=training.roi_align_of_bytes,
     )
 ]

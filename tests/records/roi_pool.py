@@ -2,14 +2,14 @@ import functools
 
 import numpy as np
 
-from benchmarks.gpu import settings
-from benchmarks.operators.roi_pool import cuda
+from harness import settings
+from harness.raw_ops.roi_pool import raw_ops
 from tests.cases import regions, roi_pool
 from tests.cases.roi_pool import RoiPoolCase
 from tests.draws import training
 from tests.draws.regions import roi_pool as draw_roi_pool
 from tests.records import _regions
-from tests.records._record import ROTATED, SHAPE, XYXY, Backward, Record, checks_of, refusals
+from tests.records._record import ROTATED, SHAPE, XYXY, Record, checks_of, refusals
 from tests.support.lazy import tf_roi
 
 
@@ -22,13 +22,13 @@ def _large_cases():
 def _raw_ops(case, device, **changes):
     own = settings.regions.region_attributes(case.output_size, case.box_format, case.data_format)
     uploaded = _regions.upload(case, device, own, **changes)
-    return uploaded, cuda.raw_ops(uploaded)
+    return uploaded, raw_ops(uploaded)
 
 
 def _conforms(case, device, misaligned=False):
     _regions.conforms(_raw_ops, case, device, misaligned)
     uploaded, (with_argmax, _) = _raw_ops(case, device, misaligned=misaligned)
-    [plain] = cuda.raw_ops(uploaded, backward=False)
+    [plain] = raw_ops(uploaded, backward=False)
     np.testing.assert_array_equal(_regions.run([plain, with_argmax])[0], case.expected[0])
     case.check_argmax(with_argmax.outputs[1].download())
 
@@ -66,6 +66,7 @@ def _exports():
 RECORDS = [
     Record(
         name="roi_pool",
+        families=["roi_pool"],
         ops=["RoiPool", "RoiPoolWithArgmax", "RoiPoolGrad"],
         cases=roi_pool.cases,
         kernel_edges=[],
@@ -77,6 +78,6 @@ RECORDS = [
         model=lambda maps, boxes: tf_roi.layers.RoIPool(2, **XYXY)(maps, boxes),
         exports=_exports,
         draws={"map": draw_roi_pool},
-        backward=Backward(training.roi_pool, 0.5),
+        memory=training.roi_pool,
     )
 ]

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from benchmarks.operators.suppression import cuda
+from harness.raw_ops.suppression import raw_op
 from tests.cases import suppression
 from tests.draws import detection, training
 from tests.records._record import (
@@ -12,7 +12,6 @@ from tests.records._record import (
     ROTATED,
     SHAPE,
     XYXY,
-    Backward,
     Record,
     as_rotated,
     checks_of,
@@ -30,7 +29,7 @@ def _large_cases():
 
 def _run(case, device, **changes):
     boxes, scores, integers = case.arguments(device.upload)
-    op = cuda.raw_op(boxes, scores, **integers, **case.all_settings | changes)
+    op = raw_op(boxes, scores, **integers, **case.all_settings | changes)
     op()
     return [array.download() for array in op.outputs]
 
@@ -159,6 +158,7 @@ def _exports():
 RECORDS = [
     Record(
         name="suppression",
+        families=["suppression", "proposals"],
         ops=["NonMaxSuppression"],
         cases=suppression.cases,
         kernel_edges=[
@@ -177,6 +177,7 @@ RECORDS = [
         model=_model,
         exports=_exports,
         draws={"boxes": detection.non_max_suppression, "proposals": detection.propose_boxes},
-        backward=Backward(training.non_max_suppression, 1.5),
+        memory=training.non_max_suppression,
+        barrier_checks=["crowd*", "fading", "many_chunks"],
     )
 ]

@@ -6,7 +6,7 @@ import sys
 
 import tensorflow as tf
 
-from benchmarks.growth import memory_bytes
+from harness.memory import memory_bytes
 from tests import records
 
 HEADROOM = 1 << 30

@@ -6,8 +6,8 @@ import os
 import struct
 import subprocess
 
-from benchmarks.gpu.device import Array, Device, attributes_text
 from build_defs import bazel
+from harness.device import Array, Device, attributes_text
 from tests.cases import roi_align
 from tests.gpu import checks
 from tests.records.roi_align import conforms

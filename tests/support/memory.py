@@ -7,64 +7,42 @@ import numpy as np
 import tensorflow as tf
 
 import tf_roi
-from benchmarks import operators
-from benchmarks.growth import memory_bytes, peak_bytes
-from benchmarks.operators.matching import MatchTask
-from benchmarks.operators.overlap import OverlapTask
-from benchmarks.operators.paste import PasteTask
-from benchmarks.operators.roi_align import TASKS, ours
-from benchmarks.operators.suppression import NmsTask, NmsWorkload
+from harness.memory import memory_bytes, peak_bytes
 from tests import records
 from tests.support import programs
 
 
-def scratch():
-    ours.variants(TASKS["align_small"](True, 2))["eager"].run()
-    found = []
-    for name in ("align_box", "align_fpn", "align_mask", "align_c4"):
-        task = TASKS[name](True, 2)
-        variant = ours.variants(task)["eager"]
-        before = memory_bytes("VmRSS")
-        share = peak_bytes(variant.run)[0] / sum(written for _, written in task.traffic()) - 1
-        found.append({"scratch_share": share, "kept": memory_bytes("VmRSS") - before})
-        del variant
-        gc.collect()
-    return found
+def _size(tensors):
+    return sum(x.shape.num_elements() * x.dtype.size for x in tensors)
 
 
-def detection_peaks():
-    """At ten times the benchmark's sizes, as multiples of the size of the tensors."""
-    survivors = NmsWorkload(1, 1_000_000, 1, False, 0.5, 0.0, 20_000, "apart")
-    tasks = [
-        NmsTask(survivors, False, 2),
-        MatchTask((10_000,), 10_000, False, 2, image_size=(800, 13_440)),
-        PasteTask(100, 28, (2400, 4480), False, 2),
-        OverlapTask(6400, False, 2),
-    ]
-    runs = [operators.contestant(task, "ours").variants(task)["eager"].run for task in tasks]
-    sizes = [sum(task.traffic()[0]) + task.boxes.nbytes for task in tasks]
-    return [peak_bytes(run)[0] / size for run, size in zip(runs, sizes, strict=True)]
-
-
-def _backward_peak(call):
+def _measure(call):
+    """The peak of each pass, and the size of its results."""
     tensors = {name: tf.constant(x) for name, x in call.arrays.items()}
     sources = [tensors[name] for name in call.sources]
     with tf.GradientTape() as tape:
         tape.watch(sources)
-        results = call(*tensors.values())
-    targets = [x for x in results if x.dtype.is_floating]
-    upstream = list(map(tf.ones_like, targets))
-    peak, gradients = peak_bytes(lambda: tape.gradient(targets, sources, upstream))
-    assert all(x is not None for x in gradients)
-    return peak / sum(np.asarray(x).nbytes for x in [*tensors.values(), *results])
+        peak, results = peak_bytes(lambda: call(*tensors.values()))
+    found = {"inputs": _size(tensors.values()), "forward": (peak, _size(results))}
+    if sources:
+        targets = [x for x in results if x.dtype.is_floating]
+        upstream = list(map(tf.ones_like, targets))
+        peak, gradients = peak_bytes(lambda: tape.gradient(targets, sources, upstream))
+        found["backward"] = peak, _size(gradients)
+    return found
 
 
-def backward_peaks():
-    """For each record, as multiples of the size of each call's inputs and results."""
-    programs.every_op(*map(tf.constant, programs.inputs()))  # The first use of anything takes some.
-    return {
-        x.name: list(map(_backward_peak, x.backward.calls())) for x in records.ALL if x.backward
-    }
+def of_records():
+    found = []
+    for record in records.ALL:
+        for call, forward, backward in record.memory():
+            _measure(call)  # The first use of anything takes some for good.
+            before = memory_bytes("VmRSS")
+            own = _measure(call) | {"kept": memory_bytes("VmRSS") - before}
+            found.append(
+                own | {"call": repr(call), "most": {"forward": forward, "backward": backward}}
+            )
+    return found
 
 
 def cache():

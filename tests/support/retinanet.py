@@ -6,8 +6,8 @@ import keras
 import keras_hub
 import numpy as np
 
-from benchmarks.keras_hub import their_layers
-from benchmarks.regions import random_boxes
+from harness.boxes import random_boxes
+from harness.peers.keras_hub import their_layers
 from tf_roi.compat import keras_hub as ours
 
 Suppression, Encoder, Generator = their_layers()

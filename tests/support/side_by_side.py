@@ -5,7 +5,7 @@ import mmap
 import os
 import sys
 
-from benchmarks.gpu.device import Device
+from harness.device import Device
 from tests.gpu import checks
 
 

@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
-from benchmarks.regions import random_boxes
 from benchmarks.tasks import Task
+from harness.boxes import random_boxes
 
 
 class CoderTask(Task):

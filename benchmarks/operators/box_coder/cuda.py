@@ -1,31 +1,15 @@
-"""The coder's raw ops, for the GPU's benchmark and the tests of the backends."""
+"""The coder's raw ops, for the GPU's benchmark."""
 
 import functools
-from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from benchmarks.gpu import box_kinds, settings
-from benchmarks.gpu.device import Array, Device, Op, Shape, as_variant
+from benchmarks.gpu import box_kinds
+from benchmarks.gpu.variants import as_variant
 from benchmarks.operators.box_coder import TASKS, CoderTask
 from benchmarks.tasks import Variant
-
-
-def raw_op(
-    decodes: bool,
-    inputs: Sequence[Array],
-    shape: Shape,
-    max_log_scale: float | None = None,
-    **arguments: Any,
-) -> Op:
-    """`arguments` are the public function's, and `shape` is the result's."""
-    attributes = settings.box_coder.coder_attributes(**arguments)
-    if decodes:
-        attributes |= settings.box_coder.cap_attributes(max_log_scale)
-    attributes |= {"T": inputs[0].dtype, "num_variances": len(inputs) - 2}
-    result = Array(inputs[0].device, shape, inputs[0].dtype)
-    return Op("DecodeBoxes" if decodes else "EncodeBoxes", attributes, inputs, [result])
+from harness.device import Device, Op
+from harness.raw_ops.box_coder import raw_op
 
 
 def variant(device: Device, task: CoderTask, dtype: str) -> Variant:

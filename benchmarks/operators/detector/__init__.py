@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks import formulas
-from benchmarks.operators.matching import pyramid_anchors
-from benchmarks.regions import random_boxes
 from benchmarks.tasks import Task
+from harness.boxes import pyramid_anchors, random_boxes
 
 IMAGE_SIZE = (800, 1344)
 STRIDES = (4, 8, 16, 32, 64)  # Crops come from all but the last.

@@ -8,10 +8,10 @@ import tensorflow as tf
 from benchmarks import formulas
 from benchmarks.operators import detector
 from benchmarks.operators.detector import program
-from benchmarks.operators.matching import pyramid_anchors
 from benchmarks.operators.roi_align import compiled_gather, stock_tensorflow
 from benchmarks.peers.formula_stock_tensorflow import OPS
 from benchmarks.tasks import Variant
+from harness.boxes import pyramid_anchors
 
 _compiled = tf.function(jit_compile=True, autograph=False)
 _STRIDES = detector.STRIDES[:-1]

@@ -6,9 +6,9 @@ import tensorflow as tf
 
 from benchmarks.operators.garden import GardenTask
 from benchmarks.operators.garden.program import garden_program
-from benchmarks.peers import model_garden
 from benchmarks.peers.tensorflow_common import arrays, use_cpu
 from benchmarks.tasks import Variant
+from harness.peers import model_garden
 
 
 def variants(task: GardenTask) -> dict[str, Variant]:

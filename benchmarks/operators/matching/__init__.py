@@ -6,22 +6,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks import formulas
-from benchmarks.regions import random_boxes
 from benchmarks.tasks import FormulaTask
+from harness.boxes import pyramid_anchors, random_boxes
 
 _IMAGE_SIZE = (800, 1344)
 _BOXES_IN_PART = 50
-
-
-def pyramid_anchors(image_size: tuple[int, int]) -> np.ndarray:
-    """Three shapes at each pixel of each of five levels."""
-    levels = []
-    for stride in (4, 8, 16, 32, 64):
-        y, x = np.meshgrid(*(np.arange(0, side, stride) for side in image_size), indexing="ij")
-        half = 4 * stride * np.array([[r**-0.5, r**0.5] for r in (0.5, 1, 2)], np.float32)
-        centers = np.stack([x, y], -1)[:, :, None]
-        levels.append(np.concatenate([centers - half, centers + half], -1).reshape(-1, 4))
-    return np.concatenate(levels).astype(np.float32)
 
 
 class MatchTask(FormulaTask):

@@ -1,28 +1,13 @@
-"""Matching's raw op, for the GPU's benchmark and the tests of the backends."""
+"""Matching's raw op, for the GPU's benchmark."""
 
 import functools
-from typing import Any
 
-from benchmarks.gpu import box_kinds, settings
-from benchmarks.gpu.device import Array, Device, Op, as_variant, types_of
+from benchmarks.gpu import box_kinds
+from benchmarks.gpu.variants import as_variant
 from benchmarks.operators.matching import TASKS, MatchTask
 from benchmarks.tasks import Variant
-
-
-def raw_op(
-    anchors: Array,
-    boxes: Array,
-    anchors_per_image: Array | None = None,
-    boxes_per_image: Array | None = None,
-    **arguments: Any,
-) -> Op:
-    """`arguments` are the public function's."""
-    attributes = settings.matching.match_attributes(**arguments) | {"T": boxes.dtype}
-    attributes |= types_of(Tanchor_counts=anchors_per_image, Tcounts=boxes_per_image)
-    shape, index_type = (boxes.shape[0], anchors.shape[-2]), attributes["Tindex"]
-    outputs = [Array(boxes.device, shape, x) for x in (index_type, index_type, boxes.dtype)]
-    inputs = [anchors, boxes, *filter(None, [anchors_per_image, boxes_per_image])]
-    return Op("MatchBoxes", attributes, inputs, outputs)
+from harness.device import Device, Op
+from harness.raw_ops.matching import raw_op
 
 
 def _of_task(device: Device, task: MatchTask, kind: str = "upright") -> Op:

@@ -1,28 +1,14 @@
-"""Max pooling's raw ops, for the GPU's benchmark and the tests of the backends."""
+"""Max pooling's raw ops, for the GPU's benchmark."""
 
-from typing import Any
-
-from benchmarks.gpu import settings
-from benchmarks.gpu.device import Array, Device, Op, as_variant
+from benchmarks.gpu.variants import as_variant
 from benchmarks.operators.max_pool import MaxPoolTask
 from benchmarks.tasks import Variant
-
-
-def raw_ops(maps: Array, upstream: Array, **arguments: Any) -> list[Op]:
-    """The pool, its gradient, and the gradient of that. `arguments` are the public function's."""
-    attributes = settings.max_pool.pool_attributes(**arguments, axes=len(maps.shape) - 2) | {
-        "T": maps.dtype
-    }
-    indices = upstream.like(attributes["Tindex"])
-    return [
-        Op("MaxPoolWithMask", attributes, [maps], [upstream.like(), indices]),
-        Op("MaxPoolGrad", attributes, [maps.shape, upstream, indices], [maps.like()]),
-        Op("MaxPoolGradGrad", attributes, [maps, indices], [upstream.like()]),
-    ]
+from harness.device import Device
+from harness.raw_ops.max_pool import pool_ops
 
 
 def variant(device: Device, task: MaxPoolTask, dtype: str) -> Variant:
-    sequence = raw_ops(
+    sequence = pool_ops(
         device.upload(task.maps, dtype),
         device.upload(task.values_gradient, dtype),
         pool_size=task.size,

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks import formulas
-from benchmarks.regions import random_boxes
 from benchmarks.tasks import FormulaTask
+from harness.boxes import random_boxes
 
 
 class OverlapTask(FormulaTask):

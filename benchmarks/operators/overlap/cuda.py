@@ -1,30 +1,16 @@
-"""The raw ops of box_iou, for the GPU's benchmark and the tests of the backends."""
+"""The raw ops of box_iou, for the GPU's benchmark."""
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from benchmarks.gpu import box_kinds, settings
-from benchmarks.gpu.device import Array, Device, Op, Shape, as_variant
+from benchmarks.gpu import box_kinds
+from benchmarks.gpu.variants import as_variant
 from benchmarks.operators.overlap import TASKS, OverlapTask
 from benchmarks.tasks import Variant
-
-
-def raw_op(boxes: Array, others: Array, shape: Shape, **arguments: Any) -> Op:
-    """`arguments` are the public function's, and `shape` is the result's."""
-    attributes = settings.overlap.overlap_attributes(**arguments) | {"T": boxes.dtype}
-    return Op("BoxIou", attributes, [boxes, others], [Array(boxes.device, shape, boxes.dtype)])
-
-
-def raw_gradient(forward: Any, upstream: Array) -> Op:
-    shapes = [upstream.shape] * 2
-    if forward.attributes["pairwise"]:
-        shapes = [upstream.shape[:-1], (*upstream.shape[:-2], upstream.shape[-1])]
-    columns = forward.inputs[0].shape[-1]
-    outputs = [Array(upstream.device, [*x, columns], upstream.dtype) for x in shapes]
-    return Op("BoxIouGrad", forward.attributes, [*forward.inputs, upstream], outputs)
+from harness.device import Array, Device, Op
+from harness.raw_ops.overlap import raw_gradient, raw_op
 
 
 def all_pairs(boxes: Array, others: Array, box_format: str, mode: str = "iou") -> Op:

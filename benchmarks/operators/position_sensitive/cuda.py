@@ -1,11 +1,11 @@
 """RoIAlign's raw ops, with position-sensitive bins."""
 
-from benchmarks.gpu import settings
-from benchmarks.gpu.device import Device, as_variant
-from benchmarks.gpu.regions import Regions
+from benchmarks.gpu.variants import as_variant, upload_regions
 from benchmarks.operators.position_sensitive import SensitiveTask
-from benchmarks.operators.roi_align.cuda import raw_ops
 from benchmarks.tasks import Variant
+from harness import settings
+from harness.device import Device
+from harness.raw_ops.roi_align import raw_ops
 
 
 def variant(device: Device, task: SensitiveTask, dtype: str) -> Variant:
@@ -16,4 +16,4 @@ def variant(device: Device, task: SensitiveTask, dtype: str) -> Variant:
         own = settings.roi_align.align_attributes(
             bins, "xyxy", position_sensitive=True, **task.settings
         )
-    return as_variant(raw_ops(Regions.of_task(device, task, dtype, own), task.backward))
+    return as_variant(raw_ops(upload_regions(device, task, dtype, own), task.backward))

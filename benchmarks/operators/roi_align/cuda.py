@@ -1,26 +1,17 @@
-"""RoIAlign's raw ops, for the GPU's benchmark and the tests of the backends."""
+"""RoIAlign's raw ops, for the GPU's benchmark."""
 
 from typing import Any
 
 import numpy as np
 
-from benchmarks.gpu import settings
-from benchmarks.gpu.device import Device, Op, as_variant
-from benchmarks.gpu.regions import Regions
+from benchmarks.gpu.variants import as_variant, upload_regions
 from benchmarks.operators.roi_align import TASKS
 from benchmarks.regions import RoiTask
 from benchmarks.tasks import Variant, channels_last
-
-
-def raw_ops(regions: Regions, backward: bool = True) -> list[Op]:
-    """The first op gives the crops, and with `backward` the last gives the gradients."""
-    forward = regions.forward("RoiAlign")
-    if not backward:
-        return [forward]
-    if regions.attributes["mode"] not in settings.roi_align.MAXIMA:
-        return [forward, regions.backward("RoiAlignGrad")]
-    find = regions.forward("RoiAlignWinners", "int64")
-    return [forward, find, regions.backward("RoiAlignGrad", find.outputs)]
+from harness import settings
+from harness.device import Device, Op
+from harness.raw_ops.roi_align import raw_ops
+from harness.regions import Regions
 
 
 def regions_of(
@@ -34,7 +25,7 @@ def regions_of(
         mode=work.mode,
         data_format=work.data_format,
     )
-    return Regions.of_task(device, task, dtype, own, boxes)
+    return upload_regions(device, task, dtype, own, boxes)
 
 
 def variant(device: Device, task: RoiTask, dtype: str, *boxes_and_format: Any) -> Variant:

@@ -1,9 +1,9 @@
 """RoIAlign's raw ops, on rotated boxes."""
 
-from benchmarks.gpu.device import Device, Op
 from benchmarks.operators.roi_align import cuda
 from benchmarks.operators.rotated_align import TASKS, RotatedTask
 from benchmarks.tasks import Variant
+from harness.device import Device, Op
 
 _FORMAT = "center_xywhr_rad_ccw"
 

@@ -1,10 +1,11 @@
 """The raw ops of the IoU and of suppression, on rotated boxes."""
 
-from benchmarks.gpu.device import Device, as_variant
+from benchmarks.gpu.variants import as_variant
 from benchmarks.operators.overlap import cuda as overlap
 from benchmarks.operators.rotated_pairs import PairsTask
 from benchmarks.operators.suppression import cuda as suppression
 from benchmarks.tasks import Variant
+from harness.device import Device
 
 _FORMAT = "center_xywhr_deg_cw"
 

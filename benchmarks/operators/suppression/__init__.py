@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.regions import random_boxes
 from benchmarks.tasks import Task
+from harness.boxes import random_boxes
 
 _IMAGE_SIZE = (800, 1344)
 _OBJECTS = 30

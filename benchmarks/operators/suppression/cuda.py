@@ -1,40 +1,14 @@
-"""Suppression's raw op, for the GPU's benchmark and the tests of the backends."""
+"""Suppression's raw op, for the GPU's benchmark."""
 
 from collections.abc import Callable
 from typing import Any
 
-from benchmarks.gpu import box_kinds, settings
-from benchmarks.gpu.device import Array, Device, Op, as_variant, types_of
+from benchmarks.gpu import box_kinds
+from benchmarks.gpu.variants import as_variant
 from benchmarks.operators.suppression import TASKS, NmsTask
 from benchmarks.tasks import Variant
-
-
-def raw_op(
-    boxes: Array,
-    scores: Array,
-    iou_threshold: float = 0.5,
-    score_threshold: float | None = None,
-    labels: Array | None = None,
-    boxes_per_image: Array | None = None,
-    **arguments: Any,
-) -> Op:
-    """`arguments` are the public function's."""
-    device, real = boxes.device, boxes.dtype
-    thresholds = [device.upload(x, real) for x in (iou_threshold, score_threshold) if x is not None]
-    attributes = settings.suppression.suppression_attributes(**arguments)
-    attributes |= {"T": real, "num_thresholds": len(thresholds) - 1}
-    attributes |= types_of(Tlabels=labels, Tcounts=boxes_per_image)
-    images, index = boxes.shape[: len(boxes.shape) > 2], attributes["Tindex"]
-    slots = (*images, attributes["max_detections"])
-    kinds = [
-        ((*slots, boxes.shape[-1]), real),
-        (slots, real),
-        (slots, index),
-        (slots, index),
-        (images, index),
-    ]
-    inputs = [boxes, scores, *thresholds, *filter(None, [labels, boxes_per_image])]
-    return Op("NonMaxSuppression", attributes, inputs, [Array(device, *kind) for kind in kinds])
+from harness.device import Device, Op
+from harness.raw_ops.suppression import raw_op
 
 
 def of_task(device: Device, task: NmsTask, kind: str = "upright", soft_sigma: float = 0) -> Op:

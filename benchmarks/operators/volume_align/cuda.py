@@ -1,9 +1,9 @@
 """RoIAlign's raw ops, on a volume."""
 
-from benchmarks.gpu.device import Device, Op
 from benchmarks.operators.roi_align import cuda
 from benchmarks.operators.volume_align import TASKS, VolumeTask
 from benchmarks.tasks import Variant
+from harness.device import Device, Op
 
 
 def variant(device: Device, task: VolumeTask, dtype: str) -> Variant:

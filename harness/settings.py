@@ -9,7 +9,7 @@ import types
 from pathlib import Path
 from typing import Any
 
-_FOLDER = Path(__file__).resolve().parents[2] / "tf_roi"
+_FOLDER = Path(__file__).resolve().parents[1] / "tf_roi"
 # Under another name, since importing them through `tf_roi` would need TensorFlow.
 _PACKAGE = sys.modules["plain_tf_roi"] = types.ModuleType("plain_tf_roi")
 _PACKAGE.__path__ = [str(_FOLDER)]

@@ -8,7 +8,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 _SOURCES = ["**/*.cu", "core/*.cc", "operator/*.cc", "families/*/operator.cc"]
 _FLAGS = ROOT / "cc" / "cuda" / "nvcc_flags.txt"
 

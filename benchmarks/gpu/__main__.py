@@ -1,14 +1,15 @@
-"""The step that times the kernels: `python -m tests.gpu.benchmark LIBRARY FIGURES PATTERN...`."""
+"""Times the kernels: `python -m benchmarks.gpu LIBRARY FIGURES PATTERN...`."""
 
 import sys
 from pathlib import Path
 
-from benchmarks.gpu import figures, pytorch, rows, run
-from benchmarks.gpu.device import Device
+from benchmarks.gpu import pytorch, rows, run
+from harness import figures
+from harness.device import Device
 
 
-def main(library, path, *patterns):
-    stopwatch, failed = run.Stopwatch(Device(library)), []
+def main(library: str, path: str, *patterns: str) -> None:
+    stopwatch, failed = run.Stopwatch(Device(library)), list[str]()
     setting = {"peer": pytorch.VERSIONS, "bytes_per_second": round(stopwatch.bytes_per_second, -10)}
     figures.record(Path(path), "settings", "benchmark", setting)
     for name, found in run.measure(rows.matching(patterns), stopwatch, pytorch.variants):

@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.gpu import settings
-from benchmarks.gpu.device import Array, Device, Op, Shape, types_of
-from benchmarks.regions import RoiTask
-from benchmarks.tasks import channels_first
+from harness import settings
+from harness.device import Array, Op, Shape, types_of
 
 _INDEX_TYPES = {"box_indices": "Tindices", "boxes_per_image": "Tcounts", "levels": "Tlevels"}
 
@@ -31,20 +29,6 @@ class Regions:
     indices: dict[str, Array]
     crops_gradient: Array
     attributes: dict[str, Any]
-
-    @classmethod
-    def of_task(
-        cls, device: Device, task: RoiTask, dtype: str, own: dict[str, Any], boxes: Any = None
-    ) -> "Regions":
-        """`boxes` take the place of the task's upright ones."""
-        store = channels_first if own["channels_first"] else np.asarray
-        return cls(
-            [device.upload(store(level), dtype) for level in task.maps],
-            device.upload(task.boxes if boxes is None else boxes),
-            {"box_indices": device.upload(np.where(task.is_padding, -1, task.images))},
-            device.upload(store(task.crops_gradient), dtype),
-            own | level_attributes(task.work.strides, own["box_format"]),
-        )
 
     def forward(self, name: str, *types: str | None, winners: Sequence[Array] = ()) -> Op:
         """An op with an output like the crops for each of `types`. None is the maps' type."""

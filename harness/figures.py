@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-STORED = Path(__file__).resolve().parents[1] / "stored" / "gpu.json"
+STORED = Path(__file__).resolve().parents[1] / "benchmarks" / "stored" / "gpu.json"
 
 
 def read(path: Path = STORED) -> dict[str, Any]:

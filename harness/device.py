@@ -10,8 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.tasks import Variant
-
 Shape = tuple[int, ...]
 _Allocator = ctypes.CFUNCTYPE(c_void_p, c_int64)
 _Work = ctypes.CFUNCTYPE(None)
@@ -154,20 +152,3 @@ class Op:
 def types_of(**optional: Array | None) -> dict[str, list[str]]:
     """The attributes that TensorFlow reads off inputs that may be left out."""
     return {name: [array.dtype] if array else [] for name, array in optional.items()}
-
-
-def as_variant(
-    sequence: Sequence[Op], shown: int = 1, finish: Callable[[Any], list[np.ndarray]] = list
-) -> Variant:
-    """The results are `shown` outputs of the first op, and then the gradients from the last."""
-
-    def results(_: Any) -> list[np.ndarray]:
-        gradients = sequence[-1].outputs if len(sequence) > 1 else []
-        arrays = [array.download() for array in [*sequence[0].outputs[:shown], *gradients]]
-        return finish([x.astype(np.float32) if x.dtype == np.float16 else x for x in arrays])
-
-    def run() -> None:
-        for op in sequence:
-            op()
-
-    return Variant(run, results)

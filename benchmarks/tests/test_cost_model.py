@@ -6,9 +6,9 @@ import functools
 import numpy as np
 import pytest
 
-from benchmarks.gpu import counts, figures, model, rows, tables
+from benchmarks.gpu import counts, model, rows, tables
 from benchmarks.gpu.counts import Launch
-from benchmarks.gpu.device import as_variant
+from benchmarks.gpu.variants import as_variant
 from benchmarks.operators.max_unpool import UnpoolTask
 from benchmarks.operators.overlap import OverlapTask
 from benchmarks.operators.overlap import cuda as overlap
@@ -20,6 +20,8 @@ from benchmarks.operators.suppression import NmsTask, NmsWorkload
 from benchmarks.operators.suppression import cuda as suppression
 from benchmarks.operators.volume_align import VolumeTask
 from benchmarks.regions import RoiWorkload
+from harness import figures
+from harness.raw_ops.roi_align import raw_ops
 
 
 @pytest.fixture
@@ -102,7 +104,7 @@ def test_float64_work_does_not_grow_with_the_channels(count, kind, in_boxes):
             regions = roi_align.regions_of(device, task, "float32", *own)
             if in_boxes:
                 return as_variant([regions.box_gradient("RoiAlignBoxGrad")])
-            return as_variant(roi_align.raw_ops(regions))
+            return as_variant(raw_ops(regions))
 
         return counts.total(count(variant)).float64
 

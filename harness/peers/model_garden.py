@@ -5,7 +5,7 @@ import sys
 import types
 from typing import Any
 
-from benchmarks.environments import package_folder
+from harness.peers.environments import package_folder
 
 __version__ = "2.20.0"
 

@@ -1,0 +1,1 @@
+"""Other libraries, and the environments that they run in."""
