@@ -64,7 +64,7 @@ test-programs:
 	$(BIN)/python -m build_defs.bazel build $(TF_ROI_BAZEL_FLAGS) --noshow_progress //cc/testing:programs
 
 pytest:
-	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
+	TF_ROI_FAMILY=$(FAMILY) $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 test-slow: .venv/.extra-dev build
 	$(BIN)/pytest -m slow

@@ -1,11 +1,16 @@
 import gc
 import os
 import tempfile
+from pathlib import Path
 
 import pytest
 
 from build_defs import bazel
 from tests.cases import memo
+
+_FAMILIES = sorted(
+    x.parent.name for x in Path(__file__).parent.glob("tf_roi/families/*/__init__.py")
+)
 
 # Workers share a real GPU, and TF32 would make their results differ from the references.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
@@ -15,10 +20,26 @@ gc.set_threshold(100_000, 20, 100)
 
 
 def pytest_configure(config):
+    if (os.environ.get("TF_ROI_FAMILY") or _FAMILIES[0]) not in _FAMILIES:
+        raise pytest.UsageError(f"FAMILY must be one of {', '.join(_FAMILIES)}")
     if memo.VARIABLE not in os.environ:
         folder = tempfile.TemporaryDirectory()
         os.environ[memo.VARIABLE] = folder.name
         config.add_cleanup(folder.cleanup)
+
+
+def _concerns(item, family):
+    """A test is for every family, unless its mark or its file's name says otherwise."""
+    if mark := item.get_closest_marker("only_for"):
+        return family in mark.args
+    names = item.path.parent.name, item.path.stem.removeprefix("test_")
+    owners = [own for own in _FAMILIES if any(name.startswith(own) for name in names)]
+    return family in owners or not owners
+
+
+def pytest_collection_modifyitems(items):
+    if family := os.environ.get("TF_ROI_FAMILY"):
+        items[:] = [item for item in items if _concerns(item, family)]
 
 
 def pytest_collection_finish():

@@ -1,5 +1,7 @@
 """The memory that this process has in use."""
 
+import ctypes
+import gc
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -13,6 +15,9 @@ def memory_bytes(field: str) -> int:
 
 def peak_bytes(run: Callable[[], Any]) -> tuple[int, Any]:
     """How far one call raises the memory in use, and its results, which may be held."""
+    # Garbage, or free memory that malloc holds, would hide an allocation.
+    gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before = memory_bytes("VmRSS")
     results = run()

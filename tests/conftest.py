@@ -1,11 +1,6 @@
-import gc
-
 import pytest
 
 from tests.support.lazy import tf
-
-# Tracing makes millions of objects that stay, and the default would search them again and again.
-gc.set_threshold(50_000)
 
 
 def pytest_generate_tests(metafunc):

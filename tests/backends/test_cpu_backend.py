@@ -101,4 +101,4 @@ def test_conformance_under_sanitizers(built):
         with cpu_server.start(*command, instruction_set=name) as device:
             assert device.instruction_set == name
             cpu_server.check_all(device)
-            assert device.ops_run == set(OP_NAMES)
+            assert device.ops_run == set(records.OP_NAMES)

@@ -8,6 +8,8 @@ from harness import figures
 from tests.gpu import steps
 from tests.gpu.__main__ import main as gpu_command
 
+pytestmark = pytest.mark.only_for()
+
 
 @pytest.fixture
 def command(built, tmp_path, monkeypatch):

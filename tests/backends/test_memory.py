@@ -23,8 +23,9 @@ def measure(name, **environment):
 
 
 def test_without_the_cache_each_pass_keeps_to_its_record_s_bound_and_nothing_is_kept():
-    for own in measure("of_records", TF_ROI_CACHE_MB="0"):
-        print(own)
+    found = measure("of_records", TF_ROI_CACHE_MB="0")
+    print(*found, sep="\n")
+    for own in found:
         tensors = own["inputs"] + own["forward"][1]
         for name in own["most"].keys() & own.keys():
             peak, results = own[name]
@@ -34,10 +35,13 @@ def test_without_the_cache_each_pass_keeps_to_its_record_s_bound_and_nothing_is_
 
 @pytest.mark.parametrize("record", records.ALL, ids=lambda record: record.name)
 def test_every_backward_pass_has_a_bound(record):
-    is_differentiable = any(draw(Draw(0)).sources for draw in record.draws.values())
+    is_differentiable = any(
+        x(Draw(seed)).sources for x in record.draws.values() for seed in range(9)
+    )
     assert any(own.call.sources for own in record.memory()) == is_differentiable
 
 
+@pytest.mark.only_for
 def test_result_cache():
     found = measure("cache", TF_ROI_CACHE_MB="100")
     assert found["values_are_right"]
@@ -47,6 +51,7 @@ def test_result_cache():
 
 
 @pytest.mark.parametrize("calls", [3_000, pytest.param(100_000, marks=pytest.mark.slow)])
+@pytest.mark.only_for
 def test_many_calls_leave_memory_flat(calls):
     code = f"from tests.support import memory; print(memory.growth({calls}))"
     growth = int(processes.run_python(code, CUDA_VISIBLE_DEVICES=""))

@@ -95,7 +95,7 @@ def match_boxes():
     boxes = random_boxes(np.random.default_rng(0), 10_000, size, (12, 80))
     arrays = {"anchors": pyramid_anchors(size), "boxes": boxes[None]}
     settings = {"box_format": "xyxy", "thresholds": (0.3, 0.7)}
-    yield Bounded(Call(tf_roi.match_boxes, arrays, settings), forward=0.5)
+    yield Bounded(Call(tf_roi.match_boxes, arrays, settings), forward=0.2)
 
 
 def non_max_suppression():

@@ -10,6 +10,8 @@ import pytest
 from build_defs import compilers, conda_tools
 from tests.support import processes
 
+pytestmark = pytest.mark.only_for()
+
 
 @pytest.fixture(autouse=True)
 def _plain_environment(monkeypatch):

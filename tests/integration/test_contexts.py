@@ -9,7 +9,7 @@ import tensorflow as tf
 from tests.support import processes, programs
 from tests.support.programs import assert_all_close, every_function, with_gradient
 
-pytestmark = pytest.mark.usefixtures("device")
+pytestmark = [pytest.mark.usefixtures("device"), pytest.mark.only_for()]
 MAPS, BOXES = map(tf.constant, programs.inputs(images=6))
 
 

@@ -15,6 +15,8 @@ from examples.faster_rcnn.head import BoxHead
 from examples.faster_rcnn.model import MaskRCNN, fit_pyramid
 from tests.support import keras_helpers, processes
 
+pytestmark = pytest.mark.only_for()
+
 
 def annotation(*objects):
     edges = ("xmin", "ymin", "xmax", "ymax")

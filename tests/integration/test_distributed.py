@@ -5,8 +5,11 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pytest
 
 from tests.support import processes, programs
+
+pytestmark = pytest.mark.only_for()
 
 
 def assert_trains_alike(kind, path, **environment):

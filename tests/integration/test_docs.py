@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import processes
 
+pytestmark = pytest.mark.only_for()
+
 PAGES = [
     page
     for pattern in ("*.md", "docs/*.md", "examples/*/*.md")

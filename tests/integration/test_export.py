@@ -17,7 +17,7 @@ from tests.support.programs import assert_all_close
 from tests.support.routes import run_onnx
 
 USES = records.gather(lambda record: record.exports())
-ONNX_OPS = set().union(*(own for _, own in USES.values()))
+ONNX_OPS = {op for x in records.OF_EVERY_FAMILY for _, own in x.exports().values() for op in own}
 CASES = records.samples(9)
 FIRST, OTHER = programs.inputs(), programs.inputs(3, 5, (6, 14), seed=1)
 
@@ -33,6 +33,7 @@ def model_of(use, shapes=((None, None, None, 4), (None, None, 4))):
 
 
 @pytest.mark.parametrize("uses", [[], pytest.param(USES, marks=pytest.mark.slow)])
+@pytest.mark.only_for
 def test_portable_saved_models_run_without_the_package(uses, tmp_path):
     """The trained model has every layer, and `test_litert` exports each use in stock ops too."""
     trained = programs.every_layer()
@@ -82,7 +83,14 @@ def _is_finite_float32(case):
     return case.dtype == "float32" and all(np.isfinite(array).all() for array in first)
 
 
-@pytest.mark.parametrize("name", [name for name, case in CASES.items() if _is_finite_float32(case)])
+def _cases_for_onnx():
+    """Drawn calls take this route too, so the quick run needs few."""
+    quick = records.samples(3)
+    names = [name for name, case in CASES.items() if _is_finite_float32(case)]
+    return [pytest.param(x, marks=[pytest.mark.slow] * (x not in quick)) for x in names]
+
+
+@pytest.mark.parametrize("name", _cases_for_onnx())
 def test_onnx_conformance(name, tmp_path):
     """The cases have NaN in their padding, inverted boxes, and every batching form."""
     case, path = CASES[name], tmp_path / "model.onnx"
@@ -107,6 +115,7 @@ def test_what_onnx_cannot_express_is_refused(tmp_path):
     assert not path.exists()
 
 
+@pytest.mark.only_for
 def test_serving_from_c(tmp_path):
     done = subprocess.run(
         [

@@ -42,6 +42,7 @@ def test_tf2onnx_s_reason_is_shown(tmp_path):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("count", [0, 2])
+@pytest.mark.only_for("roi_align", "max_pool")
 def test_onnx_of_crop_pool_and_unpool(count, dtype, tmp_path):
     def run(maps, boxes):
         crops = tf_roi.roi_align(maps, boxes, 4, sampling_ratio=1, **XYXY)
@@ -68,6 +69,7 @@ def test_onnx_compares_wide_numbers_exactly(dtype, tmp_path):
     routes.assert_agrees(routes.onnx_runtime, tmp_path, compare, [values], tolerance=0)
 
 
+@pytest.mark.only_for("roi_align")
 def test_onnx_of_a_loop_with_a_fixed_length(tmp_path):
     def crop(scan, boxes):
         return tf_roi.roi_align(scan, boxes, 2, box_format="xyzxyz", sampling_ratio=3)
@@ -77,6 +79,7 @@ def test_onnx_of_a_loop_with_a_fixed_length(tmp_path):
 
 
 @pytest.mark.parametrize("route", [routes.xla, routes.litert, routes.onnx_runtime])
+@pytest.mark.only_for("corners")
 def test_nan_among_corners_stays(route, tmp_path):
     def both_kinds(corners):
         return [
@@ -92,6 +95,7 @@ def test_nan_among_corners_stays(route, tmp_path):
 
 
 @pytest.mark.parametrize("best_class_only", [False, True])
+@pytest.mark.only_for("suppression")
 def test_litert_keeps_a_score_of_minus_infinity(best_class_only, tmp_path):
     def suppress(boxes, scores):
         return tf_roi.non_max_suppression(boxes, scores, 3, best_class_only=best_class_only, **XYXY)
@@ -127,6 +131,7 @@ def test_onnx_gives_nan_for_a_box_past_its_limit(tmp_path):
 
 @pytest.mark.parametrize("sampling_ratio", [0, 3])
 @pytest.mark.parametrize("mode", ["max", "avg"])
+@pytest.mark.only_for("roi_align")
 def test_huge_boxes_in_stock_ops(mode, sampling_ratio):
     """The last has its middle sample on the map, a third of a pixel from where float32 puts it."""
     boxes = [[-1e9, -1e9, 8, 8], [-3e7, 2.2, 7e7, 5.1], [-4000003.5, 1, 4000010.75, 7]]
@@ -170,6 +175,7 @@ def test_no_stock_tensor_grows_as_boxes_times_images():
     )
 
 
+@pytest.mark.only_for
 def test_portable_reaches_the_replicas_of_a_strategy():
     code = """
         import keras, numpy as np, tensorflow as tf
@@ -193,15 +199,17 @@ def test_portable_reaches_the_replicas_of_a_strategy():
     assert processes.run_python(code).split() == ["{True}", "{False}"]
 
 
-@pytest.mark.parametrize("kept", [0, 1, 2, 3, 6])
-def test_stock_gradient_under_xla_of_boxes_that_depend_on_data(kept):
+@pytest.mark.only_for("roi_align")
+def test_stock_gradient_under_xla_of_boxes_that_depend_on_data():
     maps, boxes = programs.inputs(3, 2, (8, 8))
 
     def crop(maps, keep):
         rows, images = (tf.boolean_mask(x, keep) for x in (boxes.reshape(6, 4), [0, 1, 2, 2, 1, 0]))
         return tf_roi.roi_align(maps, rows, 2, box_indices=images, sampling_ratio=2, **XYXY)
 
-    inputs = tf.constant(maps[..., :2]), tf.range(6) >= 6 - kept
-    expected = with_gradient(crop)(*inputs)
-    with tf_roi.portable():
-        assert_all_close(helpers.compiled(with_gradient(crop))(*inputs), expected)
+    program = helpers.compiled(with_gradient(crop))
+    for kept in (0, 1, 2, 3, 6):
+        inputs = tf.constant(maps[..., :2]), tf.range(6) >= 6 - kept
+        expected = with_gradient(crop)(*inputs)
+        with tf_roi.portable():
+            assert_all_close(program(*inputs), expected)

@@ -14,6 +14,8 @@ from tf_roi.core import forms
 from tf_roi.litert import exporter
 from tf_roi.onnx import conversion
 
+pytestmark = pytest.mark.only_for()
+
 MAPS, BOXES = programs.inputs()
 
 

@@ -12,6 +12,8 @@ import tf_roi
 from tests.support import helpers, processes
 from tf_roi import _library
 
+pytestmark = pytest.mark.only_for()
+
 
 def test_build_info():
     assert tf_roi.build_info()["tensorflow_version"] == tf.__version__

@@ -66,6 +66,7 @@ CROPS = {
 
 
 @pytest.mark.parametrize("name", CROPS)
+@pytest.mark.only_for("roi_align", "roi_pool", "paste")
 def test_int8_crops_are_within_three_steps(name, tmp_path):
     [found], [expected], step, size = export(tmp_path, CROPS[name], "int8")
     error = np.abs(found - expected).max() / step
@@ -84,6 +85,7 @@ def detector(images, boxes):
 
 
 @pytest.mark.parametrize("quantize", ["int8", "dynamic", "float16"])
+@pytest.mark.only_for("box_coder")
 def test_boxes_are_as_exact_as_their_deltas(quantize, tmp_path):
     (deltas, boxes, kept, ious, overlaps), expected, _, _ = export(tmp_path, detector, quantize)
     assert 0 < np.abs(deltas - expected[0]).max() < 0.05
@@ -107,6 +109,7 @@ def segnet(images, boxes):
     return encoded, indices, tf_roi.layers.MaxUnpool()(values, indices, like=encoded)
 
 
+@pytest.mark.only_for("max_pool")
 def test_int8_segnet(tmp_path):
     """Rounding makes ties, so the indices are those of the rounded features."""
     (encoded, indices, unpooled), expected, step, _ = export(tmp_path, segnet, "int8")
@@ -125,6 +128,7 @@ def box_head(images, boxes):
     return keras.layers.Dense(256)(keras.layers.Reshape((3, -1))(crops))
 
 
+@pytest.mark.only_for
 def test_sizes_and_errors_of_a_box_head(tmp_path):
     sizes = {}
     for quantize, most in [(None, 1e-5), ("float16", 1e-3), ("dynamic", 0.03), ("int8", 0.05)]:
@@ -138,6 +142,7 @@ def test_sizes_and_errors_of_a_box_head(tmp_path):
     assert any(x["dtype"] == np.int8 and "max_pooling" in x["name"] for x in ops)
 
 
+@pytest.mark.only_for("roi_align", "proposals")
 def test_tensorflow_s_float16_keeps_the_levels_and_the_anchors(tmp_path):
     def run(maps, boxes):
         levels = [maps + level for level in (2, 3, 4, 5)]
@@ -155,6 +160,7 @@ def test_tensorflow_s_float16_keeps_the_levels_and_the_anchors(tmp_path):
     np.testing.assert_allclose(boxes, run(*arrays)[1], 1e-5)
 
 
+@pytest.mark.only_for("roi_align")
 def test_tensorflow_s_float16_keeps_thirds_of_a_rotated_bin(tmp_path):
     def crop(maps, boxes):
         return tf_roi.roi_align(maps, boxes, 1, box_format="center_xywhr_deg_cw", sampling_ratio=3)
@@ -177,6 +183,7 @@ def test_tensorflow_s_float16_keeps_thirds_of_a_rotated_bin(tmp_path):
         ({"model_or_function": tf.math.digamma}, "no built-in form of Digamma"),
     ],
 )
+@pytest.mark.only_for
 def test_refusals(changes, message, tmp_path):
     good = {
         "model_or_function": tf.sin,

@@ -42,23 +42,34 @@ def native_ops(function):
     return [node.op for node in nodes if node.op.startswith("TfRoi")]
 
 
+def _wrap_for(name):
+    """Thousands of steps take too long eagerly."""
+    is_long = re.search("long_bins|dense_samples|crowd$|volume_3", name)
+    return with_unknown_sizes if is_long else lambda function: function
+
+
+def _quick_and_slow(quick, every):
+    """Drawn calls take the same routes, so the quick run needs few cases beyond the edges."""
+    first = records.samples(quick, lambda record: record.stock_edges)
+    names = records.samples(every, lambda record: record.stock_edges)
+    return [pytest.param(x, marks=[pytest.mark.slow] * (x not in first)) for x in names]
+
+
 def _slow_past_ten_random(name):
     return pytest.param(name, marks=[pytest.mark.slow] * bool(re.search(r"random_\d\d", name)))
 
 
 @pytest.mark.parametrize("name", list(map(_slow_past_ten_random, CASES)))
 def test_conformance(name, portable):
-    # Thousands of samples a bin take too long eagerly.
-    in_graph = "long_bins" in name or "dense_samples" in name
-    helpers.conforms(CASES[name], with_unknown_sizes if in_graph else lambda function: function)
+    helpers.conforms(CASES[name], _wrap_for(name))
 
 
-@pytest.mark.parametrize("name", records.samples(5, lambda record: record.stock_edges))
+@pytest.mark.parametrize("name", _quick_and_slow(2, 5))
 def test_conformance_in_a_graph(name, portable):
     helpers.conforms(CASES[name], with_unknown_sizes)
 
 
-@pytest.mark.parametrize("name", records.samples(3, lambda record: record.stock_edges))
+@pytest.mark.parametrize("name", _quick_and_slow(1, 3))
 def test_conformance_under_xla(name, portable):
     case = CASES[name]
     if not case.stock_gradient_compiles:
@@ -74,8 +85,9 @@ def test_conformance_under_xla(name, portable):
 
 
 @pytest.mark.parametrize("name", roi_align.box_gradient_cases())
+@pytest.mark.only_for("roi_align")
 def test_box_gradient(name, portable):
-    helpers.box_gradient_conforms(roi_align.cases()[name])
+    helpers.box_gradient_conforms(roi_align.cases()[name], _wrap_for(name))
 
 
 @pytest.mark.parametrize("name", list(roi_pool.cases())[:10])
@@ -112,6 +124,7 @@ def test_bins_and_sample_counts_do_not_depend_on_the_division(rough_division, po
         helpers.conforms(kind([maps], boxes, [0] * len(boxes), (7, 7)))
 
 
+@pytest.mark.only_for
 def test_second_derivative():
     maps, boxes = (tf.constant(x, tf.float64) for x in programs.inputs())
     second = derivatives.gradient_of(
@@ -160,6 +173,7 @@ def test_what_was_traced_before_is_traced_again():
     assert native_ops(outer.get_concrete_function(*inputs))
 
 
+@pytest.mark.only_for("roi_align")
 def test_memory_is_a_few_times_the_tensors():
     code = """
         import numpy as np, tensorflow as tf, tf_roi

@@ -11,6 +11,8 @@ import tf_roi
 from tests.support import helpers, processes
 from tf_roi import _tf_private
 
+pytestmark = pytest.mark.only_for()
+
 ONE = tf.constant(1.0)
 
 

@@ -39,6 +39,7 @@ def test_box_gradient(name):
     helpers.box_gradient_conforms(roi_align.cases()[name], compiled)
 
 
+@pytest.mark.only_for
 def test_nested_functions_with_unknown_shapes():
     inputs = [tf.constant(x) for x in programs.inputs()]
     expected = with_gradient(programs.every_function)(*inputs)
@@ -231,6 +232,7 @@ def pretend(monkeypatch):
         ("auto", False, False, "float32", False),
     ],
 )
+@pytest.mark.only_for
 def test_fit(setting, built_with_cuda, sees_gpu, policy, compiles, pretend):
     pretend(built_with_cuda, sees_gpu)
     with keras_helpers.dtype_policy(policy):
@@ -243,6 +245,7 @@ def test_fit(setting, built_with_cuda, sees_gpu, policy, compiles, pretend):
     assert model.jit_compile is compiles
 
 
+@pytest.mark.only_for
 def test_import_after_other_compiled_work():
     code = """
         import tensorflow as tf
@@ -254,6 +257,7 @@ def test_import_after_other_compiled_work():
     assert processes.run_python(code).strip() == "[0. 5.]"
 
 
+@pytest.mark.only_for
 def test_layers_fall_back_without_the_xla_library(tmp_path):
     without = shutil.ignore_patterns("*_xla.so")
     shutil.copytree(Path(tf_roi.__file__).parent, tmp_path / "tf_roi", ignore=without)

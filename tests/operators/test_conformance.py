@@ -1,10 +1,13 @@
 """Every record's cases through the public functions, and that the records miss no op."""
 
+import pkgutil
+
 import pytest
 import tensorflow as tf
 
 from tests import records
 from tests.support import helpers, programs
+from tf_roi import families
 from tf_roi._library import OP_NAMES
 
 CASES = records.samples()
@@ -22,8 +25,11 @@ def test_conformance_with_unknown_ranks(name, device):
     helpers.conforms(CASES[name], helpers.with_unknown_shapes)
 
 
-def test_every_op_has_one_record():
-    assert sorted(f"TfRoi>{op}" for record in records.ALL for op in record.ops) == sorted(OP_NAMES)
+def test_every_op_has_one_record_and_every_family_has_some():
+    every = records.OF_EVERY_FAMILY
+    assert sorted(f"TfRoi>{op}" for record in every for op in record.ops) == sorted(OP_NAMES)
+    folders = pkgutil.iter_modules(families.__path__)
+    assert {name for record in every for name in record.families} == {x.name for x in folders}
 
 
 @each_record

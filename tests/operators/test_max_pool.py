@@ -223,3 +223,16 @@ def test_layer_shapes_and_configs():
     assert unpool.compute_output_shape((2, 4, 3, 5), (2, 4, 3, 5)) == (2, 9, 7, 5)
     with pytest.raises(ValueError, match="like="):
         MaxUnpool()(ramp(1, 1), np.zeros((1, 1, 1, 1), int))
+
+
+@pytest.mark.parametrize("sides", [(9,), (4, 5, 6)])
+def test_the_layers_take_the_axes_of_their_input(sides, tmp_path):
+    given = keras.Input((*[None] * len(sides), 2))
+    values, indices = tf_roi.layers.MaxPoolWithMask(2, ceil_mode=True)(given)
+    keras.Model(given, tf_roi.layers.MaxUnpool()(values, indices, like=given)).save(
+        tmp_path / "model.keras"
+    )
+    maps = np.random.default_rng(0).uniform(1, 2, (1, *sides, 2)).astype("f")
+    sparse = keras.saving.load_model(tmp_path / "model.keras")(maps).numpy()
+    assert np.count_nonzero(sparse) == 2 * np.prod(-(-np.array(sides) // 2))
+    np.testing.assert_array_equal(sparse, maps * (sparse > 0))

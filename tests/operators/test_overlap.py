@@ -1,4 +1,4 @@
-"""The derivatives of box_iou and of paste_masks, and their other forms of input."""
+"""The derivatives of box_iou, and its other forms of input."""
 
 import contextlib
 
@@ -7,8 +7,8 @@ import pytest
 import tensorflow as tf
 
 import tf_roi
-from tests.cases import overlap, paste
-from tests.support import derivatives, helpers
+from tests.cases import overlap
+from tests.support import derivatives
 from tests.support.programs import XYXY, assert_all_close
 
 pytestmark = pytest.mark.usefixtures("device")
@@ -68,57 +68,3 @@ def test_every_function_has_one_limit_on_a_box_s_size(form, box_format, unit, la
 def test_overlap_with_keras_s_dict():
     found = tf_roi.box_iou(BOXES, {"boxes": BOXES, "labels": [3, -1, 0]}, **XYXY)
     assert_all_close(found, tf_roi.box_iou(BOXES, BOXES, **XYXY) * [1, 0, 1], 0)
-
-
-@pytest.mark.parametrize("check", derivatives.CHECKS)
-def test_derivatives_of_pasting(check):
-    masks = tf.constant(np.random.default_rng(0).random((3, 2, 3)))
-    check(lambda masks: tf_roi.paste_masks(masks, BOXES, (4, 5), threshold=None, **XYXY), masks)
-
-
-def test_pasting_inverts_roi_align():
-    bitmap = np.zeros((1, 40, 50, 1), bool)
-    bitmap[0, 12:25, 9:30] = True
-    box = [[5.3, 8.1, 33.7, 29.4]]
-    mask = tf_roi.roi_align(bitmap, box, 56, **XYXY)[..., 0]
-    np.testing.assert_array_equal(tf_roi.paste_masks(mask, box, (40, 50), **XYXY), bitmap[..., 0])
-
-
-@pytest.mark.parametrize("form", [contextlib.nullcontext, tf_roi.portable])
-def test_a_threshold_of_zero_sets_only_what_the_mask_reaches(form):
-    with form():
-        plane = tf_roi.paste_masks(np.full((28, 28), 6.0), [2, 2, 6, 6], 10, threshold=0, **XYXY)
-    np.testing.assert_array_equal(plane, np.pad(np.ones((4, 4), bool), (2, 4)))
-
-
-def test_pasting_ragged_masks_at_a_size_that_is_a_tensor():
-    case, counts = paste.scattered((2, 3), (4, 4), (9, 7)), [3, 1]
-    given = [tf.constant(x, tf.float32) for x in (case.masks, case.boxes)]
-    expected = tf_roi.paste_masks(*given, (9, 7), boxes_per_image=counts, **XYXY)
-    ragged = [tf.RaggedTensor.from_tensor(x, counts) for x in given]
-    found = tf_roi.paste_masks(*ragged, (tf.constant(9), 7), **XYXY)
-    np.testing.assert_array_equal(found.to_tensor(), expected)
-    run = helpers.compiled(lambda size: tf_roi.paste_masks(*given, size, **XYXY))
-    np.testing.assert_array_equal(run(tf.constant([9, 7]))[0], expected[0])
-
-
-@pytest.mark.vector_loops
-def test_planes_that_are_written_past_the_cache():
-    for threshold, count in [(0.5, 40), (None, 10)]:
-        helpers.conforms(paste.scattered((count,), (9, 8), (650, 701), threshold=threshold))
-
-
-@pytest.mark.parametrize("mode", ["avg", "max"])
-def test_crops_of_bytes_are_differentiable_in_the_boxes(mode):
-    photo, boxes = (
-        np.random.default_rng(0).integers(0, 256, (1, 9, 9, 3), np.uint8),
-        tf.cast(BOXES, "float32"),
-    )
-
-    def both_ways(features):
-        with tf.GradientTape() as tape:
-            tape.watch(boxes)
-            crops = tf_roi.roi_align(features, boxes, 2, mode=mode, **XYXY)
-        return crops, tape.gradient(crops, boxes)
-
-    assert_all_close(both_ways(photo), both_ways(np.float32(photo)))

@@ -9,6 +9,7 @@ import tensorflow as tf
 import tf_roi
 from tests.cases.roi_align import MODES, AlignCase, box_gradient_cases
 from tests.support import derivatives, helpers
+from tests.support.programs import XYXY, assert_all_close
 
 pytestmark = pytest.mark.usefixtures("device")
 
@@ -24,8 +25,11 @@ def align(mode, features, boxes=BOXES):
     return tf_roi.roi_align(features, boxes, 2, box_format="xyxy", sampling_ratio=2, mode=mode)
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("check", derivatives.CHECKS)
+# The joint test below has the other checks. Both maxima take one path through Python.
+@pytest.mark.parametrize("mode", ["avg", "max"])
+@pytest.mark.parametrize(
+    "check", [x for x in derivatives.CHECKS if x not in derivatives.JOINT_CHECKS]
+)
 def test_derivatives(mode, check):
     check(lambda features: align(mode, features), FEATURES)
 
@@ -139,3 +143,19 @@ def test_forward_mode_in_the_features_alone_skips_the_stock_form(monkeypatch):
         assert bool(runs) == takes_stock_form
         if not takes_stock_form:
             np.testing.assert_allclose(accumulator.jvp(crops), crops, 1e-6)
+
+
+@pytest.mark.parametrize("mode", ["avg", "max"])
+def test_crops_of_bytes_are_differentiable_in_the_boxes(mode):
+    photo, boxes = (
+        np.random.default_rng(0).integers(0, 256, (1, 9, 9, 3), np.uint8),
+        tf.cast(BOXES, "float32"),
+    )
+
+    def both_ways(features):
+        with tf.GradientTape() as tape:
+            tape.watch(boxes)
+            crops = tf_roi.roi_align(features, boxes, 2, mode=mode, **XYXY)
+        return crops, tape.gradient(crops, boxes)
+
+    assert_all_close(both_ways(photo), both_ways(np.float32(photo)))

@@ -6,7 +6,8 @@ import importlib
 import os
 import pkgutil
 
-FAMILY = os.environ.get("TF_ROI_FAMILY")  # With it, the suites take only that family's records.
+# With it, the suites take only that family's records.
+FAMILY = os.environ.get("TF_ROI_FAMILY") or None
 OF_EVERY_FAMILY = [
     record
     for module in pkgutil.iter_modules(__path__)

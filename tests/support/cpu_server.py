@@ -8,6 +8,7 @@ import subprocess
 
 from build_defs import bazel
 from harness.device import Array, Device, attributes_text
+from tests import records
 from tests.cases import roi_align
 from tests.gpu import checks
 from tests.records.roi_align import conforms
@@ -90,5 +91,6 @@ def check_records(device):
 
 def check_all(device):
     check_records(device)
-    for case in roi_align.streamed_cases().values():
-        conforms(case, device)
+    if records.FAMILY in (None, "roi_align"):
+        for case in roi_align.streamed_cases().values():
+            conforms(case, device)

@@ -1,4 +1,8 @@
-"""Checks of a function of one float64 tensor against finite differences."""
+"""Checks of a function of one float64 tensor against finite differences.
+
+They go along random directions. A wrong entry shows there as surely as in a whole Jacobian, which
+would take two calls for each input and a backward pass for each result.
+"""
 
 import numpy as np
 import tensorflow as tf
@@ -14,10 +18,26 @@ def gradient_of(function):
     return gradient
 
 
-def assert_matches_finite_differences(function, at):
-    (analytic,), (numeric,) = tf.test.compute_gradient(function, [at], delta=1e-6)
-    assert np.abs(numeric).max() > 0.01
-    np.testing.assert_allclose(analytic, numeric, atol=1e-7)
+def _normal(shape, seed=0):
+    return tf.constant(np.random.default_rng(seed).standard_normal(shape))
+
+
+def _slope(function, at, direction, step=1e-6):
+    slope = (function(at + step * direction) - function(at - step * direction)) / (2 * step)
+    assert np.abs(slope).max() > 0.01
+    return slope
+
+
+def assert_matches_finite_differences(function, at, step=1e-6, tolerance=1e-7):
+    with tf.GradientTape() as tape:
+        tape.watch(at)
+        result = function(at)
+    weights = _normal(result.shape, 2)
+    gradient = tf.convert_to_tensor(tape.gradient(result, at, weights))
+    assert gradient.shape == at.shape
+    for direction in (_normal(at.shape, 0), _normal(at.shape, 1)):
+        numeric = np.sum(weights * _slope(function, at, direction, step))
+        np.testing.assert_allclose(np.sum(gradient * direction), numeric, atol=tolerance)
 
 
 def _first_order(function, at):
@@ -37,11 +57,10 @@ def _second_order_through_a_graph(function, at):
 
 
 def _forward_mode(function, at):
-    direction = tf.constant(np.random.default_rng(0).standard_normal(at.shape))
+    direction = _normal(at.shape)
     with tf.autodiff.ForwardAccumulator(at, direction) as accumulator:
         result = function(at)
-    numeric = (function(at + 1e-6 * direction) - function(at - 1e-6 * direction)) / 2e-6
-    np.testing.assert_allclose(accumulator.jvp(result), numeric, atol=1e-7)
+    np.testing.assert_allclose(accumulator.jvp(result), _slope(function, at, direction), atol=1e-7)
 
 
 def _forward_mode_through_a_graph(function, at):
@@ -56,10 +75,8 @@ def _jacobian(function, at):
     with tf.GradientTape() as tape:
         tape.watch(at)
         result = function(at)
-    _, (numeric,) = tf.test.compute_gradient(function, [at], delta=1e-6)
-    np.testing.assert_allclose(
-        np.reshape(tape.jacobian(result, at), numeric.shape), numeric, atol=1e-7
-    )
+    along = np.tensordot(tape.jacobian(result, at), _normal(at.shape), at.shape.rank)
+    np.testing.assert_allclose(along, _slope(function, at, _normal(at.shape)), atol=1e-7)
 
 
 def _sparse_upstream(function, at):

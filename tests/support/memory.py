@@ -19,6 +19,7 @@ def _size(tensors):
 def _measure(call):
     """The peak of each pass, and the size of its results."""
     tensors = {name: tf.constant(x) for name, x in call.arrays.items()}
+    tf.constant(np.zeros(1))  # TensorFlow frees its copy of an array at the next conversion.
     sources = [tensors[name] for name in call.sources]
     with tf.GradientTape() as tape:
         tape.watch(sources)
@@ -33,6 +34,7 @@ def _measure(call):
 
 
 def of_records():
+    gc.freeze()  # Each measurement collects.
     found = []
     for record in records.ALL:
         for call, forward, backward in record.memory():

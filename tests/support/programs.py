@@ -21,7 +21,9 @@ def inputs(images=2, boxes=3, size=(9, 11), seed=0):
 
 def every_function(maps, boxes):
     """Returns [B, N, 2, 2, 4]."""
-    return functools.reduce(tf.add, (record.program(maps, boxes) for record in records.ALL))
+    return functools.reduce(
+        tf.add, (record.program(maps, boxes) for record in records.OF_EVERY_FAMILY)
+    )
 
 
 def with_gradient(function):
@@ -58,5 +60,5 @@ def every_layer():
     keras.utils.set_random_seed(0)
     given = [keras.Input((None, None, 4), name="maps"), keras.Input((None, 4), name="boxes")]
     maps = keras.layers.Conv2D(4, 1)(given[0])
-    parts = (record.model(maps, given[1]) for record in records.ALL)
+    parts = (record.model(maps, given[1]) for record in records.OF_EVERY_FAMILY)
     return keras.Model(given, functools.reduce(keras.ops.add, parts))

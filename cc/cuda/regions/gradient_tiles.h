@@ -149,7 +149,8 @@ class TileBlock {
   TF_ROI_DEVICE bool Run() {
     const int warp = threadIdx.x / kWarp, warps = blockDim.x / kWarp;
     int filled = 0, hits = 0;
-    for (int window = 0; window < plan_.patches; window += kWindowPatches) {
+    const Range patches = kWidth == 1 ? plan_.PatchesNear(regions_.problem, tile_) : Range{0, plan_.patches};
+    for (int window = patches.begin; window < patches.end; window += kWindowPatches) {
       if (!FindHits(window)) continue;
       // Every warp walks all the hits, and plans its share of them.
       unsigned words = __ballot_sync(kWholeWarp, shared_.hits[threadIdx.x % kWarp] != 0);
@@ -169,7 +170,7 @@ class TileBlock {
           if ((filled & (warps - 1)) == warp) PlanPatch(patch, filled);
         }
       }
-      if (window + kWindowPatches < plan_.patches) __syncthreads();  // Likewise the hits.
+      if (window + kWindowPatches < patches.end) __syncthreads();  // Likewise the hits.
     }
     GatherBatch(filled);
     if (ways_ > 1) AddWays();

@@ -88,6 +88,14 @@ struct TilePlan {
     return problem.position_sensitive ? Patch{inner, outer} : Patch{outer, inner};
   }
 
+  // Holds those of the tile's batch, and starts with a group.
+  TF_ROI_DEVICE Range PatchesNear(const RegionProblem& problem, const Tile& tile) const {
+    if (!problem.position_sensitive) return {0, patches};
+    const int boxes = static_cast<int>(problem.boxes.count);
+    const int first = tile.image / static_cast<int>(problem.boxes.images) * boxes;
+    return {first - first % kGroupPatches, first + boxes};
+  }
+
   TF_ROI_DEVICE Tile FindTile(const Level* levels, unsigned index) const {
     const int image = index / static_cast<unsigned>(per_image.tiles);
     index %= static_cast<unsigned>(per_image.tiles);

@@ -8,7 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from tf_roi import _tf_private
-from tf_roi.core.gradients import attributes_of
+from tf_roi.core.gradients import attributes_of, shape_of
 from tf_roi.core.maths import tensors
 
 
@@ -81,7 +81,7 @@ def _scatter(places: tf.Tensor, values: tf.Tensor, like: tf.Tensor) -> tf.Tensor
     """The values of padding must be zeros."""
     places = tf.maximum(places, 0)
     if _is_known_to_have_values(like):
-        return tf.scatter_nd(places, values, tf.shape(like, tf.int64))
+        return tf.scatter_nd(places, values, shape_of(like))
     sums = tf.tensor_scatter_nd_add(_with_spare_places(tf.zeros_like(like)), places, values)
     return sums[:, :-1, :-1]
 

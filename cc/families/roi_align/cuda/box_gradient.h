@@ -66,16 +66,17 @@ class BoxBlock {
   // The function of a pixel that multiplies it by a bin's gradient, and sums that over the lane's
   // channels from `first` to `end`.
   TF_ROI_DEVICE auto ReaderOf(int row, int column, int first, int end) const {
-    const Steps &map = shared_.steps, &crop = problem_.crop_steps;
-    const T* plane = shared_.image + map.ToBin(row, column) + first * map.channel;
-    const T* bin = static_cast<const T*>(problem_.crops) +
-                   regions_.BinOffset(blockIdx.x, row, column) + first * crop.channel;
-    return [=, &map, &crop](int y, int x) {
+    // The other kinds have no registers to spare.
+    constexpr bool kMayBeSensitive = std::is_same_v<Grid, AlignGrid<Real>>;
+    const int64_t map_step = kMayBeSensitive ? shared_.steps.channel : 1;
+    const int64_t crop_step = kMayBeSensitive ? problem_.crop_steps.channel : 1;
+    const int64_t plane = kMayBeSensitive ? shared_.steps.ToBin(row, column) : 0;
+    return [=, bin = regions_.BinOffset(blockIdx.x, row, column)](int y, int x) {
+      const T* pixel = shared_.image + plane + shared_.steps.To(y, x);
+      const T* gradient = static_cast<const T*>(problem_.crops) + bin;
       Real sum = 0;
-      const T *pixel = plane + map.To(y, x), *gradient = bin;
       for (int channel = first; channel < end; channel += kWarp) {
-        sum += Widen(*pixel) * Widen(*gradient);
-        pixel += kWarp * map.channel, gradient += kWarp * crop.channel;
+        sum += Widen(pixel[channel * map_step]) * Widen(gradient[channel * crop_step]);
       }
       return sum;
     };

@@ -1,13 +1,17 @@
-"""Exact means, position-sensitive bins, volumes and sequences, beyond the records' cases."""
+"""Exact means, position-sensitive bins and volumes, beyond the records' cases."""
 
-import keras
+import contextlib
+
 import numpy as np
 import pytest
 import tensorflow as tf
 
 import tf_roi
 from tests.cases.regions import boxes_over_borders
+from tests.records.roi_align import as_mosaic
 from tests.support import derivatives
+from tf_roi._library import raw_ops
+from tf_roi.families.roi_align.settings import align_attributes
 
 XYXY = {"box_format": "xyxy"}
 MAPS = np.random.default_rng(0).standard_normal((1, 6, 7, 2))
@@ -23,14 +27,16 @@ def test_exact_is_the_limit_of_many_samples(aligned, device):
     np.testing.assert_allclose(exact, sampled, 0, 2e-3)
 
 
-@pytest.mark.parametrize("context", [tf_roi.portable, keras.StatelessScope])
+@pytest.mark.parametrize("context", [tf_roi.portable, contextlib.nullcontext])
 def test_exact_is_smooth_where_an_edge_lies_on_a_pixel(context):
     boxes = np.float64([[1.5, 0.5, 5.5, 4.5], [-3, -2.5, 2.5, 9], [4.5, 3.5, 0.5, 1.5]])
     with context():
-        (found,), (expected,) = tf.test.compute_gradient(
-            lambda x: tf_roi.roi_align(MAPS, x, 2, mode="exact", **XYXY), [boxes], delta=1e-7
+        derivatives.assert_matches_finite_differences(
+            lambda x: tf_roi.roi_align(MAPS, x, 2, mode="exact", **XYXY),
+            tf.constant(boxes),
+            1e-7,
+            1e-6,
         )
-    np.testing.assert_allclose(found, expected, 0, 1e-6)
 
 
 def test_second_derivative_of_a_volume():
@@ -74,14 +80,21 @@ def test_a_volume_s_level_follows_the_cube_root():
     np.testing.assert_allclose(np.ravel(layer(maps, tf.constant(boxes))), [1, 0], 0, 1e-6)
 
 
-@pytest.mark.parametrize("sides", [(9,), (4, 5, 6)])
-def test_the_layers_take_the_axes_of_their_input(sides, tmp_path):
-    given = keras.Input((*[None] * len(sides), 2))
-    values, indices = tf_roi.layers.MaxPoolWithMask(2, ceil_mode=True)(given)
-    keras.Model(given, tf_roi.layers.MaxUnpool()(values, indices, like=given)).save(
-        tmp_path / "model.keras"
-    )
-    maps = np.random.default_rng(0).uniform(1, 2, (1, *sides, 2)).astype("f")
-    sparse = keras.saving.load_model(tmp_path / "model.keras")(maps).numpy()
-    assert np.count_nonzero(sparse) == 2 * np.prod(-(-np.array(sides) // 2))
-    np.testing.assert_array_equal(sparse, maps * (sparse > 0))
+def test_a_mosaic_of_release_0_2_has_the_derivatives_of_position_sensitive_bins():
+    maps = np.random.default_rng(0).standard_normal((1, 4, 5, 12))
+    attributes = align_attributes((2, 3), "xyxy", sampling_ratio=1) | {"mosaic": True}
+    del attributes["position_sensitive"]
+
+    def as_saved(boxes):
+        inputs = [as_mosaic(maps, 2, 3)], boxes, [], [], [], []
+        return raw_ops.tf_roi_roi_align(*inputs, scales=["1"], min_areas=["0"], **attributes)
+
+    def as_today(boxes):
+        return tf_roi.roi_align(
+            maps, boxes, (2, 3), sampling_ratio=1, position_sensitive=True, **XYXY
+        )
+
+    boxes = tf.constant([[0.3, 0.2, 4.4, 3.7]], tf.float64)
+    old, new = (derivatives.gradient_of(derivatives.gradient_of(x)) for x in (as_saved, as_today))
+    assert np.abs(new(boxes)).min() > 1e-3
+    np.testing.assert_allclose(old(boxes), new(boxes), 1e-12)
