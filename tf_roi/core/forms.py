@@ -1,19 +1,22 @@
 """The forms of an op: native, in stock ops and for ONNX; and the one switch between them."""
 
 import contextlib
+import contextvars
 import functools
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Literal
 
 import tensorflow as tf
 
 from tf_roi import _library, _tf_private
-from tf_roi.core import target
 from tf_roi.core.maths import hidden
 from tf_roi.core.onnx_form import OnnxForm
 
+Target = Literal["stock", "onnx", "litert"]
+# What is being exported to, if anything.
+target: contextvars.ContextVar[Target | None] = contextvars.ContextVar("target", default=None)
 ALL_OPS: list["Op"] = []
 
 
@@ -38,7 +41,7 @@ class Op:
 
     def _call_for_export(self, *inputs: Any, name: str, **attributes: Any) -> Any:
         shapes = _native_shapes(self.native, inputs, attributes)
-        onnx = self.onnx if target.current.get() == "onnx" else None
+        onnx = self.onnx if target.get() == "onnx" else None
         with tf.name_scope(name), hidden_constants(inputs):
             inputs = tf.nest.map_structure(hidden.if_constant, inputs)
             results = onnx.trace(*inputs, **attributes) if onnx else None
@@ -73,9 +76,7 @@ def _refuse_foreign_onnx_export() -> None:
 
 def hidden_constants(inputs: Any) -> contextlib.AbstractContextManager[None]:
     """For a graph that may go to TensorFlow's own LiteRT converter."""
-    at_risk = target.current.get() == "stock" and not (
-        tf.executing_eagerly() or _tf_private.is_compiling()
-    )
+    at_risk = target.get() == "stock" and not (tf.executing_eagerly() or _tf_private.is_compiling())
     return hidden.behind(inputs) if at_risk else contextlib.nullcontext()
 
 
@@ -99,24 +100,24 @@ def portable() -> contextlib.AbstractContextManager[None]:
 
 
 @contextlib.contextmanager
-def exporting_to(chosen: target.Target) -> Iterator[None]:
+def exporting_to(chosen: Target) -> Iterator[None]:
     _follow_the_switch()
-    token = target.current.set(chosen)
+    token = target.set(chosen)
     try:
         yield
     finally:
-        target.current.reset(token)
+        target.reset(token)
 
 
 def is_exporting() -> bool:
-    return target.current.get() is not None
+    return target.get() is not None
 
 
 @functools.cache
 def _follow_the_switch() -> None:
     """At first use, so that a program that exports nothing leaves TensorFlow as it is."""
     _tf_private.pass_context_to_replicas()
-    _tf_private.add_to_trace_key(target.current.get)
+    _tf_private.add_to_trace_key(target.get)
 
 
 def _native_shapes(op: Callable[..., Any], inputs: Any, attributes: dict[str, Any]) -> list[Any]:

@@ -1,7 +1,7 @@
 """What all the layers share."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import keras
@@ -111,6 +111,18 @@ class OpLayer(keras.layers.Layer):
 
 class RegionLayer(OpLayer):
     """A layer that crops boxes from features."""
+
+    crop: Callable[..., Any]  # Its function.
+
+    def call(
+        self,
+        features: TensorLike,
+        boxes: TensorLike,
+        box_indices: TensorLike | None = None,
+        boxes_per_image: TensorLike | None = None,
+    ) -> Any:
+        images = {"box_indices": box_indices, "boxes_per_image": boxes_per_image}
+        return self.crop(self.cast_features(features), boxes, **images, **self.settings)
 
     def compute_output_shape(self, features_shape: Any, boxes_shape: Any) -> Any:
         # An index column gives the crops of every flat form, and needs no further argument.

@@ -24,8 +24,8 @@ bool StreamsCrops(const RegionProblem& problem, const Value* part) {
   return ShouldStream(part, problem.channels * sizeof(Value), CropBytes<Value>(problem));
 }
 
-// Each thread calls `make_worker()` once, then `worker(box, rows)` for rows of bins of the boxes
-// that read any pixel. The others get zeros and no winners.
+// Each thread calls `make_worker()` once, then `worker.Crop(box, rows)` for rows of bins of the
+// boxes that read any pixel. The others get zeros and no winners.
 template <typename T, typename MakeWorker>
 void ForEachCrop(Pass pass, const RegionProblem& problem, const std::vector<Footprint>& footprints,
                  const std::vector<int64_t>& order, const ThreadPool& pool,
@@ -53,7 +53,7 @@ void ForEachCrop(Pass pass, const RegionProblem& problem, const std::vector<Foot
       for (int64_t i = task / parts * run, end = std::min(i + run, boxes); i < end; ++i) {
         const int64_t box = order[i];
         if (!footprints[box].pixels.empty()) {
-          worker(box, rows);
+          worker.Crop(box, rows);
           continue;
         }
         T* crop = CropPlane<T>(problem, problem.crops, box, rows.begin).data;

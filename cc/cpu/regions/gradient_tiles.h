@@ -128,7 +128,7 @@ class GradientTile {
   std::optional<Scratch<Real>> scratch_;
 };
 
-// Each thread calls `make_worker()` once, then `worker(tile)`, which must write the whole tile.
+// Each thread calls `make_worker()` once, then `worker.Gradient(tile)`.
 template <typename T, typename MakeWorker>
 void ForEachTile(const RegionProblem& problem, const std::vector<Footprint>& footprints,
                  const ThreadPool& pool, MakeWorker&& make_worker) {
@@ -149,7 +149,7 @@ void ForEachTile(const RegionProblem& problem, const std::vector<Footprint>& foo
     GradientTile<T> tile(problem, footprints, tiling, values * sizeof(T));
     for (int64_t index; queue.Pop(&index);) {
       tile.MoveTo(index);
-      worker(tile);
+      worker.Gradient(tile);
     }
     FinishStreaming();
   });

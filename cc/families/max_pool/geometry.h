@@ -9,7 +9,7 @@
 namespace tf_roi {
 
 // Maps, and smaller grids of values with the index of the pixel that each belongs to. A sequence is
-// one row. The slices of a volume lie below each other, so its heights are the rows of all of them.
+// one row. The slices of a volume lie below each other, so its rows run through all of them.
 struct IndexedMaps {
   Dtype dtype = Dtype::kFloat32;
   int axes = 2;
@@ -17,17 +17,17 @@ struct IndexedMaps {
   int pooled_depth = 1;
   int64_t images = 0;
   int64_t channels = 0;
-  int height = 0;
+  int rows = 0;
   int width = 0;
-  int pooled_height = 0;
+  int pooled_rows = 0;
   int pooled_width = 0;
   bool channels_first = false;
   void* maps = nullptr;
   void* values = nullptr;
   IndexBuffer indices;
 
-  TF_ROI_INLINE int pixels() const { return height * width; }
-  TF_ROI_INLINE int pooled_pixels() const { return pooled_height * pooled_width; }
+  TF_ROI_INLINE int pixels() const { return rows * width; }
+  TF_ROI_INLINE int pooled_pixels() const { return pooled_rows * pooled_width; }
   TF_ROI_INLINE int64_t map_count() const { return images * channels * pixels(); }
   TF_ROI_INLINE int64_t value_count() const { return images * channels * pooled_pixels(); }
 

@@ -57,9 +57,9 @@ class IndexedOperator : public Operator {
     tensors.dtype = dtype_;
     tensors.images = pooled.images;
     tensors.channels = pooled.channels;
-    tensors.height = maps.rows();
+    tensors.rows = maps.rows();
     tensors.width = maps.width();
-    tensors.pooled_height = pooled.rows();
+    tensors.pooled_rows = pooled.rows();
     tensors.pooled_width = pooled.width();
     tensors.channels_first = channels_first_;
     tensors.indices.is_int64 = int64_indices_;

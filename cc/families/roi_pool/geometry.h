@@ -15,17 +15,17 @@ struct RoiPoolGrid {
   PixelBins y;
   PixelBins x;
 
+  template <typename Real>
+  static TF_ROI_INLINE RoiPoolGrid Of(const Region<Real>& region, const Level& level,
+                                      const RegionProblem& problem, RoiPoolSettings) {
+    return {PixelBins::Of(region.y, level.scales.y, level.height, problem.crop_height, true),
+            PixelBins::Of(region.x, level.scales.x, level.width, problem.crop_width, true)};
+  }
+
   TF_ROI_INLINE Rectangle Pixels(const Rectangle& bins) const {
     return {y.Pixels(bins.rows), x.Pixels(bins.columns)};
   }
 };
-
-template <typename Real>
-TF_ROI_INLINE RoiPoolGrid MakeRoiPoolGrid(const Region<Real>& region, const Level& level,
-                                          const RegionProblem& problem) {
-  return {PixelBins::Of(region.y, level.scales.y, level.height, problem.crop_height, true),
-          PixelBins::Of(region.x, level.scales.x, level.width, problem.crop_width, true)};
-}
 
 }  // namespace tf_roi
 

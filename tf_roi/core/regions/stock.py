@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_roi import _tf_private
-from tf_roi.core import target
+from tf_roi.core import forms
 from tf_roi.core.box_format import BoxFormat, Interval
 from tf_roi.core.maths import hidden, tensors
 
@@ -63,7 +63,7 @@ class Regions:
 
         image = self._find_images(boxes, box_indices, boxes_per_image)
         self._true_count = self.count
-        is_for_xla = target.current.get() == "stock" and _tf_private.is_compiling()
+        is_for_xla = forms.target.get() == "stock" and _tf_private.is_compiling()
         self._pads_rows = is_for_xla and not isinstance(self.count, int)
         if self._pads_rows:
             boxes, image = self._padded(boxes, 0), self._padded(image, -1)

@@ -36,6 +36,8 @@ class RoIAlign(RegionLayer):
     (None, None, 7, 7, 256)
     """
 
+    crop = staticmethod(roi_align)
+
     def __init__(
         self,
         output_size: IntOrPair,
@@ -62,21 +64,6 @@ class RoIAlign(RegionLayer):
         axes = settings["box_format"].axes
         settings["spatial_scale"] = checks.check_scale("spatial_scale", spatial_scale, axes)
         super().__init__(settings, **kwargs)
-
-    def call(
-        self,
-        features: TensorLike,
-        boxes: TensorLike,
-        box_indices: TensorLike | None = None,
-        boxes_per_image: TensorLike | None = None,
-    ) -> tf.Tensor | tf.RaggedTensor:
-        return roi_align(
-            self.cast_features(features),
-            boxes,
-            box_indices=box_indices,
-            boxes_per_image=boxes_per_image,
-            **self.settings,
-        )
 
 
 @keras.saving.register_keras_serializable(package="tf_roi")

@@ -5,7 +5,6 @@ from typing import Any
 import keras
 
 from tf_roi.core import checks
-from tf_roi.core.arguments import TensorLike
 from tf_roi.core.checks import IntOrPair
 from tf_roi.core.layers import CHANNELS_LAST, RegionLayer, resolve_layout
 from tf_roi.families.roi_pool.functions import roi_pool
@@ -26,6 +25,8 @@ class RoIPool(RegionLayer):
     >>> tf_roi.layers.RoIPool(7, box_format="xyxy", spatial_scale=1 / 16)(features, boxes).shape
     (None, 300, 7, 7, 512)
     """
+
+    crop = staticmethod(roi_pool)
 
     def __init__(
         self,
@@ -51,18 +52,3 @@ class RoIPool(RegionLayer):
             "data_format": data_format,
         }
         super().__init__(settings, **kwargs)
-
-    def call(
-        self,
-        features: TensorLike,
-        boxes: TensorLike,
-        box_indices: TensorLike | None = None,
-        boxes_per_image: TensorLike | None = None,
-    ) -> Any:
-        return roi_pool(
-            self.cast_features(features),
-            boxes,
-            box_indices=box_indices,
-            boxes_per_image=boxes_per_image,
-            **self.settings,
-        )

@@ -48,7 +48,7 @@ void PoolChannelsLast(Pass pass, const PoolProblem& problem, const ThreadPool& p
   const auto loops = ActiveLoops<WindowLoops<T>>();
   const std::vector<Range> columns = Tabulate(pass, problem.x);
   const bool stream = PrepareResults(pass, tensors);
-  const int64_t height = pass == Pass::kBackward ? tensors.height : tensors.pooled_height;
+  const int64_t height = pass == Pass::kBackward ? tensors.rows : tensors.pooled_rows;
   const auto first_of = [&](int y) {
     return pass == Pass::kBackward ? problem.Covering(y, 0) : problem.WindowAt(y, 0);
   };
@@ -65,9 +65,9 @@ void PoolChannelsLast(Pass pass, const PoolProblem& problem, const ThreadPool& p
                             first.slices, first.slice_height};
       const auto map =
           Plane<T>{static_cast<T*>(tensors.maps), tensors.width, tensors.channels}.From(
-              image * tensors.height, 0);
+              image * tensors.rows, 0);
       if (pass == Pass::kBackward) {
-        loops.collect(PooledFrom<const T>(tensors, image * tensors.pooled_height), windows,
+        loops.collect(PooledFrom<const T>(tensors, image * tensors.pooled_rows), windows,
                       y * tensors.width, map.From(y, 0), stream);
       } else {
         const auto reduce = pass == Pass::kWinners ? loops.maximum : loops.select;

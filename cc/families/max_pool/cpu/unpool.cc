@@ -19,7 +19,7 @@ namespace {
 Status ExplainBadIndex(const IndexedMaps& tensors) {
   int64_t at = 0;
   while (tensors.indices[at] >= -1 && tensors.indices[at] < tensors.pixels()) ++at;
-  std::vector<int64_t> dims{tensors.pooled_depth, tensors.pooled_height / tensors.pooled_depth,
+  std::vector<int64_t> dims{tensors.pooled_depth, tensors.pooled_rows / tensors.pooled_depth,
                             tensors.pooled_width};
   dims.erase(dims.begin(), dims.end() - tensors.axes);
   dims.insert(tensors.channels_first ? dims.begin() : dims.end(), tensors.channels);

@@ -11,7 +11,7 @@ __global__ void __launch_bounds__(kItemThreads, 1) PoolKernel(PoolProblem proble
   const IndexedMaps& tensors = problem.tensors;
   const int64_t offset = ItemIndex() * kWidth, channels = tensors.channels;
   if (offset >= tensors.value_count()) return;
-  const Place at(offset, tensors.pooled_height, tensors.pooled_width, channels);
+  const Place at(offset, tensors.pooled_rows, tensors.pooled_width, channels);
   ReduceWindow<kWidth>(
       static_cast<const T*>(tensors.maps) + at.image * tensors.pixels() * channels + at.channel,
       tensors.width, channels, problem.WindowAt(at.y, at.x),
@@ -24,7 +24,7 @@ __global__ void __launch_bounds__(kItemThreads, 1) PoolGradientKernel(PoolProble
   const IndexedMaps& tensors = problem.tensors;
   const int64_t offset = ItemIndex() * kWidth, channels = tensors.channels;
   if (offset >= tensors.map_count()) return;
-  const Place at(offset, tensors.height, tensors.width, channels);
+  const Place at(offset, tensors.rows, tensors.width, channels);
   const int64_t first = at.image * tensors.pooled_pixels() * channels + at.channel;
   RealFor<T> sums[kWidth] = {};
   problem.Covering(at.y, at.x).ForEachPixel(tensors.pooled_width, [&](int number) {

@@ -37,7 +37,7 @@ struct Cells {
   // `tensors` has values and pixels.
   explicit Cells(const IndexedMaps& tensors)
       : z(tensors.depth, tensors.pooled_depth),
-        y(tensors.height / tensors.depth, tensors.pooled_height / tensors.pooled_depth),
+        y(tensors.rows / tensors.depth, tensors.pooled_rows / tensors.pooled_depth),
         x(tensors.width, tensors.pooled_width) {}
 
   bool AreSmall() const { return z.largest() * y.largest() * x.largest() <= kMostCellPixels; }
@@ -59,7 +59,7 @@ __global__ void __launch_bounds__(kItemThreads)
   using Wide = Channels<Bits, kWidth>;
   const int64_t offset = ItemIndex() * kWidth, channels = tensors.channels;
   if (offset >= tensors.value_count()) return;
-  const Place at(offset, tensors.pooled_height, tensors.pooled_width, channels);
+  const Place at(offset, tensors.pooled_rows, tensors.pooled_width, channels);
   Bits* maps =
       static_cast<Bits*>(tensors.maps) + at.image * tensors.pixels() * channels + at.channel;
   Wide& values = *reinterpret_cast<Wide*>(static_cast<Bits*>(tensors.values) + offset);

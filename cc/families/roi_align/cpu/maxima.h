@@ -3,7 +3,7 @@
 #define TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_MAXIMA_H_
 
 #include "cc/families/roi_align/cpu/axis_tables.h"
-#include "cc/families/roi_align/cpu/call.h"
+#include "cc/families/roi_align/cpu/plan.h"
 #include "cc/families/roi_align/cpu/sample_loops.h"
 
 namespace tf_roi::cpu {

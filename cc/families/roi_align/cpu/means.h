@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cc/families/roi_align/cpu/axis_tables.h"
-#include "cc/families/roi_align/cpu/call.h"
+#include "cc/families/roi_align/cpu/plan.h"
 #include "cc/families/roi_align/cpu/resample_loops.h"
 #include "cc/families/roi_align/cpu/separable_loops.h"
 
@@ -31,7 +31,7 @@ class AlignMeans {
  public:
   using Real = RealFor<T>;
 
-  explicit AlignMeans(const AlignCall<T, Grid>& call) : call_(call) {}
+  AlignMeans(const AlignCall<T, Grid>& call, Plan plan) : call_(call), plan_(plan) {}
 
   void Crop(int64_t box, Range rows) {
     const Grid grid = call_.GridOf(box);
@@ -103,7 +103,7 @@ class AlignMeans {
 
   const AlignCall<T, Grid>& call_;
   const RegionProblem& problem_ = call_.problem;
-  const Plan& plan_ = call_.plan;
+  const Plan plan_;
   const ResampleLoops<T> loops_ = ActiveLoops<ResampleLoops<T>>();
   const SeparableLoops<T> separable_ = ActiveLoops<SeparableLoops<T>>();
   std::vector<GridTables<Real>> tables_{1};

@@ -2,9 +2,13 @@
 #ifndef TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_PLAN_H_
 #define TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_PLAN_H_
 
+#include "cc/cpu/regions/region_call.h"
 #include "cc/families/roi_align/settings.h"
 
 namespace tf_roi::cpu {
+
+template <typename T, typename Grid>
+using AlignCall = RegionCall<T, Grid, AlignSettings>;
 
 struct Plan {
   enum Loops {

@@ -5,7 +5,7 @@
 
 #include <vector>
 
-#include "cc/families/roi_align/cpu/call.h"
+#include "cc/families/roi_align/cpu/plan.h"
 #include "cc/families/roi_align/cpu/resample_loops.h"
 #include "cc/families/roi_align/cpu/tap_table.h"
 #include "cc/families/roi_align/rotated_grid.h"
@@ -17,7 +17,8 @@ class RotatedMeans {
  public:
   using Real = RealFor<T>;
 
-  explicit RotatedMeans(const AlignCall<T, RotatedGrid<Real>>& call) : call_(call) {}
+  RotatedMeans(const AlignCall<T, RotatedGrid<Real>>& call, Plan plan)
+      : call_(call), mixes_(plan.loops == Plan::kMixer) {}
 
   void Crop(int64_t box, Range rows) {
     const RotatedGrid<Real> grid = call_.GridOf(box);
@@ -32,7 +33,7 @@ class RotatedMeans {
   }
 
   void Gradient(GradientTile<T>& tile) {
-    const auto add = call_.plan.loops == Plan::kMixer ? loops_.add_mixed : loops_.add;
+    const auto add = mixes_ ? loops_.add_mixed : loops_.add;
     tile.Accumulate([&](Plane<Real> sums) {
       for (const int64_t box : tile.boxes()) {
         const RotatedGrid<Real> grid = call_.GridOf(box);
@@ -105,6 +106,7 @@ class RotatedMeans {
   }
 
   const AlignCall<T, RotatedGrid<Real>>& call_;
+  const bool mixes_;
   const RegionProblem& problem_ = call_.problem;
   const ResampleLoops<T> loops_ = ActiveLoops<ResampleLoops<T>>();
   TapTable<Real> by_bin_, by_pixel_;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cc/families/roi_align/cpu/axis_tables.h"
-#include "cc/families/roi_align/cpu/call.h"
+#include "cc/families/roi_align/cpu/plan.h"
 #include "cc/families/roi_align/cpu/sensitive_loops.h"
 
 namespace tf_roi::cpu {

@@ -1,10 +1,6 @@
 #include <vector>
 
-#include "cc/cpu/regions/crop_tasks.h"
-#include "cc/cpu/regions/gradient_tiles.h"
-#include "cc/cpu/regions/region_plan.h"
-#include "cc/cpu/runtime/channel_slabs.h"
-#include "cc/cpu/runtime/memory.h"
+#include "cc/cpu/regions/region_call.h"
 #include "cc/cpu/windows/window_loops.h"
 #include "cc/families/roi_pool/geometry.h"
 #include "cc/operator/kernel.h"
@@ -38,84 +34,62 @@ class RangeTable {
 };
 
 template <typename T>
-class RoiPoolRun {
+class PoolWorker {
  public:
-  using Real = RealFor<T>;
+  using Call = RegionCall<T, RoiPoolGrid, RoiPoolSettings>;
 
-  RoiPoolRun(Pass pass, const ThreadPool& pool) : pass_(pass), pool_(pool) {}
+  explicit PoolWorker(const Call& call) : call_(call) {}
 
-  Status Run(const RegionProblem& problem) {
-    TF_ROI_RETURN_IF_ERROR(LocateBoxes(problem, &regions_));
-    footprints_ = FindFootprints(
-        regions_, [&](int64_t box) { return Grid(problem, box).Pixels(problem.all_bins()); });
-    if (pass_ != Pass::kBackward) order_ = SpatialOrder(footprints_);
-    RunChannelsLast(pass_, problem, pool_, [this](const RegionProblem& channels_last) {
-      pass_ == Pass::kBackward ? Backward(channels_last) : Forward(channels_last);
+  void Crop(int64_t box, Range rows) {
+    const int64_t pixel_bytes = problem_.channels * sizeof(T), bytes = CropBytes<T>(problem_);
+    const bool stream = ShouldStream(problem_.crops, pixel_bytes, bytes) &&
+                        ShouldStream(problem_.winners, pixel_bytes, bytes);
+    const bool has_winners = problem_.winners && call_.pass == Pass::kForward;
+    const RoiPoolGrid grid = call_.GridOf(box);
+    const Windows windows{y_.PixelsOfBins(grid.y, rows),
+                          x_.PixelsOfBins(grid.x, problem_.all_bins().columns), rows.size(),
+                          problem_.crop_width};
+    (has_winners ? loops_.select : loops_.maximum)(call_.MapOf(box).data, windows,
+                                                   PooledOf<T>(box, rows.begin), stream);
+  }
+
+  void Gradient(GradientTile<T>& tile) {
+    const int top = tile.pixels().rows.begin, left = tile.pixels().columns.begin;
+    tile.Accumulate([&](Plane<RealFor<T>> sums) {
+      for (const int64_t box : tile.boxes()) {
+        const RoiPoolGrid grid = call_.GridOf(box);
+        const auto [rows, columns] = tile.PixelsOf(box);
+        const Windows covering{y_.BinsOfPixels(grid.y, problem_.crop_height, rows),
+                               x_.BinsOfPixels(grid.x, problem_.crop_width, columns), rows.size(),
+                               columns.size()};
+        const Pooled<const T> crop = PooledOf<const T>(box, 0);
+        loops_.collect_add(crop, covering, rows.begin * crop.map_width + columns.begin,
+                           sums.From(rows.begin - top, columns.begin - left), false);
+      }
     });
-    return {};
   }
 
  private:
-  RoiPoolGrid Grid(const RegionProblem& problem, int64_t box) const {
-    return MakeRoiPoolGrid(regions_[box], problem.levels[regions_[box].level], problem);
-  }
-
   template <typename Value>
-  Pooled<Value> Crop(const RegionProblem& problem, int64_t box, int first_row) const {
-    return {CropPlane<Value>(problem, problem.crops, box, first_row),
-            {CropPlane<int64_t>(problem, problem.winners, box, first_row).data, true},
-            problem.levels[regions_[box].level].width};
+  Pooled<Value> PooledOf(int64_t box, int first_row) const {
+    return {call_.template CropOf<Value>(box, first_row),
+            {call_.WinnersOf(box, first_row).data, true},
+            problem_.levels[call_.regions[box].level].width};
   }
 
-  void Forward(const RegionProblem& problem) const {
-    const int64_t pixel_bytes = problem.channels * sizeof(T);
-    const int64_t bytes = CropBytes<T>(problem);
-    const bool stream = ShouldStream(problem.crops, pixel_bytes, bytes) &&
-                        ShouldStream(problem.winners, pixel_bytes, bytes);
-    const auto reduce = problem.winners && pass_ == Pass::kForward ? loops_.select : loops_.maximum;
-    ForEachCrop<T>(pass_, problem, footprints_, order_, pool_, [&] {
-      return [&, y = RangeTable(), x = RangeTable()](int64_t box, Range rows) mutable {
-        const RoiPoolGrid grid = Grid(problem, box);
-        const Windows windows{y.PixelsOfBins(grid.y, rows),
-                              x.PixelsOfBins(grid.x, problem.all_bins().columns), rows.size(),
-                              problem.crop_width};
-        reduce(MapPlane<const T>(problem, regions_[box].level, regions_[box].image).data, windows,
-               Crop<T>(problem, box, rows.begin), stream);
-      };
-    });
-  }
-
-  void Backward(const RegionProblem& problem) const {
-    ForEachTile<T>(problem, footprints_, pool_, [&] {
-      return [&, y = RangeTable(), x = RangeTable()](GradientTile<T>& tile) mutable {
-        const int top = tile.pixels().rows.begin, left = tile.pixels().columns.begin;
-        tile.Accumulate([&](Plane<Real> sums) {
-          for (const int64_t box : tile.boxes()) {
-            const RoiPoolGrid grid = Grid(problem, box);
-            const auto [rows, columns] = tile.PixelsOf(box);
-            const Windows covering{y.BinsOfPixels(grid.y, problem.crop_height, rows),
-                                   x.BinsOfPixels(grid.x, problem.crop_width, columns), rows.size(),
-                                   columns.size()};
-            const Pooled<const T> crop = Crop<const T>(problem, box, 0);
-            loops_.collect_add(crop, covering, rows.begin * crop.map_width + columns.begin,
-                               sums.From(rows.begin - top, columns.begin - left), false);
-          }
-        });
-      };
-    });
-  }
-
-  const Pass pass_;
-  const ThreadPool& pool_;
+  const Call& call_;
+  const RegionProblem& problem_ = call_.problem;
   const WindowLoops<T> loops_ = ActiveLoops<WindowLoops<T>>();
-  std::vector<Region<Real>> regions_;
-  std::vector<Footprint> footprints_;
-  std::vector<int64_t> order_;
+  RangeTable y_, x_;
 };
 
 Status Run(Pass pass, const RoiPoolProblem& problem, const ThreadPool& pool) {
-  return DispatchDtype(problem.dtype, [&](auto value) {
-    return RoiPoolRun<decltype(value)>(pass, pool).Run(problem);
+  return DispatchDtype(problem.dtype, [&](auto value) -> Status {
+    using Worker = PoolWorker<decltype(value)>;
+    typename Worker::Call call{pass, problem, problem.settings, pool};
+    TF_ROI_RETURN_IF_ERROR(call.Locate());
+    call.template CropsOrGradient<Worker>();
+    return {};
   });
 }
 

@@ -17,7 +17,7 @@ struct PoolGeometry {
 
   TF_ROI_DEVICE Box MakeBox(const Region<Real>& region, const Level& level,
                             const RegionProblem& problem) const {
-    return MakeRoiPoolGrid(region, level, problem);
+    return Box::Of(region, level, problem, {});
   }
 
   TF_ROI_DEVICE void PlanBin(const Box& box, bool is_row, int index, Range* bin) const {
