@@ -3,11 +3,11 @@
 Its `__init__.py` has `TASKS`: for each workload's name, a function from `(backward, threads)` to a
 task. It imports only NumPy, since every library's environment reads it.
 
-Each other file is named for a contestant in `benchmarks.environments`, and has `variants(task)`:
-that library's ways to do the task, by name, or none. A `FormulaTask` needs no file for the peers
-that can run its formula.
+Each other file is named for a contestant in `harness.peers.environments`. Its `variants(task)`
+gives that library's ways to do the task, by name, or none. A `FormulaTask` needs no file for the
+peers that can run its formula.
 
-`cuda.py` has the raw ops for a GPU, and `variant(device, task, dtype)`. Its `LONE_OPS` are further
+`cuda.py` has `variant(device, task, dtype)`, from `harness.raw_ops`. Its `LONE_OPS` are further
 rows for a GPU, which no peer is timed on: by name, a function from a device to one op.
 """
 

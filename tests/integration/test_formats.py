@@ -2,7 +2,7 @@
 
 `python -m tests.integration.test_formats FOLDER` writes a new set. Add a folder beside the others
 when a layer or an op gains something. Never change an old one. A folder with a commit in its name
-was written before its release.
+was written between releases.
 """
 
 import sys
@@ -46,9 +46,17 @@ def test_every_op_is_stored():
 @each_release
 def test_files_give_their_stored_result(folder):
     *inputs, expected = np.load(folder / "results.npz").values()
-    exported = tf.saved_model.load(folder / "saved_model")
-    programs.assert_all_close(exported.serve(inputs), expected)
-    programs.assert_all_close(keras.saving.load_model(folder / "model.keras")(inputs), expected)
+    exported, model = (
+        tf.saved_model.load(folder / "saved_model"),
+        keras.saving.load_model(folder / "model.keras"),
+    )
+    old, new = (
+        programs.with_gradient(lambda *x, run=run: run(list(x)))(*map(tf.constant, inputs))
+        for run in (exported.serve, model)
+    )
+    programs.assert_all_close([old[0], new[0]], [expected] * 2)
+    # The gradient functions meet the ops as they were saved.
+    programs.assert_all_close(old[1], new[1], 1e-4)
 
 
 def write(folder):

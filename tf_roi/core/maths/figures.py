@@ -155,7 +155,7 @@ def _bounded(size: tf.Tensor, is_finite: tf.Tensor) -> tf.Tensor:
 
 def read_boxes(numbers: tf.Tensor, box_format: BoxFormat, sorts_corners: bool = False) -> Figure:
     columns, count = tf.unstack(numbers, box_format.columns, axis=-1), box_format.axes
-    axes = [box_format.to_interval(columns[i], columns[i + count])[:2] for i in range(count)]
+    axes = [list(box_format.to_interval(columns[i], columns[i + count])[:2]) for i in range(count)]
     axes = axes[::-1] if box_format.is_y_first else axes
     checked = [edge for axis in axes for edge in axis] + columns[2 * count :]
     is_finite = functools.reduce(tf.logical_and, map(tensors.is_finite, checked))

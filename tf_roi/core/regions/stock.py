@@ -102,7 +102,7 @@ class Regions:
         self.image = tf.where(self.usable, image, 0)
         self.sides = [
             Side(
-                *map(self._harmless, edges[axis]),
+                **{name: self._harmless(x) for name, x in edges[axis]._asdict().items()},
                 length=self._of_level([own[axis] for own in lengths]),
                 scale=box_scales[axis],
                 stride=self._of_level([tensors.product(shape[axis + 2 : -1]) for shape in shapes]),
