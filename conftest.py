@@ -15,6 +15,8 @@ _FAMILIES = sorted(
 # Workers share a real GPU, and TF32 would make their results differ from the references.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ["NVIDIA_TF32_OVERRIDE"] = "0"
+# To get over a step that fails, tf2onnx copies its graph before each. That is a fifth of its time.
+os.environ["TF2ONNX_CATCH_ERRORS"] = "FALSE"
 # Tracing makes millions of objects, and looking for cycles among them takes a tenth of the time.
 gc.set_threshold(100_000, 20, 100)
 
@@ -61,4 +63,5 @@ def _set_up_tensorflow(doctest_namespace):
     import tf_roi
 
     tf.config.experimental.enable_tensor_float_32_execution(False)
+    tf.debugging.disable_traceback_filtering()  # It wraps every op, and each records its stack.
     doctest_namespace.update(keras=keras, tf=tf, tf_roi=tf_roi)

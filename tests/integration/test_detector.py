@@ -256,6 +256,7 @@ def test_training_compiles_once_in_mixed_precision(tmp_path):
     assert step.experimental_get_tracing_count() <= 2  # The first trace makes the variables.
 
 
+@pytest.mark.slow
 def test_a_tiny_model_takes_every_route(tmp_path):
     examples, model = coco.read_split(write_coco(tmp_path), "train"), tiny_model()
     images = np.random.default_rng(0).uniform(0, 255, (1, 48, 48, 3)).astype("f")

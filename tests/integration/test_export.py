@@ -1,5 +1,6 @@
 """Models that leave Python or the package: SavedModel, LiteRT, ONNX and the C API."""
 
+import operator
 import subprocess
 import sys
 
@@ -35,7 +36,7 @@ def model_of(use, shapes=((None, None, None, 4), (None, None, 4))):
 @pytest.mark.parametrize("uses", [[], pytest.param(USES, marks=pytest.mark.slow)])
 @pytest.mark.only_for
 def test_portable_saved_models_run_without_the_package(uses, tmp_path):
-    """The trained model has every layer, and `test_litert` exports each use in stock ops too."""
+    """The trained model has every layer, and `test_litert` exports the uses in stock ops too."""
     trained = programs.every_layer()
     trained.compile("sgd", "mse")
     trained.fit(FIRST, np.ones((2, 3, 2, 2, 4)), verbose=0)
@@ -57,7 +58,15 @@ def test_portable_saved_models_run_without_the_package(uses, tmp_path):
         assert_all_close(list(np.load(tmp_path / f"{name}.npz").values()), model(OTHER))
 
 
-@pytest.mark.parametrize("use", USES)
+def _uses(quick_if):
+    """In the quick run each use meets one exporter: ONNX if that has its own operator for it."""
+    return [
+        pytest.param(use, marks=[pytest.mark.slow] * (not quick_if(onnx_ops)))
+        for use, (_, onnx_ops) in USES.items()
+    ]
+
+
+@pytest.mark.parametrize("use", _uses(operator.not_))
 def test_litert(use, tmp_path):
     model = model_of(use, [x.shape for x in FIRST])
     with tf_roi.portable():
@@ -69,7 +78,7 @@ def test_litert(use, tmp_path):
     assert_all_close([found[f"output_{i}"] for i in range(len(found))], model(FIRST))
 
 
-@pytest.mark.parametrize("use", USES)
+@pytest.mark.parametrize("use", _uses(bool))
 def test_onnx(use, tmp_path):
     model, path = model_of(use), tmp_path / "model.onnx"
     tf_roi.onnx.export(model, path)

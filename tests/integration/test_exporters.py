@@ -19,6 +19,11 @@ pytestmark = pytest.mark.only_for()
 MAPS, BOXES = programs.inputs()
 
 
+@pytest.fixture(autouse=True)
+def _as_users_run_tf2onnx(monkeypatch):
+    monkeypatch.delenv("TF2ONNX_CATCH_ERRORS")
+
+
 def to_onnx(source, folder, specs, arrays):
     """Returns the names of the inputs and of the results, and the results, all in order."""
     tf_roi.onnx.export(source, folder / "model", specs)

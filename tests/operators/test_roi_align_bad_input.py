@@ -54,7 +54,7 @@ def align(**changes):
         ({"box_format": "ltrb"}, "box_format is 'ltrb'.*xyxy"),
         ({"data_format": "NHWC"}, "data_format is 'NHWC'"),
         ({"features": [], "strides": []}, "strides is empty"),
-        ({"features": [MAPS], "strides": [4, 8]}, "1 levels.*2 strides"),
+        ({"features": [MAPS], "strides": [4, 8]}, "1 levels.*strides has 2"),
         ({"features": [MAPS], "strides": [-4]}, r"strides\[0\] is -4"),
         ({"features": {2: MAPS}, "strides": {3: 8}}, r"keys \[2\].*\[3\]"),
         ({"features": [MAPS, MAPS[:1]], "strides": [4, 8]}, r"features\[1\].*batch size"),

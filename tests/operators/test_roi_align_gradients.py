@@ -7,7 +7,7 @@ import pytest
 import tensorflow as tf
 
 import tf_roi
-from tests.cases.roi_align import MODES, AlignCase, box_gradient_cases
+from tests.cases.roi_align import AlignCase, box_gradient_cases
 from tests.support import derivatives, helpers
 from tests.support.programs import XYXY, assert_all_close
 
@@ -25,8 +25,13 @@ def align(mode, features, boxes=BOXES):
     return tf_roi.roi_align(features, boxes, 2, box_format="xyxy", sampling_ratio=2, mode=mode)
 
 
-# The joint test below has the other checks. Both maxima take one path through Python.
-@pytest.mark.parametrize("mode", ["avg", "max"])
+# Both maxima take one path through Python, and the joint test below has the other checks.
+each_mode = pytest.mark.parametrize(
+    "mode", ["avg", "max", pytest.param("onnx_max", marks=pytest.mark.slow)]
+)
+
+
+@each_mode
 @pytest.mark.parametrize(
     "check", [x for x in derivatives.CHECKS if x not in derivatives.JOINT_CHECKS]
 )
@@ -52,7 +57,7 @@ def test_box_gradient(name):
     helpers.box_gradient_conforms(box_gradient_cases()[name])
 
 
-@pytest.mark.parametrize("mode", MODES)
+@each_mode
 @pytest.mark.parametrize("check", derivatives.JOINT_CHECKS)
 def test_joint_derivatives_in_features_and_boxes(mode, check):
     # Off the round numbers, where a sample would lie on a pixel.
@@ -149,7 +154,7 @@ def test_forward_mode_in_the_features_alone_skips_the_stock_form(monkeypatch):
 def test_crops_of_bytes_are_differentiable_in_the_boxes(mode):
     photo, boxes = (
         np.random.default_rng(0).integers(0, 256, (1, 9, 9, 3), np.uint8),
-        tf.cast(BOXES, "float32"),
+        tf.cast(BOXES[0], "float32"),
     )
 
     def both_ways(features):

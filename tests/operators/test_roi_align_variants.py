@@ -33,7 +33,7 @@ def test_exact_is_smooth_where_an_edge_lies_on_a_pixel(context):
     with context():
         derivatives.assert_matches_finite_differences(
             lambda x: tf_roi.roi_align(MAPS, x, 2, mode="exact", **XYXY),
-            tf.constant(boxes),
+            boxes,
             1e-7,
             1e-6,
         )

@@ -95,7 +95,7 @@ def _probes():
     good |= {"image_size": (8, 8), "max_proposals": 3} | XYXY
     rows = [
         ("shape", {"deltas": [np.ones((2, 5, 4))]}, SHAPE, r"deltas\[0\] has shape.*6 anchors"),
-        ("shape", {"scores": good["scores"] * 2}, SHAPE, "scores has levels"),
+        ("shape", {"scores": good["scores"] * 2}, SHAPE, "scores has 2 levels.*anchors has 1"),
         ("shape", {"image_size": np.ones((3, 2))}, SHAPE, "image_size has shape"),
         ("setting", {"min_size": -1}, SHAPE, "min_size is -1"),
     ]

@@ -29,6 +29,7 @@ def _slope(function, at, direction, step=1e-6):
 
 
 def assert_matches_finite_differences(function, at, step=1e-6, tolerance=1e-7):
+    at = tf.convert_to_tensor(at)
     with tf.GradientTape() as tape:
         tape.watch(at)
         result = function(at)

@@ -59,9 +59,10 @@ class Pyramid(NamedTuple):
         if not isinstance(given, Mapping if self.is_dict else Sequence):
             kind = "a dict" if self.is_dict else "a list"
             raise TypeError(f"{self.source} is {kind}, so {name} must be {kind} with those levels")
-        found, wanted = (list(x) if self.is_dict else len(x) for x in (own, self.levels))
-        what = f"keys {found}" if self.is_dict else f"{found} levels"
-        raise ValueError(f"{name} has {what}, but must have those of the {wanted} {self.source}")
+        found, wanted = (
+            f"keys {list(x)}" if self.is_dict else f"{len(x)} levels" for x in (own, self.levels)
+        )
+        raise ValueError(f"{name} has {found}, but {self.source} has {wanted}")
 
     def as_given(self, values: Any = None) -> Any:
         """A list or a dict with a value for each level: these, or else its own."""
