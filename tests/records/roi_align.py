@@ -48,6 +48,7 @@ def _large_cases():
     )
     yield AlignCase(maps, turned[-400:], many[2][-400:], *many[3:], **ROTATED)
     yield AlignCase(*many, mode="exact")
+    yield AlignCase([x[..., :40] for x in maps], *many[1:], position_sensitive=True)
     cuboids = np.insert(boxes[-200:] / [1, 5, 1, 5], [2, 4], [0.3, 4.2], axis=1)
     yield AlignCase(
         [maps[0].reshape(2, 5, 12, 70, 43)], cuboids, many[2][:200], (3, 4, 5), **VOLUME

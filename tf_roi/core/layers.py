@@ -55,7 +55,7 @@ class OpLayer(keras.layers.Layer):
         self.supports_jit = _library.supports_jit()
         # Keras would replace the containers with tracking ones, and save them as state.
         object.__setattr__(self, "settings", settings)
-        self.channels_first = checks.is_channels_first(settings.get("data_format", CHANNELS_LAST))
+        self._channels_first = checks.is_channels_first(settings.get("data_format", CHANNELS_LAST))
 
     def get_config(self) -> dict[str, Any]:
         plain = {name: str(x) for name, x in self.settings.items() if isinstance(x, BoxFormat)}
@@ -82,7 +82,7 @@ class OpLayer(keras.layers.Layer):
             return self.settings[setting]
         like = tf.convert_to_tensor(like)
         sizes.count_axes("like", like)
-        return sizes.sides_of(like, self.channels_first)
+        return sizes.sides_of(like, self._channels_first)
 
     def compute_output_spec(self, *args: Any, **kwargs: Any) -> Any:
         """Traces the call, so the op's shape function checks the inputs and shapes the result."""
@@ -112,7 +112,7 @@ class OpLayer(keras.layers.Layer):
 class RegionLayer(OpLayer):
     """A layer that crops boxes from features."""
 
-    crop: Callable[..., Any]  # Its function.
+    _crop: Callable[..., Any]  # Its function.
 
     def call(
         self,
@@ -122,7 +122,7 @@ class RegionLayer(OpLayer):
         boxes_per_image: TensorLike | None = None,
     ) -> Any:
         images = {"box_indices": box_indices, "boxes_per_image": boxes_per_image}
-        return self.crop(self.cast_features(features), boxes, **images, **self.settings)
+        return self._crop(self.cast_features(features), boxes, **images, **self.settings)
 
     def compute_output_shape(self, features_shape: Any, boxes_shape: Any) -> Any:
         # An index column gives the crops of every flat form, and needs no further argument.

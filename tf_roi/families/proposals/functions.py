@@ -185,10 +185,8 @@ def _clip(
         raise ValueError(
             f"image_size has shape {size.shape}, but must be (height, width) or [B, 2]"
         )
-    size, least = (
-        tf.reshape(hidden.if_constant(size), [-1, 1, 2]),
-        hidden.constant(min_size, boxes.dtype),
-    )
+    size = tf.reshape(hidden.if_constant(size), [-1, 1, 2])
+    least = hidden.constant(min_size, boxes.dtype)
     if box_format.is_rotated:
         return boxes, (boxes[:, :, 2] >= least) & (boxes[:, :, 3] >= least)
     size = size if box_format.is_y_first else tf.reverse(size, [2])

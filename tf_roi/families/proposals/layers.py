@@ -60,7 +60,7 @@ class AnchorGenerator(OpLayer):
 
     def call(self, features: Levels) -> list[tf.Tensor] | dict[Any, tf.Tensor]:
         map_sizes = keras.tree.map_structure(
-            lambda level: size_inputs.spatial_size(level, self.channels_first), features
+            lambda level: size_inputs.spatial_size(level, self._channels_first), features
         )
         settings = {name: value for name, value in self.settings.items() if name != "data_format"}
         with forms.hidden_constants(features):
@@ -123,5 +123,5 @@ class BoxProposer(OpLayer):
         if (image_size is None) == (like is None):
             raise ValueError("BoxProposer needs exactly one of image_size= and like= in its call")
         if like is not None:
-            image_size = size_inputs.spatial_size(like, self.channels_first)
+            image_size = size_inputs.spatial_size(like, self._channels_first)
         return propose_boxes(anchors, deltas, scores, image_size, **self.settings)

@@ -17,15 +17,9 @@ from tf_roi.core.regions.inputs import GivenBoxes
 from tf_roi.core.regions.settings import pyramid_attributes, single_level_attributes
 from tf_roi.families.roi_align import onnx, stock
 from tf_roi.families.roi_align.settings import MAXIMA, align_attributes
+from tf_roi.families.roi_align.stock_axes import Sampling
 
-_OWN_ATTRIBUTES = (
-    "sampling_ratio",
-    "aligned",
-    "mode",
-    "garden_offset",
-    "mosaic",
-    "position_sensitive",
-)
+_OWN_ATTRIBUTES = (*Sampling._fields, "mosaic", "position_sensitive")
 _ROI_ALIGN = forms.Op(raw_ops.tf_roi_roi_align, stock.roi_align, onnx.ROI_ALIGN)
 
 

@@ -36,7 +36,7 @@ class RoIAlign(RegionLayer):
     (None, None, 7, 7, 256)
     """
 
-    crop = staticmethod(roi_align)
+    _crop = staticmethod(roi_align)
 
     def __init__(
         self,

@@ -80,9 +80,8 @@ def _mean(regions: Regions, sampling: Sampling) -> tf.Tensor:
     if regions.box_format.is_rotated:
         grid = RotatedGrid(regions, sampling)
         return _Pixels(regions).mean(grid.corner_taps, grid.steps, grid.divisions)
-    kind: Any = _AXES.get(
-        sampling.mode, axes.GardenAxis if sampling.garden_offset else axes.SpacedAxis
-    )
+    spaced = axes.GardenAxis if sampling.garden_offset else axes.SpacedAxis
+    kind: Any = _AXES.get(sampling.mode, spaced)
     along = [kind(regions, axis, sampling) for axis in range(regions.axes)]
     steps, divisions = [axis.steps for axis in along], [axis.divisions for axis in along]
     return _Pixels(regions).mean(functools.partial(_corner_taps, along), steps, divisions)

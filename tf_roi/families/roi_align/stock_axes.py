@@ -62,10 +62,8 @@ class Axis(abc.ABC):
     def __init__(self, regions: Regions, axis: int, sampling: Sampling) -> None:
         side = regions.sides[axis]
         real, scale = side.low.dtype, per_box(side.scale)
-        self._usable, self._length = (
-            per_box(regions.usable),
-            per_box(hidden.cast(side.length, real)),
-        )
+        self._usable = per_box(regions.usable)
+        self._length = per_box(hidden.cast(side.length, real))
         self._size = per_box(side.size) * scale
         if self._has_least_size and not sampling.aligned:
             self._size = tf.maximum(self._size, 1)

@@ -26,7 +26,7 @@ class RoIPool(RegionLayer):
     (None, 300, 7, 7, 512)
     """
 
-    crop = staticmethod(roi_pool)
+    _crop = staticmethod(roi_pool)
 
     def __init__(
         self,
