@@ -19,7 +19,8 @@ def non_max_suppression(draw):
     )
     # Decayed scores are rounded differently in stock ops, so they must not tie.
     shape = *rows, *classes
-    scores = draw.rng.random(shape) if sigma else draw.rng.integers(-2, 9, shape) / 8
+    may_tie = not sigma and draw.chance(0.6)
+    scores = draw.rng.integers(-2, 9, shape) / 8 if may_tie else draw.rng.random(shape)
     boxes = _rivals(draw, box_format, draw.one_of(rows, shape), draw.chance())
     if draw.chance(0.4):
         boxes, scores = draw.spoil(boxes, 0.02), draw.spoil(scores, 0.3)
@@ -47,16 +48,14 @@ def non_max_suppression(draw):
 def _propose(deltas, scores, image_size, shapes, **settings):
     """On two levels, of which the second has the first row of the maps."""
     is_first = settings["data_format"] == "channels_first"
-    width = deltas.shape[3] if is_first else tf.shape(deltas)[2]
-    heights = {4: tf.shape(deltas)[1 + is_first], 16: 1}
-    anchors = tf_roi.make_anchors(
-        {key: (height, width) for key, height in heights.items()},
+    deltas, scores = ({4: x, 16: x[:, :, :1] if is_first else x[:, :1]} for x in (deltas, scores))
+    anchors = tf_roi.layers.AnchorGenerator(
         strides={4: 4, 16: 16},
         sizes={4: 6, 16: 11},
         box_format=settings["box_format"],
+        data_format=settings["data_format"],
         **shapes,
-    )
-    deltas, scores = ({4: x, 16: x[:, :, :1] if is_first else x[:, :1]} for x in (deltas, scores))
+    ).call({key: tf.convert_to_tensor(x) for key, x in deltas.items()})
     return tf_roi.propose_boxes(anchors, deltas, scores, image_size, **settings)
 
 

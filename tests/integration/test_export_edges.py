@@ -213,3 +213,19 @@ def test_stock_gradient_under_xla_of_boxes_that_depend_on_data():
         expected = with_gradient(crop)(*inputs)
         with tf_roi.portable():
             assert_all_close(program(*inputs), expected)
+
+
+@pytest.mark.only_for("roi_align")
+def test_adaptive_crops_compile_in_stock_ops_for_an_unknown_number_of_boxes(tmp_path):
+    def crop(maps, boxes, counts):
+        return tf_roi.roi_align(maps, boxes, 2, boxes_per_image=counts, **XYXY)
+
+    maps, boxes = programs.inputs()
+    routes.assert_agrees(routes.xla, tmp_path, crop, [maps, boxes.reshape(6, 4), np.int64([4, 2])])
+
+
+def test_litert_decodes_a_delta_of_nan_to_nan(tmp_path):
+    def decode(deltas):
+        return tf_roi.decode_boxes(deltas, [[0, 0, 4, 4]], **XYXY)
+
+    routes.assert_agrees(routes.litert, tmp_path, decode, [np.float32([[0, 0, np.nan, 0]])])

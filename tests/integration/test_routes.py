@@ -21,7 +21,7 @@ each_length = pytest.mark.parametrize("count", [1, pytest.param(EXAMPLES, marks=
 
 def calls(name, purpose):
     start = [zlib.crc32(f"{name} {purpose}".encode()), int(os.environ.get("TF_ROI_SEED", "0"))]
-    return (DRAWS[name](Draw([*start, number])) for number in range(100 * EXAMPLES))
+    return (DRAWS[name](Draw([*start, number])) for number in range(300 * EXAMPLES))
 
 
 def results_of(call):
@@ -113,22 +113,25 @@ def check_slopes(call):
         return False
     rng = np.random.default_rng(0)
     directions = {name: rng.standard_normal(arrays[name].shape) for name in call.sources}
-    here, before, after = (
+    here, *around = (
         results_of(
             dataclasses.replace(
                 call, arrays=arrays | {k: arrays[k] + size * x for k, x in directions.items()}
             )
         )
-        for size in (0, -step, step)
+        for size in (0, -step, step, step / 2)
     )
-    if "held_factor" in call.traits or None in (before, after) or not routes.are_finite(here):
+    if "held_factor" in call.traits or None in around or not routes.are_finite(here):
         return False
     weights, numeric = weights_for(here), 0
-    for weight, *three in zip(weights, before, here, after, strict=True):
-        left, right = np.diff(np.float64(three), axis=0) / step
-        if three[0].dtype.kind != "f" and (left.any() or right.any()):
+    for weight, at, *near in zip(weights, here, *around, strict=True):
+        left, right, half = (
+            (np.float64(x) - at) / (step * k) for x, k in zip(near, (-1, 1, 0.5), strict=True)
+        )
+        if at.dtype.kind != "f" and (left.any() or right.any()):
             return False  # The step broke a tie.
-        weight *= np.isclose(left, right, 1e-4, 1e-4)
+        # A jump can have the same slope on both sides, but not at two distances.
+        weight *= np.isclose(left, right, 1e-5, 1e-5) & np.isclose(half, right, 1e-5, 1e-5)
         numeric += np.sum(weight * (left + right) / 2)
     gradients = with_gradients(call, weights)(*arrays.values())[len(here) :]
     analytic = sum(np.sum(x * y) for x, y in zip(gradients, directions.values(), strict=True))

@@ -250,3 +250,7 @@ def test_ragged_and_labelled_boxes():
     matches = tf_roi.match_boxes([[2, 2, 3, 2, 30]], boxes, thresholds=0.9, **DEGREES)
     assert matches.states.numpy().tolist() == [[1], [0]]
     assert tf_roi.encode_boxes(boxes, boxes, **DEGREES).to_list() == [[[0] * 5], []]
+
+
+def test_corners_of_a_box_with_an_infinite_side_are_nan():
+    assert np.isnan(tf_roi.box_corners([4, 8, np.inf, 8, 30], **DEGREES)).all()

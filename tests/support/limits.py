@@ -47,6 +47,11 @@ ALL = [
         _any("float16", "float64", "empty"),
         "TensorFlow's own converter fails in its own words",
     ),
+    Limit(
+        tuple(route for route in routes.ALL if route is not routes.kernels_under_xla),
+        lambda traits: {"huge_box", "odd_features", "adaptive_mean"} <= traits,
+        "A share that rounds to nothing",
+    ),
     Limit(_ONNX, _any("odd_features"), "what its operators make of NaN or infinite features"),
     Limit(_ONNX, _any("huge_box"), "So there a box gives NaN if a side is over"),
     Limit((routes.open_vino,), _any("onnx_max"), "which is our `max` and not our `onnx_max`"),

@@ -8,6 +8,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_roi.core import forms
 from tf_roi.core.box_format import BoxFormat
 from tf_roi.core.maths import hidden, rotation
 
@@ -53,7 +54,10 @@ def _decode_axes(
     anchor_center, anchor_size = _center_and_size(anchors, box_format, pixel_offset)
     cap = hidden.constant(max_log_scale, deltas.dtype)
     center = shift * anchor_size + anchor_center
-    size = tf.exp(tf.where(log_scale > cap, cap, log_scale)) * anchor_size
+    scale = tf.exp(tf.where(log_scale > cap, cap, log_scale))
+    if forms.is_exporting():  # LiteRT's exp of NaN is 0.
+        scale = tf.where(tf.equal(log_scale, log_scale), scale, log_scale)
+    size = scale * anchor_size
     if box_format.has_center:
         return tf.concat([center - pixel_offset / 2, size - pixel_offset], -1)
     second = size if box_format.has_size else center + size / 2

@@ -29,7 +29,8 @@ def box_corners(
 
     Returns:
         `[..., 4, 2]`, as `(x, y)`. In the box's own frame they start at the top left, and go on to
-        the top right. float32, or float64 if the boxes are.
+        the top right. float32, or float64 if the boxes are. A rotated box with an infinite side
+        gives NaN.
 
     Example:
 
@@ -53,6 +54,9 @@ def box_corners(
             signs = tf.constant([[-1, 1, 1, -1], [-1, -1, 1, 1]], real)
             own = numbers[2] / 2 * signs[0], numbers[3] / 2 * signs[1]
             x, y = Rotation.of(numbers[4], box_format).from_own_frame(*own)
+            # Near a right angle, rounding would decide between infinity and NaN.
+            has_size = tensors.is_finite(numbers[2]) & tensors.is_finite(numbers[3])
+            x, y = (tensors.choose(has_size, offset, math.nan) for offset in (x, y))
             return tf.stack([numbers[0] + x, numbers[1] + y], -1)
         axes = [box_format.to_interval(numbers[axis], numbers[axis + 2]) for axis in (0, 1)]
         (x1, x2, _), (y1, y2, _) = reversed(axes) if box_format.is_y_first else axes

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from tf_roi import _tf_private
 from tf_roi.core.maths import hidden, tensors
 from tf_roi.core.maths.tensors import Size
 from tf_roi.core.regions.pixel_bins import pixel_bins
@@ -77,10 +78,12 @@ class Axis(abc.ABC):
         self._corners = tf.constant(
             [x >> regions.axes - 1 - axis & 1 for x in range(2**regions.axes)]
         )
-        # All steps at once, along the last axis, so that a loop only looks them up.
-        self._all_taps = Taps(
-            *(tf.concat(pair, 3) for pair in zip(*self.taps(tf.range(self.steps)), strict=True))
-        )
+        # All steps at once, along the last axis, so that a loop only looks them up. XLA cannot make
+        # a table whose length depends on the boxes.
+        self._all_taps: list[tf.Tensor] = []
+        if isinstance(self.steps, int) or not _tf_private.is_compiling():
+            both = self.taps(tf.range(self.steps))
+            self._all_taps = [tf.concat(pair, 3) for pair in zip(*both, strict=True)]
 
     @abc.abstractmethod
     def _plan(self, regions: Regions, axis: int, sampling: Sampling) -> None: ...
@@ -102,6 +105,9 @@ class Axis(abc.ABC):
 
     def corner_taps(self, step: Size) -> Taps:
         """With a sample's corners along the last axis."""
+        if not self._all_taps:
+            pairs = zip(*self.taps(step), strict=True)
+            return Taps(*(tf.where(self._corners > 0, high, low) for low, high in pairs))
         places = step + self._corners * self.steps
         return Taps(*(tf.gather(part, places, axis=3) for part in self._all_taps))
 
