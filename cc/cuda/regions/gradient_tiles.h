@@ -149,7 +149,8 @@ class TileBlock {
   TF_ROI_DEVICE bool Run() {
     const int warp = threadIdx.x / kWarp, warps = blockDim.x / kWarp;
     int filled = 0, hits = 0;
-    const Range patches = kWidth == 1 ? plan_.PatchesNear(regions_.problem, tile_) : Range{0, plan_.patches};
+    const Range patches =
+        kWidth == 1 ? plan_.PatchesNear(regions_.problem, tile_) : Range{0, plan_.patches};
     for (int window = patches.begin; window < patches.end; window += kWindowPatches) {
       if (!FindHits(window)) continue;
       // Every warp walks all the hits, and plans its share of them.
