@@ -72,9 +72,9 @@ def test_gradient_is_finite_for_hard_pairs():
 
 @pytest.mark.parametrize("angle", [0, 25])
 def test_gradient_of_parallel_boxes(angle):
-    other = np.float64([[1, 0.5, 5, 3, angle]])
+    others = np.float64([[1, 0.5, 5, 3, angle], [-1, -0.6, 3, 2, angle]])
     derivatives.assert_matches_finite_differences(
-        lambda boxes: tf_roi.box_iou(boxes, other, **DEGREES), np.float64([[0, 0, 4, 2.5, angle]])
+        lambda boxes: tf_roi.box_iou(boxes, others, **DEGREES), np.float64([[0, 0, 4, 2.5, angle]])
     )
 
 
