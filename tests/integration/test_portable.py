@@ -174,6 +174,29 @@ def test_what_was_traced_before_is_traced_again():
 
 
 @pytest.mark.only_for("roi_align")
+def test_xla_ends_compiling_a_volume_of_one_slice():
+    """In a process of its own, which can be stopped. Fused whole, this never compiled."""
+    processes.run_python("""
+        import numpy as np, tensorflow as tf, tf_roi
+        from tests.support import routes
+
+        def box_gradient(volumes, boxes):
+            with tf.GradientTape() as tape:
+                tape.watch(boxes := tf.convert_to_tensor(boxes))
+                crops = tf_roi.roi_align(
+                    volumes, boxes, 2, box_format="xyzxyz", spatial_scale=(1, 0.5, 0.7),
+                    sampling_ratio=3, aligned=False,
+                )
+            return crops, tape.gradient(crops, boxes)
+
+        rng = np.random.default_rng(0)
+        volumes, corners = rng.random((5, 1, 5, 9, 2), "f"), rng.random((10, 3), "f")
+        boxes = np.hstack([np.zeros((10, 1), "f"), corners, corners + 2])
+        routes.assert_agrees(routes.xla, None, box_gradient, [volumes, boxes])
+    """)
+
+
+@pytest.mark.only_for("roi_align")
 def test_memory_is_a_few_times_the_tensors():
     code = """
         import numpy as np, tensorflow as tf, tf_roi

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from tf_roi.core import forms
 from tf_roi.core.maths.tensors import halves
 
 
@@ -39,7 +40,19 @@ class Wide(NamedTuple):
 
     def tidied(self) -> "Wide":
         total = self.high + self.low
-        return Wide(total, self.low - (total - self.high))
+        return Wide(*_unfused(total, self.low - (total - self.high)))
 
     def rounded(self) -> tf.Tensor:
         return self.high + self.low
+
+
+def _unfused(high: tf.Tensor, low: tf.Tensor) -> list[tf.Tensor]:
+    """The same values, which XLA must store before it goes on.
+
+    LLVM's vectoriser follows every path through a fused loop, and each product here multiplies the
+    paths by hundreds. XLA cannot fuse a sort, which unlike its own barrier is a stock op.
+    """
+    if forms.target.get() in ("onnx", "litert"):
+        return [high, low]
+    parts = tf.stack([high, low])
+    return tf.unstack(tf.math.top_k(tf.stack([parts, parts], -1), 1).values[..., 0], 2)
