@@ -34,6 +34,8 @@ def code_boxes(draw):
     )
     if "rad" in box_format:
         anchors[..., 4] += 0.1
+    if decodes and "deg" in box_format:
+        first[..., 4] /= 8  # A delta is in radians. Wrapping many turns would magnify its last bit.
     variance = draw.rng.uniform(0.1, 1, first.shape[-1])
     arrays = {"deltas" if decodes else "boxes": first / 4 if decodes else first, "anchors": anchors}
     settings = {"box_format": box_format, "pairwise": pairwise}

@@ -76,8 +76,9 @@ def _jacobian(function, at):
     with tf.GradientTape() as tape:
         tape.watch(at)
         result = function(at)
-    along = np.tensordot(tape.jacobian(result, at), _normal(at.shape), at.shape.rank)
-    np.testing.assert_allclose(along, _slope(function, at, _normal(at.shape)), atol=1e-7)
+    direction = _normal(at.shape)
+    along = np.tensordot(tape.jacobian(result, at), direction, at.shape.rank)
+    np.testing.assert_allclose(along, _slope(function, at, direction), atol=1e-7)
 
 
 def _sparse_upstream(function, at):
