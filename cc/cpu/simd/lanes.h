@@ -91,6 +91,16 @@ TF_ROI_INLINE unsigned LanesAbove(Full<Real> a, Full<Real> b) {
   return LaneBits(a > b);
 }
 
+// Likewise, LaneBits(a == b).
+template <typename Real>
+TF_ROI_INLINE unsigned LanesEqual(Full<Real> a, Full<Real> b) {
+#if defined(__AVX512F__)
+  if constexpr (sizeof(Real) == 4) return _mm512_cmp_ps_mask(a, b, _CMP_EQ_OQ);
+  if constexpr (sizeof(Real) == 8) return _mm512_cmp_pd_mask(a, b, _CMP_EQ_OQ);
+#endif
+  return LaneBits(a == b);
+}
+
 template <typename Bits, typename Visit>
 TF_ROI_INLINE void ForEachBit(Bits bits, Visit&& visit) {
   for (; bits; bits &= bits - 1) visit(__builtin_ctzll(bits));
