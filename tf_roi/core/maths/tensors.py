@@ -127,6 +127,13 @@ def read_each(table: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
     return tf.gather(tf.reshape(table, [length * channels]), rows * channels + tf.range(channels))
 
 
+def take(table: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+    """[B, K, ...] from [B, N, ...]. A flat gather, which is what every runtime has."""
+    images, rows, *rest = all_sizes("table", table)
+    flat = tf.reshape(table, [images * rows, *rest])
+    return tf.gather(flat, places + tf.range(images)[:, None] * rows)
+
+
 def keep_first_maximum(
     state: Sequence[tf.Tensor], values: tf.Tensor, label: Any, exists: Any = None
 ) -> list[tf.Tensor]:

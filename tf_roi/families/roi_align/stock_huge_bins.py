@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from tf_roi.core.maths import hidden
+from tf_roi.core.maths.wide import Wide
 from tf_roi.core.regions.stock import Regions, Side, per_box
-from tf_roi.families.roi_align.stock_wide import Wide
 
 # In map pixels. From further away, twice the digits of float32 cannot place a sample on the map.
 _FARTHEST_START = 2.0**32

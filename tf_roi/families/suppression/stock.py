@@ -27,13 +27,6 @@ class _Candidates:
     labels: tf.Tensor
 
 
-def _take(table: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
-    """[B, K, ...] from [B, N, ...]. A flat gather, which is what every runtime has."""
-    images, rows, *rest = tensors.all_sizes("table", table)
-    flat = tf.reshape(table, [images * rows, *rest])
-    return tf.gather(flat, places + tf.range(images)[:, None] * rows)
-
-
 def _with_one_more(table: tf.Tensor, value: float = 0) -> tf.Tensor:
     images, _, *rest = tensors.all_sizes("table", table)
     return tf.concat([table, tf.fill([images, 1, *rest], tf.constant(value, table.dtype))], 1)
@@ -82,11 +75,11 @@ def _gather_candidates(
     return _Candidates(
         is_real,
         index,
-        _take(flat_boxes, tf.where(tf.equal(boxes_in_row, 1), row, index)),
-        _take(_with_one_more(scores), index),
+        tensors.take(flat_boxes, tf.where(tf.equal(boxes_in_row, 1), row, index)),
+        tensors.take(_with_one_more(scores), index),
         tensors.choose(is_real, index - row * classes, -1)
         if labels is None
-        else _take(_with_one_more(labels, -1), row),
+        else tensors.take(_with_one_more(labels, -1), row),
     )
 
 
@@ -112,8 +105,10 @@ def _choose(
     def keep_next(slot: tf.Tensor, *state: tf.Tensor) -> list[tf.Tensor]:
         is_alive, kept, scores, of_label = state
         place = _first_highest(is_alive, scores, padding)
-        iou = figures.iou(box, type(box)(*tf.unstack(_take(table, place), table.shape[2], axis=2)))
-        shares_label = tf.equal(given.labels, _take(given.labels, place))
+        iou = figures.iou(
+            box, type(box)(*tf.unstack(tensors.take(table, place), table.shape[2], axis=2))
+        )
+        shares_label = tf.equal(given.labels, tensors.take(given.labels, place))
         is_alive &= tf.not_equal(places, place)
         is_rival = is_alive if across_classes else is_alive & shares_label
         if sigma:
@@ -197,15 +192,18 @@ def non_max_suppression(
     box = figures.read_boxes(tf.stop_gradient(given.numbers), box_format, sorts_corners)
     thresholds = tf.nest.map_structure(tf.stop_gradient, (iou_threshold, score_threshold))
     kept, last_scores = _choose(given, box, *thresholds, sigma=float(soft_sigma), **limits)
-    found_labels, found_scores = _take(given.labels, kept), _take(given.scores, kept)
+    found_labels, found_scores = tensors.take(given.labels, kept), tensors.take(given.scores, kept)
     if float(soft_sigma):
-        found_scores = _decayed(found_scores, tf.stop_gradient(_take(last_scores, kept)))
+        found_scores = _decayed(found_scores, tf.stop_gradient(tensors.take(last_scores, kept)))
     is_found = found_labels >= 0
     results = [
-        _take(given.numbers, kept),
+        tensors.take(given.numbers, kept),
         tensors.choose(~is_bad, found_scores, math.nan),
         tf.cast(found_labels, Tindex),
-        tf.cast(tf.where(is_found, _take(given.index, kept) // tf.maximum(classes, 1), -1), Tindex),
+        tf.cast(
+            tf.where(is_found, tensors.take(given.index, kept) // tf.maximum(classes, 1), -1),
+            Tindex,
+        ),
         tf.reduce_sum(tf.cast(is_found, Tindex), 1),
     ]
     return results if is_batch else [tf.squeeze(result, 0) for result in results]

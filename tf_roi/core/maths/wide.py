@@ -28,11 +28,12 @@ class Wide(NamedTuple):
     def times(self, other: "Wide") -> "Wide":
         (a, b), (c, d) = halves(self.high), halves(other.high)
         small = b * d + (self.high * other.low + self.low * other.high)
-        return Wide(a * c, small).plus(Wide(a * d).plus(Wide(b * c))).tidied()
+        return _unfused(Wide(a * c, small).plus(Wide(a * d).plus(Wide(b * c))).tidied())
 
     def over(self, other: "Wide") -> "Wide":
         rough = self.high / other.high
-        return Wide(rough, self.minus(other.times(Wide(rough))).rounded() / other.high).tidied()
+        rest = self.minus(other.times(Wide(rough))).rounded() / other.high
+        return _unfused(Wide(rough, rest).tidied())
 
     def ceiling(self) -> "Wide":
         whole = tf.math.ceil(self.high)
@@ -40,19 +41,23 @@ class Wide(NamedTuple):
 
     def tidied(self) -> "Wide":
         total = self.high + self.low
-        return Wide(*_unfused(total, self.low - (total - self.high)))
+        return Wide(total, self.low - (total - self.high))
+
+    def is_below(self, other: "Wide") -> tf.Tensor:
+        """Both must be tidied."""
+        return (self.high < other.high) | (tf.equal(self.high, other.high) & (self.low < other.low))
 
     def rounded(self) -> tf.Tensor:
         return self.high + self.low
 
 
-def _unfused(high: tf.Tensor, low: tf.Tensor) -> list[tf.Tensor]:
-    """The same values, which XLA must store before it goes on.
+def _unfused(number: Wide) -> Wide:
+    """The same number, which XLA must store before it goes on.
 
     LLVM's vectoriser follows every path through a fused loop, and each product here multiplies the
     paths by hundreds. XLA cannot fuse a sort, which unlike its own barrier is a stock op.
     """
     if forms.target.get() in ("onnx", "litert"):
-        return [high, low]
-    parts = tf.stack([high, low])
-    return tf.unstack(tf.math.top_k(tf.stack([parts, parts], -1), 1).values[..., 0], 2)
+        return number
+    parts = tf.stack(list(number))
+    return Wide(*tf.unstack(tf.math.top_k(tf.stack([parts, parts], -1), 1).values[..., 0], 2))
