@@ -19,6 +19,7 @@ struct Call {
   std::vector<Shape> shapes;  // Of the inputs.
   std::vector<void*> inputs;
   std::vector<void*> outputs;
+  std::vector<Shape> padded_shapes = {};  // Only for CheckTrueSizes.
 };
 
 // The positions of two inputs: rows, and counts that must add up to the number of those rows.

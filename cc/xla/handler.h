@@ -34,6 +34,7 @@ inline ffi::Error ToFfi(const Status& status) {
 // `sizes` is in host memory.
 inline Status CheckTrueShapes(std::string_view name, const Attributes& attributes, Call call,
                               const std::vector<int64_t>& places, const int32_t* sizes) {
+  call.padded_shapes = call.shapes;
   for (size_t i = 0; i < places.size(); i += 2) {
     std::vector<int64_t> dims = call.shapes[places[i]].dims();
     dims[places[i + 1]] = sizes[i / 2];

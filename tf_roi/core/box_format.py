@@ -48,8 +48,10 @@ class BoxFormat(str):
         formats = _formats(kinds or tuple(_NAMES))
         return formats[checks.check_choice("box_format", name, formats)]
 
-    def check_mode(self, mode: str, modes: Mapping[Kind, Collection[str]]) -> str:
-        name = "mode" if self.kind == Kind.UPRIGHT else f"with {self}, mode"
+    def check_mode(
+        self, mode: str, modes: Mapping[Kind, Collection[str]], name: str = "mode"
+    ) -> str:
+        name = name if self.kind == Kind.UPRIGHT else f"with {self}, {name}"
         return checks.check_choice(name, mode, modes[self.kind])
 
     def to_interval(self, first: Any, second: Any) -> Interval:

@@ -5,7 +5,7 @@ from typing import Any
 from ...core import checks
 from ...core.box_format import BoxFormat, Kind
 
-_MODES = {
+MODES = {
     Kind.UPRIGHT: ("iou", "ioa", "giou", "diou", "ciou"),
     Kind.ROTATED: ("iou", "ioa"),
     Kind.VOLUME: ("iou", "ioa", "giou"),
@@ -17,5 +17,5 @@ def overlap_attributes(box_format: str, pairwise: bool, mode: str) -> dict[str, 
     return {
         "box_format": box_format,
         "pairwise": checks.check_flag("pairwise", pairwise),
-        "mode": box_format.check_mode(mode, _MODES),
+        "mode": box_format.check_mode(mode, MODES),
     }

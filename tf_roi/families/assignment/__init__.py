@@ -1,0 +1,1 @@
+"""Optimal assignment, and the matching of a DETR's queries."""
