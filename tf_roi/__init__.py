@@ -3,6 +3,8 @@
 from tf_roi import compat, layers, litert, onnx
 from tf_roi._library import build_info, library_path
 from tf_roi.core.forms import portable
+from tf_roi.families.assignment.functions import Assignment, linear_assignment
+from tf_roi.families.assignment.queries import QueryMatches, match_queries
 from tf_roi.families.box_coder.functions import decode_boxes, encode_boxes
 from tf_roi.families.corners.functions import box_corners, boxes_from_corners
 from tf_roi.families.matching.functions import Matches, match_boxes
@@ -17,8 +19,10 @@ from tf_roi.families.roi_pool.functions import roi_pool
 from tf_roi.families.suppression.functions import Detections, non_max_suppression
 
 __all__ = [
+    "Assignment",
     "Detections",
     "Matches",
+    "QueryMatches",
     "Samples",
     "box_corners",
     "box_iou",
@@ -29,9 +33,11 @@ __all__ = [
     "encode_boxes",
     "layers",
     "library_path",
+    "linear_assignment",
     "litert",
     "make_anchors",
     "match_boxes",
+    "match_queries",
     "max_pool_with_mask",
     "max_unpool",
     "multilevel_roi_align",

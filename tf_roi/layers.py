@@ -1,5 +1,6 @@
 """Keras 3 layers. Settings go to the constructor, and tensors go to the call."""
 
+from tf_roi.families.assignment.layers import LinearAssignment, QueryMatcher
 from tf_roi.families.box_coder.layers import BoxDecoder, BoxEncoder
 from tf_roi.families.corners.layers import BoxCorners, BoxesFromCorners
 from tf_roi.families.matching.layers import BoxMatcher, MatchSampler
@@ -20,12 +21,14 @@ __all__ = [
     "BoxMatcher",
     "BoxProposer",
     "BoxesFromCorners",
+    "LinearAssignment",
     "MaskPaster",
     "MatchSampler",
     "MaxPoolWithMask",
     "MaxUnpool",
     "MultilevelRoIAlign",
     "NonMaxSuppression",
+    "QueryMatcher",
     "RoIAlign",
     "RoIPool",
 ]

@@ -98,6 +98,19 @@ def match_boxes():
     yield Bounded(Call(tf_roi.match_boxes, arrays, settings), forward=0.2)
 
 
+def assignment():
+    """A thread copies one problem at a time. The costs of queries are stock ops."""
+    yield Bounded(Call(tf_roi.linear_assignment, {"costs": _values(112, 900, 100)}, {}))
+    yield Bounded(Call(tf_roi.linear_assignment, {"costs": _values(2000, 2000)}, {}), forward=1.2)
+    arrays = {
+        "logits": _values(7, 8, 900, 80),
+        "predicted": _boxes("xyxy", 7, 8, 900),
+        "boxes": _boxes("xyxy", 8, 40),
+        "labels": np.tile(np.arange(40), (8, 1)),
+    }
+    yield Bounded(Call(tf_roi.match_queries, arrays, {"box_format": "xyxy"}), forward=5)
+
+
 def non_max_suppression():
     arrays = in_type("float32", boxes=_boxes("xyxy", 1, 76_725), scores=_values(1, 76_725, 80))
     for sigma in (0, 0.5):
