@@ -58,6 +58,8 @@ PEERS = [
     Contestant("OpenVINO", "open_vino", "openvino", "--no-deps openvino==2026.5.1 numpy packaging"),
     PADDLE,
     Contestant("OpenCV", "open_cv", "cv2", "opencv-python-headless==4.*"),
+    Contestant("SciPy", "sci_py", "scipy", "scipy==1.17.*"),
+    Contestant("lapx", "lap_x", "lap", "lapx==0.11.1"),
     Contestant("TensorFlow", "stock_tensorflow", "tensorflow"),
     Contestant("Gather, XLA", "compiled_gather", "tensorflow"),
 ]
