@@ -1,4 +1,4 @@
-"""Our two layers in KerasHub's RetinaNet. The first run downloads KerasHub and an older Keras."""
+"""Our drop-ins for KerasHub. The first run downloads KerasHub and an older Keras."""
 
 import keras
 import numpy as np
@@ -9,11 +9,38 @@ from tests.support import processes
 from tf_roi.compat import keras_hub
 
 
+def run_with_keras_hub(code, folder):
+    return processes.run_python(code, folder, fresh=True, PYTHONPATH=str(keras_hub_folder()))
+
+
 @pytest.mark.slow
 def test_retinanet_gives_the_same_detections_and_loss(tmp_path):
     code = "from tests.support import retinanet; retinanet.main()"
-    output = processes.run_python(code, tmp_path, fresh=True, PYTHONPATH=str(keras_hub_folder()))
-    assert "the same" in output
+    assert "the same" in run_with_keras_hub(code, tmp_path)
+
+
+@pytest.mark.only_for("assignment")
+def test_d_fine_s_loss_and_that_it_reloads(tmp_path):
+    run_with_keras_hub("from tests.support import d_fine; d_fine.quick_checks()", tmp_path)
+    code = """
+        import sys, keras, numpy as np, tf_roi
+
+        assert "keras_hub" not in sys.modules
+        model = keras.saving.load_model(f"{sys.argv[1]}/model.keras")
+        assert type(model) is tf_roi.compat.keras_hub.DFineObjectDetector
+        truth = dict(np.load(f"{sys.argv[1]}/loss.npz"))
+        images, loss = truth.pop("arr_0"), truth.pop("arr_1")
+        np.testing.assert_allclose(model.compute_loss(images, truth, model(images)), loss, 1e-6)
+    """
+    run_with_keras_hub(code, tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "name", ["weights_presets_and_predictions", "denoising", "xla_and_mixed_precision", "it_learns"]
+)
+def test_d_fine(name, tmp_path):
+    run_with_keras_hub(f"from tests.support import d_fine; d_fine.check_{name}()", tmp_path)
 
 
 @pytest.mark.parametrize(("forces", "expected"), [(False, [3, -2, -1, -1]), (True, [3, -2, 5, -1])])

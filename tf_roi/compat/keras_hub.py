@@ -1,5 +1,9 @@
-"""Drop-ins for the two slow layers of KerasHub's RetinaNet. They do not import KerasHub."""
+"""Drop-ins for KerasHub: the two slow layers of its RetinaNet, and its D-FINE detector.
 
+Only `DFineObjectDetector` imports KerasHub, when it is first used.
+"""
+
+import importlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,6 +28,21 @@ __all__ = ["NonMaxSuppression", "RetinaNetLabelEncoder"]
 
 # What KerasHub's matcher says of an anchor. Any other value is background.
 _OBJECT, _IGNORED = 1, -2
+
+
+def __getattr__(name: str) -> Any:
+    if name != "DFineObjectDetector":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return importlib.import_module("tf_roi.compat.d_fine").DFineObjectDetector
+
+
+@keras.saving.register_keras_serializable("tf_roi.keras_hub", "DFineObjectDetector")
+class _DFineLoader(keras.Model):
+    """Holds the detector's name until that is imported, so that a `.keras` file can find it."""
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> keras.Model:
+        return __getattr__("DFineObjectDetector").from_config(config)
 
 
 @keras.saving.register_keras_serializable(package="tf_roi.keras_hub")
