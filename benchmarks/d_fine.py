@@ -60,8 +60,8 @@ def _time_steps(compiles: bool, rounds: int) -> list[list[str]]:
         keras.utils.set_random_seed(0)
         model = kind(d_fine.nano(_SIZE), 80, "xyxy")
         model.compile(jit_compile=compiles)
-        own = d_fine.as_keras_hub_needs(truth, _SIZE) if name == "KerasHub" else truth
-        runs[name] = model, (images, own)
+        targets = d_fine.as_keras_hub_needs(truth, _SIZE) if name == "KerasHub" else truth
+        runs[name] = model, (images, targets)
         [first_steps[name]] = _step_seconds(*runs[name], 1)
         print(f"{name}: the first step took {first_steps[name]:.0f} s", file=sys.stderr)
     seconds: dict[str, list[float]] = {name: [] for name in runs}

@@ -44,7 +44,7 @@ class AssignTask(Task):
         self.backward, self.threads = backward, threads
         rng, (problems, _, columns) = np.random.default_rng(0), shape
         self.costs = make_costs(rng, *shape).astype(np.float32)
-        self.counts = np.int32([columns, *rng.integers(1, columns + 1, problems - 1)])
+        self.counts = np.array([columns, *rng.integers(1, columns + 1, problems - 1)], np.int32)
 
     def traffic(self) -> list[tuple[int, int]]:
         problems, rows, columns = self.costs.shape

@@ -41,8 +41,9 @@ class LinearAssignment(OpLayer):
         row_counts: TensorLike | None = None,
         column_counts: TensorLike | None = None,
     ) -> Assignment:
-        counts = {"row_counts": row_counts, "column_counts": column_counts}
-        return linear_assignment(costs, **counts, **self.settings)
+        return linear_assignment(
+            costs, row_counts=row_counts, column_counts=column_counts, **self.settings
+        )
 
     def compute_output_shape(self, costs_shape: Any) -> Any:
         return self.output_shape_for(costs_shape)
