@@ -115,7 +115,8 @@ TF_ROI_INLINE void AddSlopesOfSizes(const Cuboid<Real>& own, const Cuboid<Real>&
   }
   // The slope of a volume in one side is the face across it.
   const auto face = [](const Real(&of)[3], int axis) TF_ROI_INLINE_LAMBDA {
-    return (of[0] > 0) & (of[1] > 0) & (of[2] > 0) ? of[(axis + 1) % 3] * of[(axis + 2) % 3] : 0;
+    const bool has_volume = (of[0] > 0) & (of[1] > 0) & (of[2] > 0);
+    return has_volume ? of[(axis + 1) % 3] * of[(axis + 2) % 3] : 0;
   };
   // An inner edge bounds the intersection, and an outer one the hull. Equal edges share both.
   const auto inner_share = [](Real low, Real high) TF_ROI_INLINE_LAMBDA {
