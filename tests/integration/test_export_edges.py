@@ -94,6 +94,21 @@ def test_nan_among_corners_stays(route, tmp_path):
     assert np.isnan(turned).all()
 
 
+@pytest.mark.only_for("box_coder", "suppression")
+def test_litert_s_logarithm_of_infinity_and_of_nan(tmp_path):
+    def with_logarithms(boxes, threshold):
+        logits = tf.fill([2], 100.0) + boxes[:, 1]
+        found = tf_roi.non_max_suppression(
+            tf.ones_like(boxes), logits, 2, score_threshold=threshold[0], from_logits=True, **XYXY
+        )
+        return tf_roi.encode_boxes(boxes, [[0, 0, 1, 1]], **XYXY), found.indices
+
+    arrays = [np.float32([[0, 0, np.inf, 1], [0, 0, 1, np.nan]]), np.ones(1, "f")]
+    deltas, kept = routes.assert_agrees(routes.litert, tmp_path, with_logarithms, arrays)
+    np.testing.assert_array_equal(deltas[:, 2:], [[np.inf, 0], [0, np.nan]])
+    assert kept.numpy().tolist() == [-1, -1]
+
+
 @pytest.mark.parametrize("best_class_only", [False, True])
 @pytest.mark.only_for("suppression")
 def test_litert_keeps_a_score_of_minus_infinity(best_class_only, tmp_path):

@@ -150,3 +150,4 @@ def test_gradient_matches_finite_differences(name, count):
 def test_the_docs_list_every_limit():
     page = " ".join((processes.ROOT / "docs" / "export.md").read_text().split())
     assert [x for x in limits.ALL if x.words not in page or (x.message or "") not in page] == []
+    assert routes.OPENVINO_S_FAULT in page

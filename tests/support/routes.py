@@ -11,6 +11,9 @@ from ai_edge_litert.interpreter import Interpreter
 
 import tf_roi
 
+# docs/export.md has this, and the way around it.
+OPENVINO_S_FAULT = "not enough registers"
+
 
 def specs_of(arrays, knows_sizes=True):
     """Without `knows_sizes`, only the last dimension is known."""
@@ -27,7 +30,13 @@ def run_onnx(path, arrays):
 
 
 def run_openvino(path, arrays):
-    model = openvino.Core().compile_model(str(path), "CPU", {"INFERENCE_PRECISION_HINT": "f32"})
+    core, settings = openvino.Core(), {"INFERENCE_PRECISION_HINT": "f32"}
+    try:
+        model = core.compile_model(str(path), "CPU", settings)
+    except RuntimeError as error:
+        if OPENVINO_S_FAULT not in str(error):
+            raise
+        model = core.compile_model(str(path), "CPU", settings | {"SNIPPETS_MODE": "DISABLE"})
     return list(model(list(arrays)).values())
 
 

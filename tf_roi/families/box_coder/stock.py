@@ -8,9 +8,8 @@ from typing import Any
 
 import tensorflow as tf
 
-from tf_roi.core import forms
 from tf_roi.core.box_format import BoxFormat
-from tf_roi.core.maths import hidden, rotation
+from tf_roi.core.maths import hidden, powers, rotation
 
 _LEAST_SIZE = 1e-8
 
@@ -38,7 +37,7 @@ def _encode_axes(
     center, size = _center_and_size(boxes, box_format, pixel_offset)
     anchor_center, anchor_size = _center_and_size(anchors, box_format, pixel_offset)
     unit = _safe(anchor_size)
-    deltas = tf.concat([(center - anchor_center) / unit, tf.math.log(_safe(size) / unit)], -1)
+    deltas = tf.concat([(center - anchor_center) / unit, powers.log(_safe(size) / unit)], -1)
     return deltas / variance[0] if variance else deltas
 
 
@@ -54,10 +53,7 @@ def _decode_axes(
     anchor_center, anchor_size = _center_and_size(anchors, box_format, pixel_offset)
     cap = hidden.constant(max_log_scale, deltas.dtype)
     center = shift * anchor_size + anchor_center
-    scale = tf.exp(tf.where(log_scale > cap, cap, log_scale))
-    if forms.is_exporting():  # LiteRT's exp of NaN is 0.
-        scale = tf.where(tf.equal(log_scale, log_scale), scale, log_scale)
-    size = scale * anchor_size
+    size = powers.exp(tf.where(log_scale > cap, cap, log_scale)) * anchor_size
     if box_format.has_center:
         return tf.concat([center - pixel_offset / 2, size - pixel_offset], -1)
     second = size if box_format.has_size else center + size / 2

@@ -13,6 +13,7 @@ from tf_roi._library import raw_ops
 from tf_roi.core import arguments, forms, gradients, padded, ragged
 from tf_roi.core.arguments import TensorLike, has_layer
 from tf_roi.core.checks import check_flag
+from tf_roi.core.maths import powers
 from tf_roi.families.suppression import settings, stock
 from tf_roi.families.suppression.gradients import pull_back
 
@@ -189,7 +190,7 @@ def _scalar(name: str, value: Any, dtype: tf.DType) -> tf.Tensor:
 def _logit(probability: Any, dtype: tf.DType) -> Any:
     if not isinstance(probability, float):
         probability = arguments.as_real("score_threshold", probability, dtype)
-        return tf.math.log(probability / (1 - probability))
+        return powers.log(probability / (1 - probability))
     if probability in (0, 1):
         return math.inf if probability else -math.inf
     logit = math.log(probability) - math.log1p(-probability)
