@@ -64,6 +64,21 @@ class Attributes {
     return {};
   }
 
+  // `choices` name the values of the enum, in their order.
+  template <typename Enum>
+  Status GetChoice(const std::string& name, std::initializer_list<const char*> choices,
+                   Enum* value) const {
+    std::string text, known;
+    TF_ROI_RETURN_IF_ERROR(Get(name, &text));
+    int number = 0;
+    for (const char* choice : choices) {
+      *value = static_cast<Enum>(number++);
+      if (text == choice) return {};
+      known += (known.empty() ? "" : ", ") + std::string(choice);
+    }
+    return BadSignature(name, " is '", text, "', but must be one of ", known);
+  }
+
   Status GetInRange(const std::string& name, int64_t low, int64_t high, int64_t* value) const {
     TF_ROI_RETURN_IF_ERROR(Get(name, value));
     if (*value >= low && *value <= high) return {};

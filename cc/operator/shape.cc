@@ -18,6 +18,12 @@ bool Shape::Merge(const Shape& other) {
   return true;
 }
 
+int64_t Shape::CountValues() const {
+  uint64_t values = 1;  // Unsigned, since the dimensions before a 0 may overflow.
+  for (const int64_t dim : dims()) values *= dim;
+  return values;
+}
+
 Shape Shape::WithEnd(int count, const std::vector<int64_t>& end) const {
   if (!has_rank()) return {};
   std::vector<int64_t> changed(dims().begin(), dims().end() - count);

@@ -36,6 +36,9 @@ class Shape {
     return !has_rank() || (rank() > 0 && (dims().back() == columns || dims().back() == kUnknown));
   }
 
+  // For known dimensions whose product fits, or is 0.
+  int64_t CountValues() const;
+
   // With `end` in place of its last `count` dimensions. An unknown rank stays unknown.
   Shape WithEnd(int count, const std::vector<int64_t>& end) const;
 

@@ -5,20 +5,12 @@
 
 #include "cc/cuda/runtime/packs.h"
 #include "cc/cuda/runtime/transpose.h"
+#include "cc/cuda/runtime/upload.h"
 
 namespace tf_roi::cuda {
 namespace {
 
 __global__ void SplitsKernel(BoxList boxes, int64_t* splits) { CountsToSplits(boxes, splits); }
-
-struct LevelBatch {
-  Level levels[kWarp];
-};
-
-// Levels travel as a parameter, because a copy from pageable host memory may wait for the stream.
-__global__ void UploadKernel(const __grid_constant__ LevelBatch batch, Level* to) {
-  to[threadIdx.x] = batch.levels[threadIdx.x];
-}
 
 Status PlaceLevels(const RegionProblem& problem, const Context& context, DeviceRegions* regions) {
   if (problem.num_levels <= DeviceRegions::kInlineLevels) {
@@ -26,16 +18,7 @@ Status PlaceLevels(const RegionProblem& problem, const Context& context, DeviceR
     regions->problem.levels = nullptr;
     return {};
   }
-  Level* uploaded;
-  TF_ROI_RETURN_IF_ERROR(Allocate(context, problem.num_levels, &uploaded));
-  regions->problem.levels = uploaded;
-  for (int first = 0; first < problem.num_levels; first += kWarp) {
-    const int count = Min(kWarp, problem.num_levels - first);
-    LevelBatch batch{};
-    std::copy_n(problem.levels + first, count, batch.levels);
-    TF_ROI_RETURN_IF_ERROR(Launch(context, UploadKernel, 1, count, batch, uploaded + first));
-  }
-  return {};
+  return Upload(context, problem.levels, problem.num_levels, &regions->problem.levels);
 }
 
 Status Describe(const RegionProblem& problem, const Context& context, DeviceRegions* regions) {

@@ -55,7 +55,7 @@ class AssignmentOperator : public Operator {
       TF_ROI_RETURN_IF_ERROR(CheckCounts(call, call.shapes));
     }
     if (problem.rows == 0 && problem.columns == 0) return {};
-    problem.problems = CountValues(costs.WithEnd(2, {}).dims());
+    problem.problems = costs.WithEnd(2, {}).CountValues();
     problem.costs = call.inputs[0];
     problem.row_counts = counts_[0].In(call);
     problem.column_counts = counts_[1].In(call);
@@ -66,13 +66,6 @@ class AssignmentOperator : public Operator {
 
  private:
   static constexpr const char* kNames[] = {"row_counts", "column_counts"};
-
-  // Unsigned, since the dimensions before a 0 may overflow.
-  static int64_t CountValues(const std::vector<int64_t>& dims) {
-    uint64_t values = 1;
-    for (const int64_t dim : dims) values *= dim;
-    return values;
-  }
 
   // The place of a value in a tensor, as a user would index it.
   static Shape PlaceOf(int64_t at, std::vector<int64_t> dims) {
@@ -88,11 +81,11 @@ class AssignmentOperator : public Operator {
     for (int side : {0, 1}) {
       if (!counts_[side].position) continue;
       const IndexArray counts = counts_[side].In(call);
-      const std::vector<int64_t>& dims = stored[*counts_[side].position].dims();
+      const Shape& shape = stored[*counts_[side].position];
       const int64_t most = call.shapes[0][side - 2];
-      for (int64_t at = 0, end = CountValues(dims); at < end; ++at) {
+      for (int64_t at = 0, end = shape.CountValues(); at < end; ++at) {
         if (counts[at] >= 0 && counts[at] <= most) continue;
-        return Error(Status::kBadData, kNames[side], PlaceOf(at, dims), " is ", counts[at],
+        return Error(Status::kBadData, kNames[side], PlaceOf(at, shape.dims()), " is ", counts[at],
                      ", but must be from 0 to ", most, ", the ", side ? "columns" : "rows",
                      " of each problem");
       }

@@ -20,12 +20,7 @@ Status ReadOverlapSettings(const Attributes& attributes, OverlapSettings* settin
                         kind == BoxFormat::kRotated ? "iou or ioa for rotated boxes"
                                                     : "iou, ioa or giou for volumes");
   }
-  int number = 0;
-  for (const char* known : {"iou", "ioa", "giou", "diou", "ciou"}) {
-    settings->mode = static_cast<OverlapMode>(number++);
-    if (mode == known) return {};
-  }
-  return BadSignature("mode is '", mode, "', but must be iou, ioa, giou, diou or ciou");
+  return attributes.GetChoice("mode", {"iou", "ioa", "giou", "diou", "ciou"}, &settings->mode);
 }
 
 class OverlapOperatorBase : public Operator {
