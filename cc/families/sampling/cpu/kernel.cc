@@ -1,0 +1,156 @@
+// A task is a part of one plane. To read, that is some of its queries. For the values' gradient it
+// is a band of its pixels, whose one owner goes through all the queries in order. So no sum depends
+// on the threads.
+#include "cc/operator/kernel.h"
+
+#include <algorithm>
+#include <optional>
+#include <vector>
+
+#include "cc/cpu/runtime/channel_slabs.h"
+#include "cc/cpu/runtime/memory.h"
+#include "cc/families/sampling/cpu/channel_loops.h"
+#include "cc/families/sampling/cpu/tap_lister.h"
+
+namespace tf_roi::cpu {
+namespace {
+
+// In values read or written. A tap's geometry costs as much as some channels.
+double WorkOf(const SampleProblem& problem) {
+  const double rows = 1.0 * problem.taps_of_plane() + problem.queries;
+  return rows * problem.planes() * (problem.channels + 16);
+}
+
+// One head's pixels lie far apart, and so share a few sets of the cache. If each is read many
+// times, a thread copies them together first.
+template <typename T>
+class PlaneReader {
+ public:
+  PlaneReader(const SampleProblem& problem, int64_t parts_of_plane) : problem_(problem) {
+    constexpr int kReadsOfPixel = 8;
+    if (problem.heads > 1 &&
+        problem.taps_of_plane() / parts_of_plane > kReadsOfPixel * int64_t{problem.pixels}) {
+      copy_.emplace(problem.pixels * problem.channels);
+    }
+  }
+
+  const T* zeros() const { return zeros_.data(); }
+
+  ChannelRows<const T> Open(int64_t plane) {
+    const int64_t channels = problem_.channels;
+    const ChannelRows<const T> given{problem_.ValuesOf<T>(plane), problem_.stride(), channels};
+    if (!copy_) return given;
+    for (int pixel = 0; pixel < problem_.pixels && plane != copied_plane_; ++pixel) {
+      std::copy_n(given[pixel], channels, copy_->get() + pixel * channels);
+    }
+    copied_plane_ = plane;
+    return {copy_->get(), channels, channels};
+  }
+
+ private:
+  const SampleProblem& problem_;
+  const std::vector<T> zeros_ = std::vector<T>(problem_.channels);
+  std::optional<Scratch<T>> copy_;
+  int64_t copied_plane_ = -1;
+};
+
+// Calls `visit(lister, taps, values, zeros, rows of the sums)` for runs of all the queries.
+template <typename T, typename Visit>
+void ReadPlanes(const SampleProblem& problem, const ThreadPool& pool, Visit&& visit) {
+  const int workers = pool.WorkersFor(WorkOf(problem));
+  const int64_t wanted_tasks = workers == 1 ? 1 : 4 * workers;
+  const int64_t length = CeilDiv(problem.queries, CeilDiv(wanted_tasks, problem.planes()));
+  const int64_t parts = CeilDiv(problem.queries, length);
+  RunWorkers(pool, workers, problem.planes() * parts, [&](TaskQueue& queue) {
+    TapLister<RealFor<T>> lister(problem);
+    PlaneReader<T> reader(problem, Min<int64_t>(parts, workers));
+    for (int64_t task; queue.Pop(&task);) {
+      const int64_t plane = task / parts, begin = task % parts * length;
+      const ChannelRows<const T> values = reader.Open(plane);
+      lister.ForEachRun(plane, begin, Min(begin + length, problem.queries),
+                        [&](const TapLines<RealFor<T>>& taps, int64_t row) {
+                          visit(lister, taps, values, reader.zeros(), problem.SumsOf<T>(row));
+                        });
+    }
+    FinishStreaming();
+  });
+}
+
+template <typename T>
+void WriteSums(const SampleProblem& problem, const ThreadPool& pool) {
+  const auto sum = ActiveLoops<ChannelLoops<T>>().sum;
+  const int64_t bytes = problem.rows() * problem.channels * sizeof(T);
+  const bool stream = ShouldStream(problem.sums, problem.channels * sizeof(T), bytes);
+  AdviseHugePages(problem.sums, bytes);
+  ReadPlanes<T>(problem, pool, [&](auto&, auto& taps, auto values, const T* zeros, T* sums) {
+    sum(taps, values, zeros, {sums, problem.stride(), problem.channels}, stream);
+  });
+}
+
+template <typename T>
+void WritePointGradients(const SampleProblem& problem, const ThreadPool& pool, bool adds) {
+  const auto multiply = ActiveLoops<ChannelLoops<T>>().multiply;
+  ReadPlanes<T>(problem, pool, [&](auto& lister, auto& taps, auto values, const T* zeros, T* sums) {
+    multiply(taps, values, zeros, {sums, problem.stride(), problem.channels});
+    lister.WriteGradients(adds);
+  });
+}
+
+template <typename T, typename Real = RealFor<T>>
+void WriteValueGradient(const SampleProblem& problem, const ThreadPool& pool) {
+  const auto loops = ActiveLoops<ChannelLoops<T>>();
+  const int64_t channels = problem.channels, values = problem.planes() * problem.pixels * channels;
+  const bool stream = ShouldStream(problem.values, channels * sizeof(T), values * sizeof(T));
+  AdviseHugePages(problem.values, values * sizeof(T));
+  const int workers = pool.WorkersFor(WorkOf(problem) + values);
+  // As few as keep the threads busy, since each band lists all the taps.
+  const int64_t length =
+      CeilDiv<int64_t>(problem.pixels, CeilDiv<int64_t>(workers, problem.planes()));
+  const int64_t bands = CeilDiv<int64_t>(problem.pixels, length);
+  const bool adds_in_place = std::is_same_v<T, Real> && problem.heads == 1;
+  RunWorkers(pool, workers, problem.planes() * bands, [&](TaskQueue& queue) {
+    TapLister<Real> lister(problem);
+    const Scratch<Real> scratch(adds_in_place ? 0 : length * channels);
+    if (!adds_in_place) std::fill_n(scratch.get(), length * channels, 0);
+    for (int64_t task; queue.Pop(&task);) {
+      const int64_t plane = task / bands, begin = task % bands * length;
+      const Range band{static_cast<int>(begin),
+                       static_cast<int>(Min<int64_t>(begin + length, problem.pixels))};
+      T* result = problem.ValuesOf<T>(plane) + begin * problem.stride();
+      Real* totals = adds_in_place ? reinterpret_cast<Real*>(result) : scratch.get();
+      if (adds_in_place) std::fill_n(totals, band.size() * channels, 0);
+      lister.ForEachRun(plane, 0, problem.queries, [&](const TapLines<Real>& taps, int64_t row) {
+        loops.scatter(taps, {problem.SumsOf<T>(row), problem.stride(), channels}, band, totals);
+      });
+      if (!adds_in_place) {
+        loops.drain(totals, band.size(), {result, problem.stride(), channels}, stream);
+      }
+    }
+    FinishStreaming();
+  });
+}
+
+Status Run(Pass pass, const SampleProblem& given, const ThreadPool& pool) {
+  SampleProblem problem = given;
+  int slabs = 0;
+  const auto run_slab = [&](int64_t channels) {
+    problem.channels = channels;
+    DispatchDtype(problem.dtype, [&](auto value) {
+      using T = decltype(value);
+      if (pass == Pass::kForward) return WriteSums<T>(problem, pool);
+      if (pass == Pass::kBackward) return WriteValueGradient<T>(problem, pool);
+      WritePointGradients<T>(problem, pool, /*adds=*/slabs++ > 0);
+    });
+  };
+  if (problem.NeedsTransposing()) {
+    ForEachChannelSlab(problem.Operands(pass), given.channels, pool, run_slab);
+  } else {
+    run_slab(given.channels);
+  }
+  return {};
+}
+
+const bool registered = RegisterKernel(Run);
+
+}  // namespace
+}  // namespace tf_roi::cpu
