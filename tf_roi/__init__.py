@@ -16,6 +16,8 @@ from tf_roi.families.proposals.anchors import make_anchors
 from tf_roi.families.proposals.functions import propose_boxes
 from tf_roi.families.roi_align.functions import multilevel_roi_align, roi_align
 from tf_roi.families.roi_pool.functions import roi_pool
+from tf_roi.families.sampling.convolution import deform_conv2d
+from tf_roi.families.sampling.functions import deformable_attention, grid_sample
 from tf_roi.families.suppression.functions import Detections, non_max_suppression
 
 __all__ = [
@@ -30,7 +32,10 @@ __all__ = [
     "build_info",
     "compat",
     "decode_boxes",
+    "deform_conv2d",
+    "deformable_attention",
     "encode_boxes",
+    "grid_sample",
     "layers",
     "library_path",
     "linear_assignment",

@@ -10,6 +10,8 @@ from tf_roi.families.paste.layers import MaskPaster
 from tf_roi.families.proposals.layers import AnchorGenerator, BoxProposer
 from tf_roi.families.roi_align.layers import MultilevelRoIAlign, RoIAlign
 from tf_roi.families.roi_pool.layers import RoIPool
+from tf_roi.families.sampling.attention_layer import DeformableAttention
+from tf_roi.families.sampling.layers import DeformConv2D, GridSample
 from tf_roi.families.suppression.layers import NonMaxSuppression
 
 __all__ = [
@@ -21,6 +23,9 @@ __all__ = [
     "BoxMatcher",
     "BoxProposer",
     "BoxesFromCorners",
+    "DeformConv2D",
+    "DeformableAttention",
+    "GridSample",
     "LinearAssignment",
     "MaskPaster",
     "MatchSampler",

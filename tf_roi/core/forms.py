@@ -14,7 +14,8 @@ from tf_roi import _library, _tf_private
 from tf_roi.core.maths import hidden
 from tf_roi.core.onnx_form import OnnxForm
 
-Target = Literal["stock", "onnx", "litert"]
+# "plain_onnx" is ONNX with every op in its stock form.
+Target = Literal["stock", "onnx", "plain_onnx", "litert"]
 # What is being exported to, if anything.
 target: contextvars.ContextVar[Target | None] = contextvars.ContextVar("target", default=None)
 ALL_OPS: list["Op"] = []

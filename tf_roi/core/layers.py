@@ -40,7 +40,7 @@ def with_text_keys(value: Any) -> Any:
 
 
 class OpLayer(keras.layers.Layer):
-    """A layer without weights, whose `call` passes `self.settings` to one of the functions."""
+    """A layer whose `call` passes `self.settings` to one of the functions."""
 
     def __init__(self, settings: dict[str, Any], **kwargs: Any) -> None:
         if keras.backend.backend() != "tensorflow":

@@ -15,12 +15,13 @@ def export(
     input_signature: Sequence[Any] | None = None,
     *,
     opset: int = 17,
+    own_operators: bool = True,
 ) -> None:
     """Writes an ONNX model that needs no custom operator.
 
-    Where ONNX's `RoiAlign`, `MaxRoiPool`, `MaxPool` or `MaxUnpool` means the same, it is used.
-    Everything else takes its `portable` form. The file is written only once it has passed ONNX's
-    full check and, if ONNX Runtime is installed, has been loaded there.
+    Where ONNX's `RoiAlign`, `MaxRoiPool`, `MaxPool`, `MaxUnpool` or `GridSample` means the same, it
+    is used. Everything else takes its `portable` form. The file is written only once it has passed
+    ONNX's full check and, if ONNX Runtime is installed, has been loaded there.
 
     Args:
         model_or_function: A Keras model, a `tf.function` or a Python function.
@@ -31,6 +32,7 @@ def export(
             take their names from specs, a dict's keys and a named tuple's fields. The others are
             `input_0`, `output_0` and so on.
         opset: From 16, the first whose `RoiAlign` can be aligned, to 18.
+        own_operators: False uses none of those five, for a runtime that lacks or mistakes one.
 
     Example:
 
@@ -41,6 +43,7 @@ def export(
     ...     tf_roi.onnx.export(keras.Model([features, boxes], crops), f"{folder}/model.onnx")
     """
     opset = checks.check_int("opset", opset, 16, 18)
+    own_operators = checks.check_flag("own_operators", own_operators)
     try:
         from tf_roi.onnx import checking, conversion, naming
     except ModuleNotFoundError as error:
@@ -48,7 +51,7 @@ def export(
     flat = tracing.Flat(model_or_function, input_signature)
     # ONNX takes any text as a name, and TensorFlow does not. So the names are given at the end.
     specs = [tf.TensorSpec(x.shape, x.dtype, f"input_{i}") for i, x in enumerate(flat.specs)]
-    with forms.exporting_to("onnx"):
+    with forms.exporting_to("onnx" if own_operators else "plain_onnx"):
         function = tf.function(lambda *inputs: list(flat(*inputs).values()))
         tracing.refuse_bfloat16(function.get_concrete_function(*specs), "ONNX")
         model = conversion.convert(function, specs, opset)

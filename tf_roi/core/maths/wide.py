@@ -57,7 +57,7 @@ def _unfused(number: Wide) -> Wide:
     LLVM's vectoriser follows every path through a fused loop, and each product here multiplies the
     paths by hundreds. XLA cannot fuse a sort, which unlike its own barrier is a stock op.
     """
-    if forms.target.get() in ("onnx", "litert"):
+    if forms.target.get() not in (None, "stock"):
         return number
     parts = tf.stack(list(number))
     return Wide(*tf.unstack(tf.math.top_k(tf.stack([parts, parts], -1), 1).values[..., 0], 2))

@@ -1,0 +1,1 @@
+"""Reading maps at given points: grid sampling, deformable attention and deformable convolution."""
