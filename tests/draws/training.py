@@ -128,3 +128,18 @@ def paste_masks():
     settings = {"image_size": (800, 1344), "box_format": "xyxy"}
     yield Bounded(Call(tf_roi.paste_masks, arrays, settings | {"threshold": None}, ("masks",)))
     yield Bounded(Call(tf_roi.paste_masks, arrays, settings | {"image_size": (2400, 4480)}))
+
+
+def sampling():
+    """A thread copies or adds up one head at a time. A convolution stores its windows."""
+    arrays = {"features": _values(4, 96, 160, 128), "grid": _values(4, 96, 160, 2)}
+    yield Bounded(Call(tf_roi.grid_sample, arrays, {}, tuple(arrays)))
+    sizes, rows = [(100, 168), (50, 84), (25, 42), (13, 21)], (2, 22_323, 8, 4, 4)
+    arrays = {"values": _values(*rows[:3], 32), "points": _values(*rows, 2)}
+    arrays["weights"] = _values(*rows)
+    call = Call(tf_roi.deformable_attention, arrays, {"map_sizes": sizes}, tuple(arrays))
+    yield Bounded(call, forward=0.3, backward=0.3)
+    arrays = {"inputs": _values(1, 50, 84, 128), "offsets": _values(1, 50, 84, 18)}
+    arrays["kernel"] = _values(3, 3, 128, 128)
+    call = Call(tf_roi.deform_conv2d, arrays, {"padding": "same"}, tuple(arrays))
+    yield Bounded(call, forward=6, backward=6)
