@@ -12,12 +12,15 @@ from harness.regions import Regions, level_attributes
 
 
 def as_variant(
-    sequence: Sequence[Op], shown: int = 1, finish: Callable[[Any], list[np.ndarray]] = list
+    sequence: Sequence[Op],
+    shown: int = 1,
+    finish: Callable[[Any], list[np.ndarray]] = list,
+    gradient_ops: int = 1,
 ) -> Variant:
-    """The results are `shown` outputs of the first op, and then the gradients from the last."""
+    """The results are `shown` outputs of the first op, and the gradients from the last ops."""
 
     def results(_: Any) -> list[np.ndarray]:
-        gradients = sequence[-1].outputs if len(sequence) > 1 else []
+        gradients = [array for op in sequence[1:][-gradient_ops:] for array in op.outputs]
         arrays = [array.download() for array in [*sequence[0].outputs[:shown], *gradients]]
         return finish([x.astype(np.float32) if x.dtype == np.float16 else x for x in arrays])
 

@@ -9,7 +9,11 @@ from onnx import helper
 
 
 def runner(
-    nodes: list[Any], inputs: dict[str, np.ndarray], threads: int, wanted: Sequence[str] = ()
+    nodes: list[Any],
+    inputs: dict[str, np.ndarray],
+    threads: int,
+    wanted: Sequence[str] = (),
+    opset: int = 16,
 ) -> Any:
     """Returns a function that runs the nodes, and returns the outputs `wanted`, or all."""
     declared = [
@@ -21,7 +25,7 @@ def runner(
     wanted = wanted or [name for node in nodes for name in node.output]
     outputs = list(map(helper.make_empty_tensor_value_info, wanted))
     graph = helper.make_graph(nodes, "benchmark", declared, outputs)
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 16)], ir_version=8)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=9)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     runtime = onnxruntime.InferenceSession(

@@ -27,3 +27,20 @@ def without_layouts(task: Task, make_variant: Callable[..., Variant]) -> dict[st
     """Likewise, for a task without images."""
     torch.set_num_threads(task.threads)
     return {"eager": make_variant(task, "", "cpu", torch.float32)}
+
+
+def differentiated(
+    task: Task,
+    function: Callable[..., torch.Tensor],
+    inputs: list[torch.Tensor],
+    upstream: torch.Tensor,
+    restore: Callable[[list[torch.Tensor]], list[torch.Tensor]] = list,
+) -> Variant:
+    """Calls `function`, and for a backward task also takes the gradient of every input."""
+    inputs = [x.requires_grad_(task.backward) for x in inputs]
+
+    def run() -> list[torch.Tensor]:
+        result = function(*inputs)
+        return [result, *(torch.autograd.grad(result, inputs, upstream) if task.backward else ())]
+
+    return Variant(run, lambda found: [x.detach().float().cpu().numpy() for x in restore(found)])
