@@ -12,7 +12,7 @@ std::vector<Operand> RegionOperands(Pass pass, RegionProblem* problem, std::vect
   for (Level& level : *levels) {
     operands.push_back({&level.data, problem->boxes.images, level.pixels(), bytes, backward});
   }
-  const bool writes_crops = !backward && pass != Pass::kBoxes;
+  const bool writes_crops = !backward && pass != Pass::kPositions;
   if (problem->crops) operands.push_back({&problem->crops, boxes, bins, bytes, writes_crops});
   if (problem->winners) {
     operands.push_back({&problem->winners, boxes, bins, sizeof(int64_t), pass == Pass::kWinners});

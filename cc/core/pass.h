@@ -5,10 +5,10 @@
 namespace tf_roi {
 
 enum class Pass {
-  kForward,   // Writes the crops. Given winners, it reads what they name and compares nothing.
-  kWinners,   // Writes the winners, and the crops too unless they are null.
-  kBackward,  // Writes the maps. A maximum needs the winners.
-  kBoxes,  // Reads the maps and the crops' gradient, and writes that of the boxes. RoIAlign only.
+  kForward,    // Writes the crops. Given winners, it reads what they name and compares nothing.
+  kWinners,    // Writes the winners, and the crops too unless they are null.
+  kBackward,   // Writes the maps. A maximum needs the winners.
+  kPositions,  // Reads the maps and the crops' gradient, and writes that of the boxes or points.
 };
 
 }  // namespace tf_roi

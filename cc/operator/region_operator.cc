@@ -48,7 +48,7 @@ Status RegionOperator::PlaceInputs(const Attributes& attributes) {
       boxes_per_image_.PlaceIndices("boxes_per_image", attributes, "Tcounts", &next));
   TF_ROI_RETURN_IF_ERROR(levels_.PlaceIndices("levels", attributes, "Tlevels", &next));
   TF_ROI_RETURN_IF_ERROR(winners_.Place("winners", num_winners, &next));
-  if (pass_ == Pass::kBackward || pass_ == Pass::kBoxes) crops_gradient_ = next;
+  if (pass_ == Pass::kBackward || pass_ == Pass::kPositions) crops_gradient_ = next;
   return {};
 }
 
@@ -83,7 +83,7 @@ Status RegionOperator::Infer(const std::vector<Shape>& inputs, std::vector<Shape
   TF_ROI_RETURN_IF_ERROR(CheckRegionShapes(settings_, shapes, &signature));
   *outputs =
       pass_ == Pass::kBackward ? shapes.features : std::vector(num_outputs_, signature.crops);
-  if (pass_ == Pass::kBoxes) *outputs = {shapes.boxes};
+  if (pass_ == Pass::kPositions) *outputs = {shapes.boxes};
   return {};
 }
 
@@ -122,7 +122,7 @@ Status RegionOperator::Describe(const Call& call, RegionProblem* problem,
   problem->boxes.levels = levels_.In(call);
   if (winners_.position) problem->winners = call.inputs[*winners_.position];
   if (pass_ == Pass::kWinners) problem->winners = call.outputs.back();
-  if (pass_ == Pass::kBoxes) problem->boxes_gradient = call.outputs[0];
+  if (pass_ == Pass::kPositions) problem->boxes_gradient = call.outputs[0];
   if (crops_gradient_) {
     problem->crops = call.inputs[*crops_gradient_];
   } else if (pass_ == Pass::kForward || num_outputs_ == 2) {

@@ -51,7 +51,7 @@ Status LaunchRegions(Pass pass, const RegionProblem& problem, const Context& con
   const auto has_results = [&](const Operand& operand) {
     return operand.written && operand.bytes(problem.channels) > 0;
   };
-  const bool has_work = pass == Pass::kBoxes
+  const bool has_work = pass == Pass::kPositions
                             ? problem.boxes.count > 0
                             : std::any_of(operands.begin(), operands.end(), has_results);
   if (!has_work) return {};

@@ -90,7 +90,7 @@ TF_ROI_REGISTER_OPERATOR("TfRoi>RoiAlignBytes",
 TF_ROI_REGISTER_OPERATOR("TfRoi>RoiAlign", AlignOperator(Pass::kForward));
 TF_ROI_REGISTER_OPERATOR("TfRoi>RoiAlignWinners", AlignOperator(Pass::kWinners));
 TF_ROI_REGISTER_OPERATOR("TfRoi>RoiAlignGrad", AlignOperator(Pass::kBackward));
-TF_ROI_REGISTER_OPERATOR("TfRoi>RoiAlignBoxGrad", AlignOperator(Pass::kBoxes));
+TF_ROI_REGISTER_OPERATOR("TfRoi>RoiAlignBoxGrad", AlignOperator(Pass::kPositions));
 
 }  // namespace
 }  // namespace tf_roi

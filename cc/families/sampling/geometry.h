@@ -130,7 +130,8 @@ class AxisSample {
   }
 
   TF_ROI_INLINE Index Checked(Index pixel) const {
-    return ((pixel >= 0) & (pixel < length_)) ? pixel : Index{} - 1;
+    const Index outside = Index{} - 1;
+    return pixel < length_ ? Max(pixel, outside) : outside;
   }
 
   // Brings a position onto the map, unless the border is zeros. `pace` is its slope.
@@ -180,7 +181,8 @@ class AxisSample {
 
 template <typename Value, typename Index>
 struct PointTap {
-  Index pixel;  // Among all of an image's, or -1 outside the point's map.
+  decltype(Index{} < 0) is_inside;
+  Index pixel;  // Among all of an image's. It means nothing outside the point's map.
   Value weight;
   Position<Value> slopes;
 };
@@ -198,11 +200,11 @@ TF_ROI_INLINE void ForEachTap(Stencil stencil, const SampleRule& rule, const Pos
       const Index start = map.first_pixel + (z.pixel * map.height + y.pixel) * map.width;
       stencil.ForEachStep([&](int column) TF_ROI_INLINE_LAMBDA {
         const AxisTap<Value, Index> x = across.Tap(column);
-        visit(PointTap<Value, Index>{
-            (z.pixel | y.pixel | x.pixel) < 0 ? Index{} - 1 : start + x.pixel,
-            z.weight * y.weight * x.weight,
-            {z.weight * y.weight * x.slope, z.weight * y.slope * x.weight,
-             z.slope * y.weight * x.weight}});
+        visit(PointTap<Value, Index>{(z.pixel | y.pixel | x.pixel) >= 0,
+                                     start + x.pixel,
+                                     z.weight * y.weight * x.weight,
+                                     {z.weight * y.weight * x.slope, z.weight * y.slope * x.weight,
+                                      z.slope * y.weight * x.weight}});
       });
     });
   };

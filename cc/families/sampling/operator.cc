@@ -192,7 +192,7 @@ Status SampleOperator::Infer(const std::vector<Shape>& inputs, std::vector<Shape
                         ", but must be shaped like the result: ", sums);
   }
   *outputs = {pass_ == Pass::kForward ? sums : inputs[pass_ == Pass::kBackward ? 0 : points()]};
-  if (pass_ == Pass::kBoxes && is_attention_) outputs->push_back(inputs[weights()]);
+  if (pass_ == Pass::kPositions && is_attention_) outputs->push_back(inputs[weights()]);
   return {};
 }
 
@@ -247,14 +247,14 @@ Status SampleOperator::Run(const Call& call, Backend backend) const {
   problem.sums = pass_ == Pass::kForward ? call.outputs[0] : call.inputs.back();
   problem.points = call.inputs[points()];
   if (is_attention_) problem.weights = call.inputs[weights()];
-  if (pass_ == Pass::kBoxes) problem.points_gradient = call.outputs[0];
-  if (pass_ == Pass::kBoxes && is_attention_) problem.weights_gradient = call.outputs[1];
+  if (pass_ == Pass::kPositions) problem.points_gradient = call.outputs[0];
+  if (pass_ == Pass::kPositions && is_attention_) problem.weights_gradient = call.outputs[1];
   return RunKernel(pass_, problem, backend);
 }
 
 TF_ROI_REGISTER_OPERATOR("TfRoi>Sample", SampleOperator(Pass::kForward));
 TF_ROI_REGISTER_OPERATOR("TfRoi>SampleGrad", SampleOperator(Pass::kBackward));
-TF_ROI_REGISTER_OPERATOR("TfRoi>SamplePointGrad", SampleOperator(Pass::kBoxes));
+TF_ROI_REGISTER_OPERATOR("TfRoi>SamplePointGrad", SampleOperator(Pass::kPositions));
 
 }  // namespace
 }  // namespace tf_roi

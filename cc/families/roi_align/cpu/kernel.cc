@@ -64,7 +64,7 @@ template <typename T, typename Grid>
 Status RunAs(Pass pass, const AlignProblem& problem, const ThreadPool& pool) {
   AlignCall<T, Grid> call{pass, problem, problem.settings, pool};
   TF_ROI_RETURN_IF_ERROR(call.Locate());
-  if (pass == Pass::kBoxes) {
+  if (pass == Pass::kPositions) {
     BoxGradient(call);
   } else if (problem.settings.is_mean() && !problem.position_sensitive) {
     using Means = std::conditional_t<std::is_same_v<Grid, RotatedGrid<RealFor<T>>>, RotatedMeans<T>,

@@ -28,7 +28,7 @@ struct Launcher {
 
   template <typename T, int kWidth, typename Grid>
   Status Means() const {
-    if (pass == Pass::kBoxes) {
+    if (pass == Pass::kPositions) {
       return Launch(context, BoxGradientKernel<T, Grid>, regions.problem.boxes.count, kBoxThreads,
                     regions, settings, Patches::Of(regions.problem, kPatchSide, kPatchSide));
     }
@@ -46,7 +46,7 @@ struct Launcher {
   template <typename T, int kWidth>
   Status Any() const {
     // The kernel of the boxes' gradient serves the maxima too.
-    if (settings.is_mean() || pass == Pass::kBoxes) {
+    if (settings.is_mean() || pass == Pass::kPositions) {
       return DispatchGrid<RealFor<T>>(regions.problem.boxes.format, [&](auto grid) {
         using Grid = decltype(grid);
         // Each width is another copy of the largest kernels, and float64 gains least from one.

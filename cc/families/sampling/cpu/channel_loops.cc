@@ -10,110 +10,138 @@ constexpr int kBlockVectors = 8;
 // A point has one tap, or a multiple of these.
 constexpr int kGroup = 4;
 
-template <typename Block, typename T>
-using BlockVector = Vector<RealFor<T>, Block::kLanes>;
+// How the loops go through the taps of a query: in groups of `kTapCount`.
+template <int kTapCount, bool kIsOneGroup>
+struct Walk {
+  static constexpr int kTaps = kTapCount;
 
-// Calls `visit(block, first channel, taps of a group)`. Each call runs through all the queries, so
-// that few channels need no choice of block for each.
-template <typename T, typename Visit>
-TF_ROI_INLINE void ForEachPass(int64_t channels, int taps_of_point, Visit&& visit) {
-  ForEachChannelBlock<T, kBlockVectors>(channels, [&](auto block, int64_t at) TF_ROI_INLINE_LAMBDA {
-    taps_of_point == 1 ? visit(block, at, std::integral_constant<int, 1>())
-                       : visit(block, at, std::integral_constant<int, kGroup>());
-  });
+  // Calls `visit(place)` with the first tap of each group.
+  template <typename Real, typename Visit>
+  static TF_ROI_INLINE void ForEachGroup(const TapLines<Real>& taps, int64_t query, Visit&& visit) {
+    if constexpr (kIsOneGroup) return visit(query);
+    int64_t first = query * taps.points_of_query;
+    int line = 0;
+    do {
+      for (int point = 0; point < taps.points_of_query; ++point) visit(first + point);
+      first += kTaps * taps.pitch;
+    } while (kTaps > 1 && (line += kTaps) < taps.taps_of_point);
+  }
+};
+
+// The channels that one pass keeps in registers.
+template <typename T, typename Block>
+struct Channels {
+  static constexpr int kLanes = Block::kLanes, kCount = Block::kCount;
+  // GCC keeps vectors of one lane in integer registers.
+  using Part = std::conditional_t<kLanes == 1, RealFor<T>, Vector<RealFor<T>, kLanes>>;
+
+  template <typename Stored>
+  static TF_ROI_INLINE Part Read(const Stored* pixel, int part) {
+    return BitCast<Part>(Load<kLanes>(pixel + part * kLanes));
+  }
+  template <typename Stored>
+  static TF_ROI_INLINE void Write(Part values, Stored* pixel, int part, bool stream = false) {
+    Store<kLanes>(BitCast<Vector<RealFor<T>, kLanes>>(values), pixel + part * kLanes, stream);
+  }
+  static TF_ROI_INLINE RealFor<T> Total(Part values) {
+    return SumLanes<RealFor<T>, kLanes>(BitCast<Vector<RealFor<T>, kLanes>>(values));
+  }
+};
+
+// Calls `visit(channels, walk, first channel)`. Each call runs through all the queries, so that few
+// channels need no choice of block for each.
+template <typename T, typename Real, typename Visit>
+TF_ROI_INLINE void ForEachPass(int64_t channels, const TapLines<Real>& taps, Visit&& visit) {
+  const auto pass = [&](auto block, int64_t at) TF_ROI_INLINE_LAMBDA {
+    using Block = decltype(block);
+    const Channels<T, Block> own{};
+    if (taps.taps_of_point == 1) return visit(own, Walk<1, false>(), at);
+    // With few channels, the loops around a grid's one point would cost as much as its taps.
+    if constexpr (Block::kLanes <= 4 && std::is_same_v<T, float>) {
+      if (taps.taps_of_point == kGroup && taps.points_of_query == 1)
+        return visit(own, Walk<kGroup, true>(), at);
+    }
+    visit(own, Walk<kGroup, false>(), at);
+  };
+  // Up to three channels are left, which go together as plain numbers.
+  const int64_t in_vectors = channels / 4 * 4;
+  ForEachChannelBlock<T, kBlockVectors>(
+      in_vectors, [&](auto block, int64_t at) TF_ROI_INLINE_LAMBDA {
+        if constexpr (decltype(block)::kLanes >= Min(4, kFullLanes<T>)) pass(block, at);
+      });
+  ForEachBlock<1, 3>(channels, pass, in_vectors);
 }
 
-// Calls `visit(place)` with the first tap of each of a query's groups.
-template <int kTaps, typename Real, typename Visit>
-TF_ROI_INLINE void ForEachGroup(const TapLines<Real>& taps, int64_t query, Visit&& visit) {
-  int64_t first = query * taps.points_of_query;
-  int line = 0;
-  do {
-    for (int point = 0; point < taps.points_of_query; ++point) visit(first + point);
-    first += kTaps * taps.pitch;
-  } while (kTaps > 1 && (line += kTaps) < taps.taps_of_point);
-}
-
-// Without a branch, which would often be mispredicted near the border.
-template <typename T>
-TF_ROI_INLINE const T* PixelOrZeros(ChannelRows<const T> values, int64_t pixel, const T* zeros) {
-  const uintptr_t inside =
-      reinterpret_cast<uintptr_t>(values.data) + pixel * values.stride * sizeof(T);
-  const uintptr_t outside = reinterpret_cast<uintptr_t>(zeros);
-  return Opaque(reinterpret_cast<const T*>(outside ^ ((inside ^ outside) & ~(pixel >> 63))));
-}
-
-template <typename Block, int kTaps, typename T, typename Real = RealFor<T>>
+template <typename Channels, typename Walk, typename T, typename Real = RealFor<T>>
 [[gnu::noinline]] void SumBlock(const TapLines<Real> taps, ChannelRows<const T> values,
-                                const T* zeros, ChannelRows<T> results, bool stream) {
-  constexpr int kLanes = Block::kLanes, kCount = Block::kCount;
+                                ChannelRows<T> results, bool stream) {
   for (int query = 0; query < taps.queries; ++query) {
-    BlockVector<Block, T> sums[kCount] = {};
-    ForEachGroup<kTaps>(taps, query, [&](int64_t place) TF_ROI_INLINE_LAMBDA {
-      const T* pixels[kTaps];
-      Real weights[kTaps];
+    typename Channels::Part sums[Channels::kCount] = {};
+    Walk::ForEachGroup(taps, query, [&](int64_t place) TF_ROI_INLINE_LAMBDA {
+      const T* pixels[Walk::kTaps];
+      Real weights[Walk::kTaps];
       TF_ROI_UNROLL
-      for (int k = 0; k < kTaps; ++k) {
-        pixels[k] = PixelOrZeros(values, taps.pixels[place + k * taps.pitch], zeros);
+      for (int k = 0; k < Walk::kTaps; ++k) {
+        pixels[k] = Opaque(values[taps.pixels[place + k * taps.pitch]]);
         weights[k] = taps.factors[place + k * taps.pitch];
       }
       TF_ROI_UNROLL
-      for (int i = 0; i < kCount; ++i) {
+      for (int i = 0; i < Channels::kCount; ++i) {
         // Summed apart, so that the next group need not wait for this one.
-        BlockVector<Block, T> own = weights[0] * Load<kLanes>(pixels[0] + i * kLanes);
+        auto own = weights[0] * Channels::Read(pixels[0], i);
         TF_ROI_UNROLL
-        for (int k = 1; k < kTaps; ++k) own += weights[k] * Load<kLanes>(pixels[k] + i * kLanes);
+        for (int k = 1; k < Walk::kTaps; ++k) own += weights[k] * Channels::Read(pixels[k], i);
         sums[i] += own;
       }
     });
     TF_ROI_UNROLL
-    for (int i = 0; i < kCount; ++i) Store<kLanes>(sums[i], results[query] + i * kLanes, stream);
+    for (int i = 0; i < Channels::kCount; ++i) Channels::Write(sums[i], results[query], i, stream);
   }
 }
 
-template <typename Block, int kTaps, typename T, typename Real = RealFor<T>>
+// Calls `visit(the query's gradient, place)` for each tap.
+template <typename Channels, typename Walk, typename T, typename Real, typename Visit>
+TF_ROI_INLINE void ForEachTap(const TapLines<Real>& taps, ChannelRows<const T> upstream,
+                              Visit&& visit) {
+  for (int query = 0; query < taps.queries; ++query) {
+    typename Channels::Part gradient[Channels::kCount];
+    TF_ROI_UNROLL
+    for (int i = 0; i < Channels::kCount; ++i) gradient[i] = Channels::Read(upstream[query], i);
+    Walk::ForEachGroup(taps, query, [&](int64_t place) TF_ROI_INLINE_LAMBDA {
+      TF_ROI_UNROLL
+      for (int k = 0; k < Walk::kTaps; ++k) visit(gradient, place + k * taps.pitch);
+    });
+  }
+}
+
+template <typename Channels, typename Walk, typename T, typename Real = RealFor<T>>
 [[gnu::noinline]] void ScatterBlock(const TapLines<Real> taps, ChannelRows<const T> upstream,
                                     Range band, ChannelRows<Real> totals) {
-  constexpr int kLanes = Block::kLanes, kCount = Block::kCount;
-  for (int query = 0; query < taps.queries; ++query) {
-    BlockVector<Block, T> gradient[kCount];
-    TF_ROI_UNROLL
-    for (int i = 0; i < kCount; ++i) gradient[i] = Load<kLanes>(upstream[query] + i * kLanes);
-    ForEachGroup<kTaps>(taps, query, [&](int64_t place) TF_ROI_INLINE_LAMBDA {
-      TF_ROI_UNROLL
-      for (int k = 0; k < kTaps; ++k) {
-        const uint64_t pixel = int64_t{taps.pixels[place + k * taps.pitch]} - band.begin;
-        if (pixel >= static_cast<uint64_t>(band.size())) continue;
-        Real* to = Opaque(totals[pixel]);
-        const Real weight = taps.factors[place + k * taps.pitch];
+  ForEachTap<Channels, Walk>(
+      taps, upstream, [&](const auto& gradient, int64_t place) TF_ROI_INLINE_LAMBDA {
+        const uint64_t pixel = int64_t{taps.pixels[place]} - band.begin;
+        if (pixel >= static_cast<uint64_t>(band.size())) return;
+        Real* own = Opaque(totals[pixel]);
+        const Real weight = taps.factors[place];
         TF_ROI_UNROLL
-        for (int i = 0; i < kCount; ++i) {
-          Store<kLanes>(Load<kLanes>(to + i * kLanes) + weight * gradient[i], to + i * kLanes);
+        for (int i = 0; i < Channels::kCount; ++i) {
+          Channels::Write(Channels::Read(own, i) + weight * gradient[i], own, i);
         }
-      }
-    });
-  }
+      });
 }
 
-template <typename Block, int kTaps, typename T, typename Real = RealFor<T>>
+template <typename Channels, typename Walk, typename T, typename Real = RealFor<T>>
 [[gnu::noinline]] void MultiplyBlock(const TapLines<Real> taps, ChannelRows<const T> values,
-                                     const T* zeros, ChannelRows<const T> upstream) {
-  constexpr int kLanes = Block::kLanes, kCount = Block::kCount;
-  for (int query = 0; query < taps.queries; ++query) {
-    BlockVector<Block, T> gradient[kCount];
-    TF_ROI_UNROLL
-    for (int i = 0; i < kCount; ++i) gradient[i] = Load<kLanes>(upstream[query] + i * kLanes);
-    ForEachGroup<kTaps>(taps, query, [&](int64_t place) TF_ROI_INLINE_LAMBDA {
-      TF_ROI_UNROLL
-      for (int k = 0; k < kTaps; ++k) {
-        const T* pixel = PixelOrZeros(values, taps.pixels[place + k * taps.pitch], zeros);
-        BlockVector<Block, T> products = gradient[0] * Load<kLanes>(pixel);
-        TF_ROI_UNROLL
-        for (int i = 1; i < kCount; ++i) products += gradient[i] * Load<kLanes>(pixel + i * kLanes);
-        taps.factors[place + k * taps.pitch] += SumLanes<Real, kLanes>(products);
-      }
-    });
-  }
+                                     ChannelRows<const T> upstream) {
+  ForEachTap<Channels, Walk>(taps, upstream,
+                             [&](const auto& gradient, int64_t place) TF_ROI_INLINE_LAMBDA {
+                               const T* pixel = Opaque(values[taps.pixels[place]]);
+                               auto products = gradient[0] * Channels::Read(pixel, 0);
+                               TF_ROI_UNROLL
+                               for (int i = 1; i < Channels::kCount; ++i)
+                                 products += gradient[i] * Channels::Read(pixel, i);
+                               taps.factors[place] += Channels::Total(products);
+                             });
 }
 
 template <typename T>
@@ -122,33 +150,33 @@ TF_ROI_INLINE ChannelRows<T> From(ChannelRows<T> rows, int64_t channel) {
 }
 
 template <typename T, typename Real>
-void Sum(const TapLines<Real>& taps, ChannelRows<const T> values, const T* zeros,
-         ChannelRows<T> sums, bool stream) {
-  ForEachPass<T>(sums.channels, taps.taps_of_point,
-                 [&](auto block, int64_t at, auto group) TF_ROI_INLINE_LAMBDA {
-                   SumBlock<decltype(block), group>(taps, From(values, at), zeros, From(sums, at),
-                                                    stream);
+void Sum(const TapLines<Real>& taps, ChannelRows<const T> values, ChannelRows<T> sums,
+         bool stream) {
+  ForEachPass<T>(sums.channels, taps,
+                 [&](auto channels, auto walk, int64_t at) TF_ROI_INLINE_LAMBDA {
+                   SumBlock<decltype(channels), decltype(walk)>(taps, From(values, at),
+                                                                From(sums, at), stream);
                  });
 }
 
 template <typename T, typename Real>
 void Scatter(const TapLines<Real>& taps, ChannelRows<const T> upstream, Range band, Real* totals) {
   const ChannelRows<Real> rows{totals, upstream.channels, upstream.channels};
-  ForEachPass<T>(upstream.channels, taps.taps_of_point,
-                 [&](auto block, int64_t at, auto group) TF_ROI_INLINE_LAMBDA {
-                   ScatterBlock<decltype(block), group>(taps, From(upstream, at), band,
-                                                        From(rows, at));
+  ForEachPass<T>(upstream.channels, taps,
+                 [&](auto channels, auto walk, int64_t at) TF_ROI_INLINE_LAMBDA {
+                   ScatterBlock<decltype(channels), decltype(walk)>(taps, From(upstream, at), band,
+                                                                    From(rows, at));
                  });
 }
 
 template <typename T, typename Real>
-void Multiply(const TapLines<Real>& taps, ChannelRows<const T> values, const T* zeros,
+void Multiply(const TapLines<Real>& taps, ChannelRows<const T> values,
               ChannelRows<const T> upstream) {
   __builtin_memset(taps.factors, 0, taps.taps_of_point * taps.pitch * sizeof(Real));
-  ForEachPass<T>(upstream.channels, taps.taps_of_point,
-                 [&](auto block, int64_t at, auto group) TF_ROI_INLINE_LAMBDA {
-                   MultiplyBlock<decltype(block), group>(taps, From(values, at), zeros,
-                                                         From(upstream, at));
+  ForEachPass<T>(upstream.channels, taps,
+                 [&](auto channels, auto walk, int64_t at) TF_ROI_INLINE_LAMBDA {
+                   MultiplyBlock<decltype(channels), decltype(walk)>(taps, From(values, at),
+                                                                     From(upstream, at));
                  });
 }
 
@@ -164,12 +192,20 @@ void Drain(Real* totals, int64_t pixels, ChannelRows<T> values, bool stream) {
   }
 }
 
+template <typename T>
+bool AreFinite(const T* values, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    if (!__builtin_isfinite(Load<1>(values + i)[0])) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 template <typename T>
 template <Isa>
 ChannelLoops<T> ChannelLoops<T>::For() {
-  return {Sum<T, Real>, Scatter<T, Real>, Multiply<T, Real>, Drain<T, Real>};
+  return {Sum<T, Real>, Scatter<T, Real>, Multiply<T, Real>, Drain<T, Real>, AreFinite<T>};
 }
 
 TF_ROI_INSTANTIATE_LOOPS(ChannelLoops);

@@ -17,21 +17,21 @@ struct ChannelRows {
   TF_ROI_INLINE T* operator[](int64_t row) const { return data + row * stride; }
 };
 
-// `zeros` has a pixel's channels, and stands for every pixel outside the maps.
 template <typename T>
 struct ChannelLoops {
   using Real = RealFor<T>;
 
-  void (*sum)(const TapLines<Real>& taps, ChannelRows<const T> values, const T* zeros,
-              ChannelRows<T> sums, bool stream);
+  void (*sum)(const TapLines<Real>& taps, ChannelRows<const T> values, ChannelRows<T> sums,
+              bool stream);
   // Adds to the pixels in `band`, which `totals` starts with, and skips the others.
   void (*scatter)(const TapLines<Real>& taps, ChannelRows<const T> upstream, Range band,
                   Real* totals);
   // Makes each tap's factor the sum over the channels of its pixel times its query's gradient.
-  void (*multiply)(const TapLines<Real>& taps, ChannelRows<const T> values, const T* zeros,
+  void (*multiply)(const TapLines<Real>& taps, ChannelRows<const T> values,
                    ChannelRows<const T> upstream);
   // Moves totals to their pixels, and leaves zeros.
   void (*drain)(Real* totals, int64_t pixels, ChannelRows<T> values, bool stream);
+  bool (*are_finite)(const T* values, int64_t count);
 
   template <Isa>
   static ChannelLoops For();

@@ -4,12 +4,11 @@
 #include "cc/operator/kernel.h"
 
 #include <algorithm>
-#include <optional>
-#include <vector>
 
 #include "cc/cpu/runtime/channel_slabs.h"
 #include "cc/cpu/runtime/memory.h"
 #include "cc/families/sampling/cpu/channel_loops.h"
+#include "cc/families/sampling/cpu/plane_reader.h"
 #include "cc/families/sampling/cpu/tap_lister.h"
 
 namespace tf_roi::cpu {
@@ -21,40 +20,7 @@ double WorkOf(const SampleProblem& problem) {
   return rows * problem.planes() * (problem.channels + 16);
 }
 
-// One head's pixels lie far apart, and so share a few sets of the cache. If each is read many
-// times, a thread copies them together first.
-template <typename T>
-class PlaneReader {
- public:
-  PlaneReader(const SampleProblem& problem, int64_t parts_of_plane) : problem_(problem) {
-    constexpr int kReadsOfPixel = 8;
-    if (problem.heads > 1 &&
-        problem.taps_of_plane() / parts_of_plane > kReadsOfPixel * int64_t{problem.pixels}) {
-      copy_.emplace(problem.pixels * problem.channels);
-    }
-  }
-
-  const T* zeros() const { return zeros_.data(); }
-
-  ChannelRows<const T> Open(int64_t plane) {
-    const int64_t channels = problem_.channels;
-    const ChannelRows<const T> given{problem_.ValuesOf<T>(plane), problem_.stride(), channels};
-    if (!copy_) return given;
-    for (int pixel = 0; pixel < problem_.pixels && plane != copied_plane_; ++pixel) {
-      std::copy_n(given[pixel], channels, copy_->get() + pixel * channels);
-    }
-    copied_plane_ = plane;
-    return {copy_->get(), channels, channels};
-  }
-
- private:
-  const SampleProblem& problem_;
-  const std::vector<T> zeros_ = std::vector<T>(problem_.channels);
-  std::optional<Scratch<T>> copy_;
-  int64_t copied_plane_ = -1;
-};
-
-// Calls `visit(lister, taps, values, zeros, rows of the sums)` for runs of all the queries.
+// Calls `visit(lister, taps, values, rows of the sums)` for runs of all the queries.
 template <typename T, typename Visit>
 void ReadPlanes(const SampleProblem& problem, const ThreadPool& pool, Visit&& visit) {
   const int workers = pool.WorkersFor(WorkOf(problem));
@@ -66,10 +32,10 @@ void ReadPlanes(const SampleProblem& problem, const ThreadPool& pool, Visit&& vi
     PlaneReader<T> reader(problem, Min<int64_t>(parts, workers));
     for (int64_t task; queue.Pop(&task);) {
       const int64_t plane = task / parts, begin = task % parts * length;
-      const ChannelRows<const T> values = reader.Open(plane);
-      lister.ForEachRun(plane, begin, Min(begin + length, problem.queries),
+      const auto values = reader.Open(plane);
+      lister.ForEachRun(plane, values.stand_in, begin, Min(begin + length, problem.queries),
                         [&](const TapLines<RealFor<T>>& taps, int64_t row) {
-                          visit(lister, taps, values, reader.zeros(), problem.SumsOf<T>(row));
+                          visit(lister, taps, values.pixels, problem.SumsOf<T>(row));
                         });
     }
     FinishStreaming();
@@ -82,16 +48,16 @@ void WriteSums(const SampleProblem& problem, const ThreadPool& pool) {
   const int64_t bytes = problem.rows() * problem.channels * sizeof(T);
   const bool stream = ShouldStream(problem.sums, problem.channels * sizeof(T), bytes);
   AdviseHugePages(problem.sums, bytes);
-  ReadPlanes<T>(problem, pool, [&](auto&, auto& taps, auto values, const T* zeros, T* sums) {
-    sum(taps, values, zeros, {sums, problem.stride(), problem.channels}, stream);
+  ReadPlanes<T>(problem, pool, [&](auto&, auto& taps, auto values, T* sums) {
+    sum(taps, values, {sums, problem.stride(), problem.channels}, stream);
   });
 }
 
 template <typename T>
 void WritePointGradients(const SampleProblem& problem, const ThreadPool& pool, bool adds) {
   const auto multiply = ActiveLoops<ChannelLoops<T>>().multiply;
-  ReadPlanes<T>(problem, pool, [&](auto& lister, auto& taps, auto values, const T* zeros, T* sums) {
-    multiply(taps, values, zeros, {sums, problem.stride(), problem.channels});
+  ReadPlanes<T>(problem, pool, [&](auto& lister, auto& taps, auto values, T* sums) {
+    multiply(taps, values, {sums, problem.stride(), problem.channels});
     lister.WriteGradients(adds);
   });
 }
@@ -119,9 +85,10 @@ void WriteValueGradient(const SampleProblem& problem, const ThreadPool& pool) {
       T* result = problem.ValuesOf<T>(plane) + begin * problem.stride();
       Real* totals = adds_in_place ? reinterpret_cast<Real*>(result) : scratch.get();
       if (adds_in_place) std::fill_n(totals, band.size() * channels, 0);
-      lister.ForEachRun(plane, 0, problem.queries, [&](const TapLines<Real>& taps, int64_t row) {
-        loops.scatter(taps, {problem.SumsOf<T>(row), problem.stride(), channels}, band, totals);
-      });
+      lister.ForEachRun(
+          plane, /*stand_in=*/-1, 0, problem.queries, [&](const TapLines<Real>& taps, int64_t row) {
+            loops.scatter(taps, {problem.SumsOf<T>(row), problem.stride(), channels}, band, totals);
+          });
       if (!adds_in_place) {
         loops.drain(totals, band.size(), {result, problem.stride(), channels}, stream);
       }

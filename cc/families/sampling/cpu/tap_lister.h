@@ -26,14 +26,14 @@ class TapLister {
 
   // Calls `visit(taps, the row of their first query)`, a few queries at a time.
   template <typename Visit>
-  void ForEachRun(int64_t plane, int64_t begin, int64_t end, Visit&& visit) {
+  void ForEachRun(int64_t plane, int stand_in, int64_t begin, int64_t end, Visit&& visit) {
     for (int64_t query = begin; query < end; query += most_queries_) {
       row_ = problem_.RowOf(plane, query);
       taps_.queries = static_cast<int>(Min(most_queries_, end - query));
       run_.count = int64_t{taps_.queries} * problem_.point_count;
       Collect(problem_.points, axes_, points_.data());
       if (problem_.weights) Collect(problem_.weights, 1, weights_.data());
-      loops_.list(run_, taps_);
+      loops_.list(run_, stand_in, taps_);
       visit(taps_, row_);
     }
   }

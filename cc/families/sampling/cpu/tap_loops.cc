@@ -74,14 +74,15 @@ TF_ROI_INLINE void ForEachVector(const PointRun<Real>& given, Visit&& visit) {
 }
 
 template <typename Real>
-void List(const PointRun<Real>& run, const TapLines<Real>& lines) {
+void List(const PointRun<Real>& run, int stand_in, const TapLines<Real>& lines) {
   PixelFor<Real>* const pixels = lines.pixels;
   Real* const factors = lines.factors;
   ForEachVector(run, [=](const auto& points) TF_ROI_INLINE_LAMBDA {
     const Full<Real> weights = points.weights();
     points.ForEachTap([=](const auto& tap, int64_t place) TF_ROI_INLINE_LAMBDA {
-      StoreBits(tap.pixel, pixels + place);
-      StoreBits(tap.weight * weights, factors + place);
+      const Full<Real> factor = tap.weight * weights;
+      StoreBits(tap.is_inside ? tap.pixel : stand_in, pixels + place);
+      StoreBits(tap.is_inside ? factor : factor * 0, factors + place);
     });
   });
 }
@@ -92,8 +93,9 @@ void Differentiate(const PointRun<Real>& run, const TapLines<Real>& lines, Real*
   const Real* const products = lines.factors;
   ForEachVector(run, [=](const auto& points) TF_ROI_INLINE_LAMBDA {
     PointSlopes<Full<Real>> slopes;
-    points.ForEachTap([&](const auto& tap, int64_t place)
-                          TF_ROI_INLINE_LAMBDA { slopes.Add(tap, LoadFull(products + place)); });
+    points.ForEachTap([&](const auto& tap, int64_t place) TF_ROI_INLINE_LAMBDA {
+      slopes.Add(tap, tap.is_inside ? LoadFull(products + place) : 0);
+    });
     const int axes = points.stencil.axes;
     StorePoints(slopes.OfPoint(points.weights()), points_gradient + points.first * axes, axes);
     StoreBits(slopes.of_weight(), weights_gradient + points.first);

@@ -36,7 +36,8 @@ struct TapLines {
 
 template <typename Real>
 struct TapLoops {
-  void (*list)(const PointRun<Real>& run, const TapLines<Real>& table);
+  // A tap outside its map gets the pixel `stand_in`, and a factor of 0 unless that is NaN.
+  void (*list)(const PointRun<Real>& run, int stand_in, const TapLines<Real>& table);
   void (*differentiate)(const PointRun<Real>& run, const TapLines<Real>& table,
                         Real* points_gradient, Real* weights_gradient);
 

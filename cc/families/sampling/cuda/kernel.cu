@@ -8,9 +8,9 @@ namespace tf_roi::cuda {
 namespace {
 
 // Zeros for a pixel outside the maps.
-template <int kWidth, typename T>
-TF_ROI_DEVICE Pack<T, kWidth> ReadPixel(const T* values, int pixel, int64_t stride) {
-  return pixel < 0 ? Pack<T, kWidth>{} : Pack<T, kWidth>::Load(values + pixel * stride);
+template <int kWidth, typename T, typename Tap>
+TF_ROI_DEVICE Pack<T, kWidth> ReadPixel(const T* values, const Tap& tap, int64_t stride) {
+  return tap.is_inside ? Pack<T, kWidth>::Load(values + tap.pixel * stride) : Pack<T, kWidth>{};
 }
 
 // A thread for `kWidth` sums.
@@ -26,7 +26,7 @@ __global__ void __launch_bounds__(kItemThreads)
       const int64_t point = row * problem.point_count + in_row;
       const Real weight = problem.WeightOf<Real>(point);
       problem.ForEachTapOf<Real>(point, level.map, [&](const PointTap<Real, int>& tap) {
-        ReadPixel<kWidth>(values, tap.pixel, problem.stride()).AddTo(tap.weight * weight, sums);
+        ReadPixel<kWidth>(values, tap, problem.stride()).AddTo(tap.weight * weight, sums);
       });
     }
   }
@@ -48,7 +48,7 @@ __global__ void __launch_bounds__(kItemThreads)
     TF_ROI_UNROLL_BY(2)
     for (int64_t channel = 0; channel < problem.channels; channel += kWidth) {
       Real pixel[kWidth], gradient[kWidth];
-      ReadPixel<kWidth>(values + channel, tap.pixel, problem.stride()).Unpack(pixel);
+      ReadPixel<kWidth>(values + channel, tap, problem.stride()).Unpack(pixel);
       Pack<T, kWidth>::Load(upstream + channel).Unpack(gradient);
       TF_ROI_UNROLL
       for (int i = 0; i < kWidth; ++i) product = MultiplyAdd(pixel[i], gradient[i], product);
@@ -70,7 +70,7 @@ Status LaunchChannelsLast(Pass pass, const SampleProblem& given, const Context& 
     using T = decltype(value);
     constexpr int kWidth = decltype(width)::value;
     if (pass == Pass::kBackward) return LaunchValueGradient<T, kWidth>(problem, context);
-    if (pass == Pass::kBoxes) {
+    if (pass == Pass::kPositions) {
       return LaunchItems(context, PointGradientKernel<T, kWidth>, problem.count(), problem);
     }
     const int64_t packs = problem.rows() * problem.channels / kWidth;
