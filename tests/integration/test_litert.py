@@ -74,6 +74,60 @@ def test_int8_crops_are_within_three_steps(name, tmp_path):
     assert 0 < error < 3
 
 
+def sampled(images, boxes):
+    return tf_roi.layers.GridSample(units="pixels")(features(images), boxes[..., :2] / 2)
+
+
+def attended(images, boxes):
+    fine = features(images)
+    layer = tf_roi.layers.DeformableAttention(num_heads=2, num_levels=2, points_per_level=2)
+    return layer(sampled(images, boxes), [fine, features(fine)], boxes[..., :2] / 64)
+
+
+def deformed(images, boxes):
+    layer = tf_roi.layers.DeformConv2D(8, 3, strides=4)
+    results = layer(features(images))
+    layer.predictor.bias.assign(np.linspace(-2, 2, 27))
+    return results
+
+
+@pytest.mark.parametrize("use", [sampled, attended, deformed])
+@pytest.mark.only_for("sampling")
+def test_int8_samples_lie_where_they_should(use, tmp_path):
+    """The images are noise, so a sample that moved by a tenth of a pixel would show."""
+    [found], [expected], _, _ = export(tmp_path, use, "int8")
+    assert 0 < np.abs(found - expected).max() < 0.03 * np.abs(expected).max()
+
+
+@pytest.mark.only_for("sampling")
+def test_int8_leaves_the_layer_that_gives_the_points(tmp_path):
+    def use(images, boxes):
+        points = keras.layers.Dense(2)(boxes) + 20
+        return points, tf_roi.layers.GridSample(units="pixels")(features(images), points)
+
+    found, expected, step, _ = export(tmp_path, use, "int8")
+    np.testing.assert_allclose(found[0], expected[0], atol=1e-4)
+    assert 0 < np.abs(found[1] - expected[1]).max() < 3 * step
+
+
+@pytest.mark.only_for
+def test_int8_keeps_the_bias_of_a_channel_without_weights(tmp_path):
+    def use(images, boxes):
+        layers = [keras.layers.Conv2D(3, 2), keras.layers.DepthwiseConv2D(2)]
+        layers += [keras.layers.Conv2DTranspose(3, 2), keras.layers.Dense(3)]
+        results = [layer(features(images, 3)) for layer in layers]
+        for layer in layers:
+            channels = np.float32([1, 0, 1])
+            is_last = isinstance(layer, (keras.layers.Conv2D, keras.layers.Dense))
+            layer.kernel.assign(layer.kernel * (channels if is_last else channels[:, None]))
+            layer.bias.assign([0, 1, 0])
+        return results
+
+    found, expected, _, _ = export(tmp_path, use, "int8")
+    for own, wanted in zip(found, expected, strict=True):
+        np.testing.assert_allclose(own, wanted, atol=0.03)
+
+
 def detector(images, boxes):
     deltas = keras.layers.Reshape((48, 4))(features(images, 12, 16))
     decoded = tf_roi.layers.BoxDecoder(variance=(0.1, 0.1, 0.2, 0.2), **XYXY)(deltas, ANCHORS)

@@ -19,6 +19,8 @@ Target = Literal["stock", "onnx", "plain_onnx", "litert"]
 # What is being exported to, if anything.
 target: contextvars.ContextVar[Target | None] = contextvars.ContextVar("target", default=None)
 ALL_OPS: list["Op"] = []
+# In a stock form, the name of the points at which it samples. Quantising spares what gives them.
+POSITIONS_SCOPE = "sample_positions"
 
 
 class Op:

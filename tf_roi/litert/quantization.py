@@ -9,6 +9,8 @@ from ai_edge_litert.tools import flatbuffer_utils
 from ai_edge_quantizer import algorithm_manager, qtyping, quantizer
 from ai_edge_quantizer.utils import tfl_flatbuffer_utils as flatbuffers
 
+from tf_roi.core.forms import POSITIONS_SCOPE
+
 _Name = qtyping.TFLOperationName
 _WEIGHTED = (_Name.CONV_2D, _Name.DEPTHWISE_CONV_2D, _Name.CONV_2D_TRANSPOSE, _Name.FULLY_CONNECTED)
 # What a network does between its weights. Every stock form has an op that is not among these, such
@@ -20,8 +22,22 @@ _BETWEEN = {
 }
 
 
-def _feature_ops(model: Any) -> tuple[list[tuple[Any, str]], set[int]]:
-    """The kind and scope of each op that has weights, or lies on a path between two that have.
+def _sources_of_positions(graph: Any, has_weights: set[Any]) -> set[Any]:
+    """The last ops with weights before the points at which something is sampled."""
+    floats = {i for i, x in enumerate(graph.tensors) if x.type == qtyping.TensorType.FLOAT32}
+    positions = {i for i in floats if POSITIONS_SCOPE in graph.tensors[i].name.decode()}
+    sources = set()
+    for op in reversed(graph.operators):
+        if positions.intersection(op.outputs):
+            if op in has_weights:
+                sources.add(op)
+            else:
+                positions |= floats.intersection(op.inputs)
+    return sources
+
+
+def _feature_ops(model: Any) -> tuple[dict[Any, Any], set[int]]:
+    """Each op that has weights, or lies on a path between two that have, with its kind.
 
     Also returns the tensors that those read and write, constants aside.
     """
@@ -32,20 +48,21 @@ def _feature_ops(model: Any) -> tuple[list[tuple[Any, str]], set[int]]:
     }
     computed = {*graph.inputs, *(tensor for op in graph.operators for tensor in op.outputs)}
     floats = {i for i in computed if graph.tensors[i].type == qtyping.TensorType.FLOAT32}
+    weighted = {op for op in kinds if kinds[op] in _WEIGHTED and op.inputs[1] not in computed}
+    weighted -= _sources_of_positions(graph, weighted)
     features: set[int] = set()
     after_weights = []
     for op, kind in kinds.items():
-        has_weights = kind in _WEIGHTED and op.inputs[1] not in computed
         is_between = kind and kind.name in _BETWEEN and floats & set(op.inputs) <= features
-        if has_weights or (is_between and floats & set(op.inputs)):
+        if op in weighted or (is_between and floats & set(op.inputs)):
             features.update(op.outputs)
             after_weights.append(op)
-    chosen, needed, written = [], set[int](), set[int]()
+    chosen, needed, written = {}, set[int](), set[int]()
     for op in reversed(after_weights):
         if kinds[op] in _WEIGHTED or needed.intersection(op.outputs):
             needed.update(op.inputs)
             written.update(op.outputs)
-            chosen.append((kinds[op], flatbuffers.get_op_scope(op, graph.tensors)))
+            chosen[op] = kinds[op]
     return chosen, floats & (needed | written)
 
 
@@ -72,6 +89,27 @@ def _ranges(
     return ranges
 
 
+def _bias_overflows(model: Any, op: Any, kind: Any, ranges: dict[str, Any]) -> bool:
+    """A bias is stored as int32, in steps of the input's times those of its channel's weights.
+
+    The quantiser lets that overflow, as for a channel whose weights are all zero.
+    """
+    tensors = model.subgraphs[0].tensors
+    source, bias_place = (2, 3) if kind == _Name.CONV_2D_TRANSPOSE else (0, 2)
+    if kind not in _WEIGHTED or len(op.inputs) <= bias_place or op.inputs[bias_place] < 0:
+        return False
+    weights, bias = (
+        flatbuffers.get_tensor_data(tensors[op.inputs[i]], model.buffers) for i in (1, bias_place)
+    )
+    own = ranges.get(tensors[op.inputs[source]].name.decode())
+    if own is None or bias is None:
+        return False
+    by_channel = np.moveaxis(weights, 3 if kind == _Name.DEPTHWISE_CONV_2D else 0, 0)
+    weight_steps = np.abs(by_channel).reshape(len(by_channel), -1).max(1) / 127
+    input_step = (own["max"] - own["min"]).item() / 255
+    return bool(np.any(np.abs(bias) > 2**30 * input_step * weight_steps))
+
+
 def _with_signature_of(original: bytes, quantized: bytes) -> bytes:
     """The quantiser can leave a result's name on the int8 tensor that the result is made from."""
     before, after = flatbuffers.read_model(original), flatbuffers.read_model(quantized)
@@ -91,10 +129,16 @@ def quantize(model: bytes, kind: str, samples: list[dict[str, np.ndarray]]) -> b
         ),
         explicit_dequantize=True,
     )
-    ops, features = _feature_ops(flatbuffers.read_model(model))
-    ops = [op for op in ops if kind == "int8" or op[0] in _WEIGHTED]
-    for name, scope in ops:
-        pattern = f"^{re.escape(scope)}$"
+    parsed = flatbuffers.read_model(model)
+    ops, features = _feature_ops(parsed)
+    ranges = None
+    if kind == "int8":
+        ranges = _ranges(model, features, samples)
+        ops = {op: x for op, x in ops.items() if not _bias_overflows(parsed, op, x, ranges)}
+    else:
+        ops = {op: x for op, x in ops.items() if x in _WEIGHTED}
+    for op, name in ops.items():
+        pattern = f"^{re.escape(flatbuffers.get_op_scope(op, parsed.subgraphs[0].tensors))}$"
         if kind == "int8":
             tool.add_static_config(pattern, name, 8, 8)
         elif kind == "dynamic":
@@ -105,6 +149,5 @@ def quantize(model: bytes, kind: str, samples: list[dict[str, np.ndarray]]) -> b
             )
     if not ops:
         return model
-    ranges = _ranges(model, features, samples) if kind == "int8" else None
     done = tool.quantize(ranges, enable_progress_bar=False, enable_progress_report=False)
     return _with_signature_of(model, bytes(done.quantized_model))

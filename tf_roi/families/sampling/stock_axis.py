@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from tf_roi.core.forms import POSITIONS_SCOPE
 from tf_roi.core.maths import hidden, tensors
 
 _FAR, _FARTHEST_FOLD = 2.0**30, 2.0**23
@@ -31,7 +32,8 @@ class Axis:
         self.is_number = tf.equal(given, given)
         self.length = hidden.cast(lengths, given.dtype)
         self._span = self.length - 1 if rule.align_corners else self.length
-        position = _bounded(given)
+        with tf.name_scope(POSITIONS_SCOPE):
+            position = _bounded(given)
         if rule.units == "signed":
             position = _bounded((position + 1) * (self._span / 2))
         elif rule.units == "relative":
