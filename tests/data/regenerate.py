@@ -14,7 +14,7 @@ import numpy as np
 
 from tests.cases.box_coder import random_boxes
 from tests.cases.regions import boxes_over_borders
-from tests.data import detection
+from tests.data import detection, sampling
 
 FOLDER = Path(__file__).parent
 
@@ -240,9 +240,12 @@ if __name__ == "__main__":
         _store(sys.argv[1])
         if sys.argv[1] == "torchvision":
             detection.store()
+            sampling.store()
     else:
         from harness.peers.environments import PADDLE, TORCHVISION
 
+        transformers = ["-m", "pip", "install", "--quiet", "transformers==5.27.1"]
+        subprocess.run([TORCHVISION.python(), *transformers], check=True)
         for name, peer in (("torchvision", TORCHVISION), ("paddle", PADDLE)):
             subprocess.run([peer.python(), "-m", "tests.data.regenerate", name], check=True)
         _store("model_garden")

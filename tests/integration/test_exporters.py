@@ -139,3 +139,14 @@ def test_a_file_that_litert_cannot_load_is_not_written(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="LiteRT cannot load"):
         tf_roi.litert.export(tf.sin, tmp_path / "model", [tf.TensorSpec([2])])
     assert not (tmp_path / "model").exists()
+
+
+def test_onnx_without_its_own_operators(tmp_path):
+    def function(maps, boxes):
+        points = tf_roi.grid_sample(maps, boxes[..., :2], units="pixels")
+        return points, tf_roi.roi_align(maps, boxes, 1, sampling_ratio=1, **XYXY)
+
+    path, specs = tmp_path / "model", [tf.TensorSpec(x.shape) for x in (MAPS, BOXES)]
+    tf_roi.onnx.export(function, path, specs, own_operators=False)
+    assert not {"GridSample", "RoiAlign"} & {node.op_type for node in onnx.load(path).graph.node}
+    assert_all_close(routes.run_onnx(path, [MAPS, BOXES]), function(MAPS, BOXES))

@@ -9,6 +9,7 @@ from tests.cases import sampling
 from tests.draws import sampling as draws
 from tests.draws import training
 from tests.records._record import MEMORY, SHAPE, Record, checks_of, refusals
+from tests.reference.sampling import grid_sample
 from tests.support.lazy import keras, tf, tf_roi
 
 
@@ -68,7 +69,7 @@ def _bad_order_changes_no_bit(device):
             found.append(op.outputs[0].download())
         np.testing.assert_array_equal(*found)
         exact = dataclasses.replace(case, grid=np.float64(grid.astype(dtype)))
-        wanted = sampling.sampling.grid_sample(
+        wanted = grid_sample(
             case.features[..., :3], exact.grid, upstream[..., :3], mode="bilinear"
         )[1]
         errors = np.abs(found[0][..., :3] - wanted) / np.abs(wanted).max((0, 1, 2))
@@ -98,9 +99,9 @@ def _attend_with_unknown_sizes(values, map_sizes):
     return tf.function(attend, specs)(values, map_sizes)
 
 
-def _convolve_with_unknown_sizes(*tensors, **named):
+def _convolve_with_unknown_sizes(inputs, offsets, kernel):
     specs = [tf.TensorSpec(None)] * 3
-    return tf.function(lambda *x: tf_roi.deform_conv2d(*x), specs)(*named.values())
+    return tf.function(lambda *x: tf_roi.deform_conv2d(*x), specs)(inputs, offsets, kernel)
 
 
 def _probes():
