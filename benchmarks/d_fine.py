@@ -25,7 +25,7 @@ def _detectors() -> dict[str, Any]:
 
     from tf_roi.compat.keras_hub import DFineObjectDetector
 
-    class NetworkAlone(keras_hub.models.DFineObjectDetector):
+    class NetworkAlone(DFineObjectDetector):
         """Its loss does no work, but reaches every output that the real one does."""
 
         def compute_loss(self, x: Any, y: Any, y_pred: Any, *_: Any, **__: Any) -> Any:

@@ -19,18 +19,23 @@ def test_retinanet_gives_the_same_detections_and_loss(tmp_path):
     assert "the same" in run_with_keras_hub(code, tmp_path)
 
 
-@pytest.mark.only_for("assignment")
-def test_d_fine_s_loss_and_that_it_reloads(tmp_path):
+@pytest.mark.only_for("assignment", "sampling")
+def test_d_fine_s_loss_and_attention_and_that_it_reloads(tmp_path):
     run_with_keras_hub("from tests.support import d_fine; d_fine.quick_checks()", tmp_path)
     code = """
         import sys, keras, numpy as np, tf_roi
+        from unittest import mock
+        from tf_roi.families.sampling import functions
 
         assert "keras_hub" not in sys.modules
         model = keras.saving.load_model(f"{sys.argv[1]}/model.keras")
         assert type(model) is tf_roi.compat.keras_hub.DFineObjectDetector
         truth = dict(np.load(f"{sys.argv[1]}/loss.npz"))
         images, loss = truth.pop("arr_0"), truth.pop("arr_1")
-        np.testing.assert_allclose(model.compute_loss(images, truth, model(images)), loss, 1e-6)
+        with mock.patch.object(functions, "SAMPLE", wraps=functions.SAMPLE) as kernel:
+            outputs = model(images)
+        assert kernel.called
+        np.testing.assert_allclose(model.compute_loss(images, truth, outputs), loss, 1e-6)
     """
     run_with_keras_hub(code, tmp_path)
 

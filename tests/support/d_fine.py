@@ -9,13 +9,14 @@ import keras
 import keras_hub
 import numpy as np
 import tensorflow as tf
-from keras_hub.src.models.d_fine import d_fine_loss, d_fine_object_detector
+from keras_hub.src.models.d_fine import d_fine_loss, d_fine_object_detector, d_fine_utils
 from scipy.optimize import linear_sum_assignment
 
 import tf_roi
 from harness.peers import d_fine
 from tests.reference import boxes as formats
 from tf_roi.compat.keras_hub import DFineObjectDetector as Ours
+from tf_roi.families.sampling import functions
 
 Theirs = keras_hub.models.DFineObjectDetector
 SIZE = 64
@@ -131,6 +132,29 @@ def check_each_image_learns_its_own_boxes():
     assert abs(model.compute_loss(IMAGES, TRUTH, outputs)) < 1e-3
 
 
+def check_the_attention_is_keras_hub_s():
+    """This comes first, since our detector changes the backbone that the checks share."""
+    expected = Theirs(backbone(), 3)(IMAGES)
+    model = Ours(backbone(), 3)
+    with mock.patch.object(functions, "SAMPLE", wraps=functions.SAMPLE) as kernel:
+        assert_close(model(IMAGES), expected)
+    layers = backbone().decoder.decoder_layers
+    assert kernel.call_count == len(layers)
+
+    rng, sizes = np.random.default_rng(0), [(3, 4), (2, 2)]
+    tensors = [
+        rng.normal(0.5, 0.4, shape) for shape in [(2, 16, 2, 3), (2, 5, 2, 3, 2), (2, 5, 2, 3)]
+    ]
+    values, points, weights = (tf.constant(x, tf.float32) for x in tensors)
+    for method in ("default", "discrete"):
+        given = values, tf.constant(sizes), points, weights, [1, 2], [12, 4], sizes, 2, 5, method
+        np.testing.assert_allclose(
+            layers[0].encoder_attn.ms_deformable_attn_core(*given),
+            d_fine_utils.multi_scale_deformable_attention_v2(*given),
+            atol=1e-5,
+        )
+
+
 def check_the_example():
     names = {"backbone": backbone(), "tf": tf, "tf_roi": tf_roi}
     [example] = doctest.DocTestFinder(recurse=False).find(Ours, globs=names)
@@ -147,6 +171,7 @@ def save():
 
 
 def quick_checks():
+    check_the_attention_is_keras_hub_s()
     check_the_loss_is_keras_hub_s()
     check_the_loss_ignores_order_padding_and_format()
     check_each_image_learns_its_own_boxes()

@@ -1,5 +1,6 @@
-"""KerasHub's D-FINE detector with our matcher and loss. Importing this imports KerasHub."""
+"""KerasHub's D-FINE detector with our matcher, loss and attention. This imports KerasHub."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -9,8 +10,9 @@ from keras_hub.src.models.d_fine.d_fine_utils import weighting_function
 
 from tf_roi import _library
 from tf_roi.compat import d_fine_loss
-from tf_roi.core import padded, sizes
+from tf_roi.core import arguments, padded, sizes
 from tf_roi.core.box_format import BoxFormat, Kind
+from tf_roi.families.sampling.functions import deformable_attention
 
 
 @keras.saving.register_keras_serializable(package="tf_roi.keras_hub")
@@ -19,7 +21,8 @@ class DFineObjectDetector(keras_hub.models.DFineObjectDetector):
 
     It matches queries optimally, each image with its own boxes. It trains on images `[B, H, W, 3]`
     and Keras's dict of `"boxes"` `[B, G, 4]` and `"labels"` `[B, G]`, which may be ragged or padded
-    with the label -1. True boxes and those from `predict` are in `bounding_box_format`.
+    with the label -1. True boxes and those from `predict` are in `bounding_box_format`. The
+    backbone's deformable attention is switched to our kernel, also for other models that share it.
 
     Example, where `backbone` is a `keras_hub.models.DFineBackbone` for images of 64 pixels:
 
@@ -30,16 +33,21 @@ class DFineObjectDetector(keras_hub.models.DFineObjectDetector):
     TensorShape([])
     """
 
+    def __init__(self, backbone: Any, *args: Any, **kwargs: Any) -> None:
+        for layer in backbone.decoder.decoder_layers:
+            layer.encoder_attn.ms_deformable_attn_core = _attend
+        super().__init__(backbone, *args, **kwargs)
+
     @classmethod
     def from_preset(cls, preset: str, load_weights: bool = True, **kwargs: Any) -> Any:
         # KerasHub would pass over a preset's settings, since they name another class.
         loaded = keras_hub.models.DFineObjectDetector.from_preset(preset, load_weights, **kwargs)
         parts = ("backbone", "preprocessor", "prediction_decoder", "activation")
-        arguments = loaded.get_config() | {name: getattr(loaded, name) for name in parts}
-        return cls(**arguments, compile=loaded.compiled)
+        settings = loaded.get_config() | {name: getattr(loaded, name) for name in parts}
+        return cls(**settings, compile=loaded.compiled)
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
-        # Keras asks only the layers whether it may use XLA, and our ops are in the loss.
+        # Keras asks only the layers whether it may use XLA, and none of them knows of our ops.
         self.supports_jit = _library.supports_jit()
         super().compile(*args, **kwargs)
 
@@ -89,6 +97,29 @@ class DFineObjectDetector(keras_hub.models.DFineObjectDetector):
             reg_scale=tf.abs(reg_scale),
             shifts=weighting_function(decoder.max_num_bins, spread, reg_scale),
         )
+
+
+def _attend(
+    values: tf.Tensor,
+    _sizes_as_tensor: Any,
+    points: tf.Tensor,
+    weights: tf.Tensor,
+    points_per_level: Sequence[int],
+    _pixels_per_level: Any,
+    map_sizes: Sequence[Sequence[int]],
+    _levels: Any,
+    _queries: Any,
+    method: str = "default",
+) -> tf.Tensor:
+    """Takes the place of KerasHub's `multi_scale_deformable_attention_v2`."""
+    return deformable_attention(
+        values,
+        tf.cast(points, arguments.real_type(values)),
+        weights,
+        map_sizes=map_sizes,
+        points_per_level=points_per_level,
+        mode="discrete" if method == "discrete" else "bilinear",
+    )
 
 
 def _convert(
