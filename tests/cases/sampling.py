@@ -199,6 +199,8 @@ def cases():
             "far_bilinear_reflection": _far_away("bilinear", "reflection"),
             "volume": scattered((1, 3, 4, 5, 2), (40,), padding_mode="reflection"),
             "many_points": scattered((1, 5, 7, 3), (20, 30)),
+            "four_channels": scattered((3, 3, 2, 4), (21,)),
+            "one_column": scattered((2, 3, 1, 2), (21,)),
             "many_channels_first": scattered((1, 70, 60, 72), (3,), channels_first=True),
             "wide_pixels": scattered((1, 2, 3, 255), (4,)),
             "no_points": scattered((2, 3, 4, 2), (0,)),

@@ -62,18 +62,19 @@ def test_second_derivatives(function, size):
 
 @pytest.mark.vector_loops
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
-@pytest.mark.parametrize("first", [np.inf, np.nan, "largest"])
-def test_a_tap_outside_the_map_reads_nothing(first, dtype):
-    """The CPU's loops let the first pixel stand in for those outside."""
-    first = tf.as_dtype(dtype).max if first == "largest" else first
-    features = helpers.tensor([[[[1, first], [2, 2], [4, 4]]]], dtype)
+@pytest.mark.parametrize("odd", [np.inf, np.nan, "largest"])
+@pytest.mark.parametrize("channels", [2, 5])
+def test_a_tap_outside_the_map_reads_nothing(channels, odd, dtype):
+    """The CPU's loops read the first pixel, or a neighbour, in its place."""
+    features = np.full((1, 1, 3, channels), 4.0)
+    features[0, 0, :2, -1] = tf.as_dtype(dtype).max if odd == "largest" else odd
     grid = tf.constant([[[-5, 0], [2.5, 0]]], "float64" if dtype == "float64" else "float32")
     with tf.GradientTape() as tape:
         tape.watch(grid)
-        samples = tf_roi.grid_sample(features, grid, units="pixels")
-    assert np.float64(samples).tolist() == [[[0, 0], [2, 2]]]
-    gradient = tape.gradient(samples, grid, tf.ones_like(samples) * 4)
-    assert gradient.numpy().tolist() == [[[0, 0], [-32, -16]]]
+        samples = tf_roi.grid_sample(helpers.tensor(features, dtype), grid, units="pixels")
+    assert np.float64(samples).tolist() == [[[0] * channels, [2] * channels]]
+    gradient = tape.gradient(samples, grid, tf.ones_like(samples) * 4) / channels
+    assert gradient.numpy().tolist() == [[[0, 0], [-16, -8]]]
 
 
 def test_bytes_give_float32():

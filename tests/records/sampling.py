@@ -18,6 +18,7 @@ def _large_cases():
     return [
         sampling.scattered((1, 60, 50, 20), (90, 70), padding_mode="border"),
         sampling.scattered((2, 40, 50, 70), (3000,), channels_first=True, dtype="bfloat16"),
+        sampling.scattered((3, 40, 50, 3), (2001,)),
         sampling.attention(1, 1500, 3, 16, pyramid, [4, 3]),
     ]
 

@@ -100,33 +100,33 @@ class AxisSample {
     Value position = Bounded((Bounded(given) + static_cast<Real>(is_signed)) * pace_) + offset;
     // A cubic's taps are each confined instead, as in PyTorch.
     if (filter != Filter::kCubic) position = Confine(position, &pace_);
-    whole_ = Floor(position);
-    fraction_ = given == given ? position - whole_ : given;
+    below_ = Floor(position);
+    fraction_ = given == given ? position - ConvertLanes<Value>(below_) : given;
   }
 
   TF_ROI_INLINE AxisTap<Value, Index> Tap(int step) const {
     if (filter_ == Filter::kCubic) return CubicTap(step);
-    const Index below = ConvertLanes<Index>(whole_);
     if (filter_ == Filter::kLinear) {
-      return {Checked(below + step), step ? fraction_ : 1 - fraction_, step ? pace_ : -pace_};
+      return {Checked(below_ + step), step ? fraction_ : 1 - fraction_, step ? pace_ : -pace_};
     }
-    const Index at_half = below + (below & 1);
+    const Index at_half = below_ + (below_ & 1);
     const Index nearest = fraction_ == Real{0.5}  ? at_half
-                          : fraction_ < Real{0.5} ? below
-                                                  : below + 1;
-    return {Checked(filter_ == Filter::kNearest ? nearest : below), fraction_ * 0 + 1, Value{}};
+                          : fraction_ < Real{0.5} ? below_
+                                                  : below_ + 1;
+    return {Checked(filter_ == Filter::kNearest ? nearest : below_), fraction_ * 0 + 1, Value{}};
   }
 
  private:
-  // Within an int's range, and outside every map.
-  static TF_ROI_INLINE Value Bounded(Value value) {
-    const Value far = Value{} + Real{1 << 30};
-    return Clamp(value, -far, far);
+  // Within an int's range, and far outside the map. NaN gives the lower bound. GCC has single
+  // instructions for these two choices only if the bounds are no constants.
+  TF_ROI_INLINE Value Bounded(Value value) const {
+    const Value far = span_ + Real{1 << 30};
+    return Min(Max(-far, value), far);
   }
 
-  static TF_ROI_INLINE Value Floor(Value value) {
-    const Value cut = ConvertLanes<Value>(ConvertLanes<Index>(value));
-    return cut > value ? cut - 1 : cut;
+  static TF_ROI_INLINE Index Floor(Value value) {
+    const Index cut = ConvertLanes<Index>(value);
+    return ConvertLanes<Value>(cut) > value ? cut - 1 : cut;
   }
 
   TF_ROI_INLINE Index Checked(Index pixel) const {
@@ -147,7 +147,8 @@ class AxisSample {
   TF_ROI_INLINE Value Mirror(Value position, Value* pace) const {
     const Real start = is_aligned_ ? 0 : -0.5f;
     const Value period = Max(2 * span_, Value{} + 2), distance = position - start;
-    const Value rest = distance - period * Floor(distance / period + Real{0.5});
+    const Value rest =
+        distance - period * ConvertLanes<Value>(Floor(distance / period + Real{0.5}));
     const Value size = Max(rest, -rest);
     // Only a rounded quotient leaves more than half a period.
     const auto is_past = size > period - size;
@@ -160,7 +161,7 @@ class AxisSample {
   TF_ROI_INLINE AxisTap<Value, Index> CubicTap(int step) const {
     constexpr Real kA = -0.75;
     Value unused = pace_;
-    const Value place = Confine(whole_ + static_cast<Real>(step - 1), &unused);
+    const Value place = Confine(ConvertLanes<Value>(below_ + (step - 1)), &unused);
     const Index pixel = Checked(ConvertLanes<Index>(place));
     const Value offset = fraction_ + static_cast<Real>(1 - step);
     const Value d = step < 2 ? offset : -offset, pace = step < 2 ? pace_ : -pace_;
@@ -176,7 +177,8 @@ class AxisSample {
   const bool is_aligned_;
   const Index length_;
   const Value span_;  // In pixels, from the corner that is -1 in signed units to the one that is 1.
-  Value pace_, whole_, fraction_;
+  Value pace_, fraction_;
+  Index below_;
 };
 
 template <typename Value, typename Index>
@@ -186,6 +188,22 @@ struct PointTap {
   Value weight;
   Position<Value> slopes;
 };
+
+// The one slice of an image.
+template <typename Value, typename Index>
+TF_ROI_INLINE AxisTap<Value, Index> OnlySlice() {
+  return {Index{}, Value{} + 1, Value{}};
+}
+
+template <typename Value, typename Index>
+TF_ROI_INLINE PointTap<Value, Index> Cross(AxisTap<Value, Index> z, AxisTap<Value, Index> y,
+                                           AxisTap<Value, Index> x, const Extent<Index>& map) {
+  return {(z.pixel | y.pixel | x.pixel) >= 0,
+          map.first_pixel + (z.pixel * map.height + y.pixel) * map.width + x.pixel,
+          z.weight * y.weight * x.weight,
+          {z.weight * y.weight * x.slope, z.weight * y.slope * x.weight,
+           z.slope * y.weight * x.weight}};
+}
 
 // Calls `visit(tap)` for each tap of a point, in the order of their pixels.
 template <typename Real, typename Stencil, typename Value, typename Index, typename Visit>
@@ -197,25 +215,17 @@ TF_ROI_INLINE void ForEachTap(Stencil stencil, const SampleRule& rule, const Pos
   const auto visit_slice = [&](AxisTap<Value, Index> z) TF_ROI_INLINE_LAMBDA {
     stencil.ForEachStep([&](int row) TF_ROI_INLINE_LAMBDA {
       const AxisTap<Value, Index> y = down.Tap(row);
-      const Index start = map.first_pixel + (z.pixel * map.height + y.pixel) * map.width;
-      stencil.ForEachStep([&](int column) TF_ROI_INLINE_LAMBDA {
-        const AxisTap<Value, Index> x = across.Tap(column);
-        visit(PointTap<Value, Index>{(z.pixel | y.pixel | x.pixel) >= 0,
-                                     start + x.pixel,
-                                     z.weight * y.weight * x.weight,
-                                     {z.weight * y.weight * x.slope, z.weight * y.slope * x.weight,
-                                      z.slope * y.weight * x.weight}});
-      });
+      stencil.ForEachStep(
+          [&](int column) TF_ROI_INLINE_LAMBDA { visit(Cross(z, y, across.Tap(column), map)); });
     });
   };
   if constexpr (std::is_same_v<Stencil, Bilinear>) {
-    visit_slice({Index{}, Value{} + 1, Value{}});
+    visit_slice(OnlySlice<Value, Index>());
   } else {
     const Axis deep(stencil.filter, rule, point.z, map.depth);
     TF_ROI_NO_UNROLL
     for (int slice = 0; slice < (stencil.axes == 3 ? stencil.steps() : 1); ++slice) {
-      visit_slice(stencil.axes == 3 ? deep.Tap(slice)
-                                    : AxisTap<Value, Index>{Index{}, Value{} + 1, Value{}});
+      visit_slice(stencil.axes == 3 ? deep.Tap(slice) : OnlySlice<Value, Index>());
     }
   }
 }

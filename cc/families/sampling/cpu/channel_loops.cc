@@ -1,5 +1,6 @@
 #include "cc/families/sampling/cpu/channel_loops.h"
 
+#include "cc/cpu/runtime/memory.h"
 #include "cc/cpu/simd/simd.h"
 
 namespace tf_roi::cpu {
@@ -43,6 +44,15 @@ struct Channels {
   static TF_ROI_INLINE void Write(Part values, Stored* pixel, int part, bool stream = false) {
     Store<kLanes>(BitCast<Vector<RealFor<T>, kLanes>>(values), pixel + part * kLanes, stream);
   }
+  // Asks for the pixel of the same tap of a later point. That pays only for whole cache lines.
+  static TF_ROI_INLINE void Prefetch(ChannelRows<const T> values, const TapLines<RealFor<T>>& taps,
+                                     int64_t place) {
+    constexpr int kPointsAhead = 8, kLine = kCacheLine / sizeof(T);
+    TF_ROI_UNROLL
+    for (int at = 0; at + kLine <= kLanes * kCount; at += kLine) {
+      __builtin_prefetch(values[taps.pixels[place + kPointsAhead]] + at);
+    }
+  }
   static TF_ROI_INLINE RealFor<T> Total(Part values) {
     return SumLanes<RealFor<T>, kLanes>(BitCast<Vector<RealFor<T>, kLanes>>(values));
   }
@@ -84,6 +94,7 @@ template <typename Channels, typename Walk, typename T, typename Real = RealFor<
       for (int k = 0; k < Walk::kTaps; ++k) {
         pixels[k] = Opaque(values[taps.pixels[place + k * taps.pitch]]);
         weights[k] = taps.factors[place + k * taps.pitch];
+        Channels::Prefetch(values, taps, place + k * taps.pitch);
       }
       TF_ROI_UNROLL
       for (int i = 0; i < Channels::kCount; ++i) {
@@ -99,7 +110,7 @@ template <typename Channels, typename Walk, typename T, typename Real = RealFor<
   }
 }
 
-// Calls `visit(the query's gradient, place)` for each tap.
+// Calls `visit(the query's gradient, pixel, place)` for each tap.
 template <typename Channels, typename Walk, typename T, typename Real, typename Visit>
 TF_ROI_INLINE void ForEachTap(const TapLines<Real>& taps, ChannelRows<const T> upstream,
                               Visit&& visit) {
@@ -108,8 +119,13 @@ TF_ROI_INLINE void ForEachTap(const TapLines<Real>& taps, ChannelRows<const T> u
     TF_ROI_UNROLL
     for (int i = 0; i < Channels::kCount; ++i) gradient[i] = Channels::Read(upstream[query], i);
     Walk::ForEachGroup(taps, query, [&](int64_t place) TF_ROI_INLINE_LAMBDA {
+      // All are read first. Some processors hold a load back until the stores before it have their
+      // addresses.
+      int64_t pixels[Walk::kTaps];
       TF_ROI_UNROLL
-      for (int k = 0; k < Walk::kTaps; ++k) visit(gradient, place + k * taps.pitch);
+      for (int k = 0; k < Walk::kTaps; ++k) pixels[k] = taps.pixels[place + k * taps.pitch];
+      TF_ROI_UNROLL
+      for (int k = 0; k < Walk::kTaps; ++k) visit(gradient, pixels[k], place + k * taps.pitch);
     });
   }
 }
@@ -118,10 +134,10 @@ template <typename Channels, typename Walk, typename T, typename Real = RealFor<
 [[gnu::noinline]] void ScatterBlock(const TapLines<Real> taps, ChannelRows<const T> upstream,
                                     Range band, ChannelRows<Real> totals) {
   ForEachTap<Channels, Walk>(
-      taps, upstream, [&](const auto& gradient, int64_t place) TF_ROI_INLINE_LAMBDA {
-        const uint64_t pixel = int64_t{taps.pixels[place]} - band.begin;
-        if (pixel >= static_cast<uint64_t>(band.size())) return;
-        Real* own = Opaque(totals[pixel]);
+      taps, upstream, [&](const auto& gradient, int64_t pixel, int64_t place) TF_ROI_INLINE_LAMBDA {
+        const uint64_t in_band = pixel - band.begin;
+        if (in_band >= static_cast<uint64_t>(band.size())) return;
+        Real* own = Opaque(totals[in_band]);
         const Real weight = taps.factors[place];
         TF_ROI_UNROLL
         for (int i = 0; i < Channels::kCount; ++i) {
@@ -133,15 +149,15 @@ template <typename Channels, typename Walk, typename T, typename Real = RealFor<
 template <typename Channels, typename Walk, typename T, typename Real = RealFor<T>>
 [[gnu::noinline]] void MultiplyBlock(const TapLines<Real> taps, ChannelRows<const T> values,
                                      ChannelRows<const T> upstream) {
-  ForEachTap<Channels, Walk>(taps, upstream,
-                             [&](const auto& gradient, int64_t place) TF_ROI_INLINE_LAMBDA {
-                               const T* pixel = Opaque(values[taps.pixels[place]]);
-                               auto products = gradient[0] * Channels::Read(pixel, 0);
-                               TF_ROI_UNROLL
-                               for (int i = 1; i < Channels::kCount; ++i)
-                                 products += gradient[i] * Channels::Read(pixel, i);
-                               taps.factors[place] += Channels::Total(products);
-                             });
+  ForEachTap<Channels, Walk>(
+      taps, upstream, [&](const auto& gradient, int64_t pixel, int64_t place) TF_ROI_INLINE_LAMBDA {
+        const T* own = Opaque(values[pixel]);
+        Channels::Prefetch(values, taps, place);
+        auto products = gradient[0] * Channels::Read(own, 0);
+        TF_ROI_UNROLL
+        for (int i = 1; i < Channels::kCount; ++i) products += gradient[i] * Channels::Read(own, i);
+        taps.factors[place] += Channels::Total(products);
+      });
 }
 
 template <typename T>

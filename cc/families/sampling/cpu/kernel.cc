@@ -8,6 +8,7 @@
 #include "cc/cpu/runtime/channel_slabs.h"
 #include "cc/cpu/runtime/memory.h"
 #include "cc/families/sampling/cpu/channel_loops.h"
+#include "cc/families/sampling/cpu/image_loops.h"
 #include "cc/families/sampling/cpu/plane_reader.h"
 #include "cc/families/sampling/cpu/tap_lister.h"
 
@@ -84,11 +85,20 @@ void WriteValueGradient(const SampleProblem& problem, const ThreadPool& pool) {
                        static_cast<int>(Min<int64_t>(begin + length, problem.pixels))};
       T* result = problem.ValuesOf<T>(plane) + begin * problem.stride();
       Real* totals = adds_in_place ? reinterpret_cast<Real*>(result) : scratch.get();
-      if (adds_in_place) std::fill_n(totals, band.size() * channels, 0);
+      // In place, pixels are cleared only as the taps reach them, so that they are still in the
+      // cache.
+      int cleared = adds_in_place ? band.begin : band.end;
+      const auto clear_until = [&](int end) {
+        if (end <= cleared) return;
+        std::fill_n(totals + (cleared - band.begin) * channels, (end - cleared) * channels, 0);
+        cleared = end;
+      };
       lister.ForEachRun(
           plane, /*stand_in=*/-1, 0, problem.queries, [&](const TapLines<Real>& taps, int64_t row) {
+            clear_until(Min(taps.last_pixel + 1, band.end));
             loops.scatter(taps, {problem.SumsOf<T>(row), problem.stride(), channels}, band, totals);
           });
+      clear_until(band.end);
       if (!adds_in_place) {
         loops.drain(totals, band.size(), {result, problem.stride(), channels}, stream);
       }
@@ -97,11 +107,58 @@ void WriteValueGradient(const SampleProblem& problem, const ThreadPool& pool) {
   });
 }
 
+bool SuitsImageLoops(const SampleProblem& problem) {
+  const bool is_grid = !problem.weights && problem.point_count == 1;
+  return is_grid && problem.dtype == Dtype::kFloat32 && problem.rule.stencil.is_bilinear() &&
+         problem.channels >= 1 && problem.channels <= ImageLoops::kMostChannels &&
+         problem.pixels > 0 && problem.levels->map.width >= 2;
+}
+
+// Writes the samples, or the gradient of the points.
+void ReadImages(Pass pass, const SampleProblem& problem, const ThreadPool& pool) {
+  const auto loops = ActiveLoops<ImageLoops>();
+  const Extent<int>& map = problem.levels->map;
+  const int channels = static_cast<int>(problem.channels);
+  const int64_t lines = int64_t{problem.pixels} * channels * sizeof(float) / kCacheLine;
+  // With this many points, most lines are read. If those are scattered, each would be waited for.
+  const bool prefetches = problem.queries >= lines;
+  if (pass == Pass::kForward)
+    AdviseHugePages(problem.sums, problem.rows() * channels * sizeof(float));
+  ParallelRuns(pool, problem.rows(), WorkOf(problem) / problem.rows(),
+               [&](int64_t row, int64_t end) {
+                 while (row < end) {
+                   const int64_t image = row / problem.queries,
+                                 stop = Min(end, (image + 1) * problem.queries);
+                   const ImagePoints points{
+                       problem.rule,
+                       map.width,
+                       map.height,
+                       channels,
+                       problem.ValuesOf<float>(image),
+                       prefetches && stop < end ? problem.ValuesOf<float>(image + 1) : nullptr,
+                       static_cast<const float*>(problem.points) + 2 * row,
+                       stop - row};
+                   float* sums = problem.SumsOf<float>(row);
+                   if (pass == Pass::kForward) {
+                     loops.sample(points, sums);
+                   } else {
+                     loops.differentiate(points, sums,
+                                         static_cast<float*>(problem.points_gradient) + 2 * row);
+                   }
+                   row = stop;
+                 }
+               });
+}
+
 Status Run(Pass pass, const SampleProblem& given, const ThreadPool& pool) {
   SampleProblem problem = given;
   int slabs = 0;
   const auto run_slab = [&](int64_t channels) {
     problem.channels = channels;
+    const bool is_only_slab = channels == given.channels;
+    if (pass != Pass::kBackward && is_only_slab && SuitsImageLoops(problem)) {
+      return ReadImages(pass, problem, pool);
+    }
     DispatchDtype(problem.dtype, [&](auto value) {
       using T = decltype(value);
       if (pass == Pass::kForward) return WriteSums<T>(problem, pool);

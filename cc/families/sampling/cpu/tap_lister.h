@@ -33,7 +33,7 @@ class TapLister {
       run_.count = int64_t{taps_.queries} * problem_.point_count;
       Collect(problem_.points, axes_, points_.data());
       if (problem_.weights) Collect(problem_.weights, 1, weights_.data());
-      loops_.list(run_, stand_in, taps_);
+      loops_.list(run_, stand_in, &taps_);
       visit(taps_, row_);
     }
   }
@@ -82,7 +82,8 @@ class TapLister {
   const int axes_ = problem_.rule.stencil.axes, taps_of_point_ = problem_.rule.stencil.taps();
   const int64_t most_queries_ =
       Min<int64_t>(Max(kPointsOfRun / Max(problem_.point_count, 1), 1), problem_.queries);
-  // With one vector more, so that the lines fall into different sets of the cache.
+  // With one vector more, so that the lines fall into different sets of the cache, and a loop may
+  // look ahead.
   const int64_t pitch_ =
       (CeilDiv<int64_t>(most_queries_ * problem_.point_count, kWidestVector) + 1) * kWidestVector;
   std::vector<Real> points_ = std::vector<Real>(axes_ * pitch_);

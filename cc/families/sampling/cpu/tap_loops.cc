@@ -74,17 +74,21 @@ TF_ROI_INLINE void ForEachVector(const PointRun<Real>& given, Visit&& visit) {
 }
 
 template <typename Real>
-void List(const PointRun<Real>& run, int stand_in, const TapLines<Real>& lines) {
-  PixelFor<Real>* const pixels = lines.pixels;
-  Real* const factors = lines.factors;
-  ForEachVector(run, [=](const auto& points) TF_ROI_INLINE_LAMBDA {
+void List(const PointRun<Real>& run, int stand_in, TapLines<Real>* lines) {
+  PixelFor<Real>* const pixels = lines->pixels;
+  Real* const factors = lines->factors;
+  FullIndices<Real> last = FullIndices<Real>{} - 1;
+  ForEachVector(run, [&](const auto& points) TF_ROI_INLINE_LAMBDA {
     const Full<Real> weights = points.weights();
-    points.ForEachTap([=](const auto& tap, int64_t place) TF_ROI_INLINE_LAMBDA {
+    points.ForEachTap([&](const auto& tap, int64_t place) TF_ROI_INLINE_LAMBDA {
+      const FullIndices<Real> pixel = tap.is_inside ? tap.pixel : stand_in;
       const Full<Real> factor = tap.weight * weights;
-      StoreBits(tap.is_inside ? tap.pixel : stand_in, pixels + place);
+      StoreBits(pixel, pixels + place);
       StoreBits(tap.is_inside ? factor : factor * 0, factors + place);
+      last = Max(last, pixel);
     });
   });
+  lines->last_pixel = static_cast<int>(LargestLane<PixelFor<Real>, kFullLanes<Real>>(last));
 }
 
 template <typename Real>

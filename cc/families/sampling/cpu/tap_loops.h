@@ -32,13 +32,14 @@ struct TapLines {
   int64_t pitch;
   PixelFor<Real>* pixels;
   Real* factors;  // Their weights times the point's, or their products as PointSlopes takes them.
+  int last_pixel = -1;  // No tap has a later one.
 };
 
 template <typename Real>
 struct TapLoops {
   // A tap outside its map gets the pixel `stand_in`, and a factor of 0 unless that is NaN.
-  void (*list)(const PointRun<Real>& run, int stand_in, const TapLines<Real>& table);
-  void (*differentiate)(const PointRun<Real>& run, const TapLines<Real>& table,
+  void (*list)(const PointRun<Real>& run, int stand_in, TapLines<Real>* lines);
+  void (*differentiate)(const PointRun<Real>& run, const TapLines<Real>& lines,
                         Real* points_gradient, Real* weights_gradient);
 
   template <Isa>
