@@ -10,6 +10,7 @@ from benchmarks.gpu import counts, model, rows, tables
 from benchmarks.gpu.counts import Launch
 from benchmarks.gpu.variants import as_variant
 from benchmarks.operators.assignment import AssignTask
+from benchmarks.operators.attention import AttentionTask, AttentionWorkload
 from benchmarks.operators.max_unpool import UnpoolTask
 from benchmarks.operators.overlap import OverlapTask
 from benchmarks.operators.overlap import cuda as overlap
@@ -44,6 +45,7 @@ _PHOTO = RoiWorkload(1, (200, 300), (1,), 3, 4, (40, 150), 56, 1)
 _HUGE_BOX = RoiWorkload(1, (256, 256), (1,), 64, 1, (250, 251), 14)
 _PROPOSALS = NmsWorkload(1, 3000, 1, False, 0.7, 0.0, 1000)
 _SAME_BOX = dataclasses.replace(_PROPOSALS, hardship="same")
+_ENCODER = AttentionWorkload(1, ((12, 16), (6, 8)), (4, 4), heads=2)
 _CLASSES = NmsWorkload(1, 1500, 40, False, 0.7, 0.001, 60)
 
 WORKLOADS = {
@@ -59,6 +61,7 @@ WORKLOADS = {
     "nms_same_box": lambda: of_task(NmsTask(_SAME_BOX, False, 1)),
     "nms_soft": lambda: of_op(suppression.of_task, NmsTask(_CLASSES, False, 1), soft_sigma=0.25),
     "assign": lambda: of_task(AssignTask((4, 300, 40), False, 1)),
+    "attend": lambda: of_task(AttentionTask(_ENCODER, True, 1)),
     "rotated_iou": lambda: of_op(overlap.of_task, OverlapTask(200, False, 1), kind="rotated"),
     "ciou": lambda: of_op(overlap.of_task, OverlapTask(200, False, 1), mode="ciou"),
 }
@@ -78,6 +81,7 @@ BUDGETS = {
     "nms_same_box": (8, 500_000, 3_300, 370_000, 0),
     "nms_soft": (7, 540_000, 12_000, 680_000, 9_500),
     "assign": (1, 80_000, 4_000, 300_000, 640_000),
+    "attend": (7, 470_000, 6_300, 760_000, 0),
     "rotated_iou": (3, 58_000, 540, 250_000, 1_500_000),
     "ciou": (3, 87_000, 470, 190_000, 2_400),
 }

@@ -132,6 +132,8 @@ def check_slopes(call):
             return False  # The step broke a tie.
         # A jump can have the same slope on both sides, but not at two distances.
         weight *= np.isclose(left, right, 1e-5, 1e-5) & np.isclose(half, right, 1e-5, 1e-5)
+        # Two kinks can nearly cancel. On a smooth curve, the slopes lie on a line.
+        weight *= np.isclose(left, 4 * half - 3 * right, 1e-6, 1e-6)
         numeric += np.sum(weight * (left + right) / 2)
     gradients = with_gradients(call, weights)(*arrays.values())[len(here) :]
     analytic = sum(np.sum(x * y) for x, y in zip(gradients, directions.values(), strict=True))

@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import ctypes
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from tests import records
 from tests.support import helpers, programs
 from tests.support.programs import XYXY, assert_all_close
 from tf_roi._library import OP_NAMES
+from tf_roi.families.sampling import convolution
 
 _TAKE_LOG = ctypes.CDLL("libcuda.so.1").TfRoiDriverTakeLog
 _TAKE_LOG.restype = ctypes.c_char_p
@@ -117,8 +119,16 @@ def proposals_and_samples(maps, boxes):
     return maps[:, 0, 0] * tf.cast(samples.indices, tf.float32)
 
 
+def deformable_convolution(maps, boxes):
+    """The double has no cuBLAS, so a slice stands in for the matrix product."""
+    offsets = boxes[:, :1, None] * np.ones((2, 2, 1))
+    with mock.patch.object(convolution, "_multiply", lambda columns, _: columns[:, 0]):
+        return tf_roi.deform_conv2d(maps[:, :2, :3], offsets, np.ones((1, 2, 4, 4)))
+
+
 PROGRAMS = {record.name: record.program for record in records.ALL} | {
-    function.__name__: function for function in (int32_mask, proposals_and_samples)
+    function.__name__: function
+    for function in (int32_mask, proposals_and_samples, deformable_convolution)
 }
 
 

@@ -177,10 +177,13 @@ def _corners(boxes):
 
 
 def _program(maps, boxes):
-    offsets = tf.reduce_sum(boxes, 1)[:, None, None] * np.ones((2, 2, 1)) / 9
-    kernel = np.arange(32).reshape(1, 2, 4, 4) / 64 - 0.25
-    convolved = tf_roi.deform_conv2d(maps[:, :2, :3], offsets, kernel)
-    return tf_roi.grid_sample(maps, _corners(boxes), units="pixels") + convolved[:, None]
+    """Without a convolution, whose matrix product needs a library that the driver double lacks."""
+    images, height, width, _ = tf.unstack(tf.shape(maps))
+    values, points = tf.reshape(maps, [images, -1, 1, 4]), _corners(boxes)[:, :, None] / 12
+    weights = boxes[:, :, None, :2, None] / 9
+    sizes = [(height - 1, width), (1, width)]
+    attended = tf_roi.deformable_attention(values, points, weights, map_sizes=sizes)
+    return tf_roi.grid_sample(maps, _corners(boxes), units="pixels") + attended[:, :, None, None]
 
 
 def _shaken(layer, *inputs):

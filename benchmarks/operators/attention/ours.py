@@ -14,4 +14,4 @@ def variants(task: AttentionTask) -> dict[str, Variant]:
         map_sizes=task.work.map_sizes,
         points_per_level=task.work.points_per_level,
     )
-    return timed(task, lambda *inputs: attend(*inputs), "eager", "graph")
+    return timed(task, attend, "eager", "graph")

@@ -28,5 +28,4 @@ def attend(
 
 
 def variants(task: AttentionTask, way: str = "graph") -> dict[str, Variant]:
-    attend_here = functools.partial(attend, task.work)
-    return timed(task, lambda *inputs: attend_here(*inputs), way)
+    return timed(task, functools.partial(attend, task.work), way)

@@ -9,6 +9,6 @@ from harness.raw_ops.sampling import raw_ops
 
 
 def variant(device: Device, task: SamplingTask, dtype: str) -> Variant:
-    tensors = map(device.upload, [*task.inputs, task.upstream])
-    ops = raw_ops(*tensors, attributes=settings.sampling.grid_attributes())
+    features, grid, upstream = map(device.upload, [*task.inputs, task.upstream])
+    ops = raw_ops(features, grid, upstream, settings.sampling.grid_attributes())
     return as_variant(ops if task.backward else ops[:1], gradient_ops=2)

@@ -7,6 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from tf_roi import _tf_private
 from tf_roi.core.maths import hidden
 
 _MOST_UNROLLED = 9
@@ -113,7 +114,9 @@ def pixel_table(maps: Sequence[tf.Tensor], axes: int = 2) -> tf.Tensor:
     for level in maps:
         *leading, channels = sizes(level, axes + 2)
         parts.append(tf.reshape(tf.cast(level, real), [product(leading), channels]))
-    return tf.concat(parts, 0)
+    table = tf.concat(parts, 0)
+    # This makes a gather's gradient dense. XLA refuses to add a sparse one to an empty map.
+    return tf.reshape(table, sizes(table, 2)) if _tf_private.is_compiling() else table
 
 
 def read(table: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:

@@ -7,6 +7,9 @@
 namespace tf_roi::cuda {
 namespace {
 
+// On a multiprocessor. Left to itself, the compiler spills a few registers to fit one more.
+constexpr int kLeastBlocks = 2;
+
 // Zeros for a pixel outside the maps.
 template <int kWidth, typename T, typename Tap>
 TF_ROI_DEVICE Pack<T, kWidth> ReadPixel(const T* values, const Tap& tap, int64_t stride) {
@@ -15,7 +18,7 @@ TF_ROI_DEVICE Pack<T, kWidth> ReadPixel(const T* values, const Tap& tap, int64_t
 
 // A thread for `kWidth` sums.
 template <typename T, int kWidth, typename Real = RealFor<T>>
-__global__ void __launch_bounds__(kItemThreads)
+__global__ void __launch_bounds__(kItemThreads, kLeastBlocks)
     SumKernel(const __grid_constant__ DevicePoints problem) {
   const int64_t offset = ItemIndex() * kWidth, row = offset / problem.channels;
   if (row >= problem.rows()) return;
@@ -35,7 +38,7 @@ __global__ void __launch_bounds__(kItemThreads)
 
 // A thread for each point, which reads `kWidth` channels at a time.
 template <typename T, int kWidth, typename Real = RealFor<T>>
-__global__ void __launch_bounds__(kItemThreads)
+__global__ void __launch_bounds__(kItemThreads, kLeastBlocks)
     PointGradientKernel(const __grid_constant__ DevicePoints problem) {
   const int64_t point = ItemIndex();
   if (point >= problem.count()) return;
