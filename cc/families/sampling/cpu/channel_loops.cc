@@ -68,8 +68,9 @@ TF_ROI_INLINE void ForEachPass(int64_t channels, const TapLines<Real>& taps, Vis
     if (taps.taps_of_point == 1) return visit(own, Walk<1, false>(), at);
     // With few channels, the loops around a grid's one point would cost as much as its taps.
     if constexpr (Block::kLanes <= 4 && std::is_same_v<T, float>) {
-      if (taps.taps_of_point == kGroup && taps.points_of_query == 1)
+      if (taps.taps_of_point == kGroup && taps.points_of_query == 1) {
         return visit(own, Walk<kGroup, true>(), at);
+      }
     }
     visit(own, Walk<kGroup, false>(), at);
   };

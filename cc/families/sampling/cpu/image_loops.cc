@@ -70,8 +70,8 @@ struct PairedTaps {
     const Axis down(Filter::kLinear, rule, Alternate<1>(a, b, kEachLane), map.height);
     // Where one tap lies outside the map, the other is on the wrong side of its pair.
     const Tap left = across.Tap(0), right = across.Tap(1);
-    const Indices column = Min(Max(left.pixel, Indices{}), map.width - 2),
-                  fits = column == left.pixel;
+    const Indices column = Min(Max(left.pixel, Indices{}), map.width - 2);
+    const Indices fits = column == left.pixel;
     columns[0] = Choose(fits, left, right), columns[1] = Choose(fits, right, left);
     Bilinear::ForEachStep([&](int row) TF_ROI_INLINE_LAMBDA {
       rows[row] = down.Tap(row);
@@ -85,8 +85,9 @@ struct PairedTaps {
     Bilinear::ForEachStep([&](int row) TF_ROI_INLINE_LAMBDA {
       const float* addresses[kLanes];
       TF_ROI_UNROLL
-      for (int lane = 0; lane < kLanes; ++lane)
+      for (int lane = 0; lane < kLanes; ++lane) {
         addresses[lane] = pixels + int64_t{pairs[row][lane]} * kChannels;
+      }
       Floats values[2 * kChannels];
       TF_ROI_UNROLL
       for (int at = 0; at < 2 * kChannels; at += 2) {
@@ -130,12 +131,11 @@ template <int kChannels>
 void SampleVectors(const ImagePoints image, const float* /*upstream*/, float* samples) {
   ForEachVector(image, [&](const PairedTaps& taps, int64_t point) TF_ROI_INLINE_LAMBDA {
     Numbers<kChannels> sums{};
-    taps.ForEachPixel<kChannels>(image.pixels,
-                                 [&](const auto& tap, const Floats* pixel) TF_ROI_INLINE_LAMBDA {
-                                   TF_ROI_UNROLL
-                                   for (int i = 0; i < kChannels; ++i)
-                                     sums.of[i] += tap.weight * (tap.is_inside ? pixel[i] : 0);
-                                 });
+    const auto add = [&](const auto& tap, const Floats* pixel) TF_ROI_INLINE_LAMBDA {
+      TF_ROI_UNROLL
+      for (int i = 0; i < kChannels; ++i) sums.of[i] += tap.weight * (tap.is_inside ? pixel[i] : 0);
+    };
+    taps.ForEachPixel<kChannels>(image.pixels, add);
     sums.Write(samples + point * kChannels);
   });
 }
@@ -145,14 +145,13 @@ void DifferentiateVectors(const ImagePoints image, const float* upstream, float*
   ForEachVector(image, [&](const PairedTaps& taps, int64_t point) TF_ROI_INLINE_LAMBDA {
     const auto gradient = Numbers<kChannels>::Read(upstream + point * kChannels);
     PointSlopes<Floats> slopes;
-    taps.ForEachPixel<kChannels>(image.pixels,
-                                 [&](const auto& tap, const Floats* pixel) TF_ROI_INLINE_LAMBDA {
-                                   Floats product = gradient.of[0] * pixel[0];
-                                   TF_ROI_UNROLL
-                                   for (int i = 1; i < kChannels; ++i)
-                                     product += gradient.of[i] * pixel[i];
-                                   slopes.Add(tap, tap.is_inside ? product : 0);
-                                 });
+    const auto add = [&](const auto& tap, const Floats* pixel) TF_ROI_INLINE_LAMBDA {
+      Floats product = gradient.of[0] * pixel[0];
+      TF_ROI_UNROLL
+      for (int i = 1; i < kChannels; ++i) product += gradient.of[i] * pixel[i];
+      slopes.Add(tap, tap.is_inside ? product : 0);
+    };
+    taps.ForEachPixel<kChannels>(image.pixels, add);
     const Position<Floats> found = slopes.OfPoint(Floats{} + 1);
     Numbers<2>{{found.x, found.y}}.Write(points_gradient + point * 2);
   });

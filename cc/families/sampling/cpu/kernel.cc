@@ -85,8 +85,7 @@ void WriteValueGradient(const SampleProblem& problem, const ThreadPool& pool) {
                        static_cast<int>(Min<int64_t>(begin + length, problem.pixels))};
       T* result = problem.ValuesOf<T>(plane) + begin * problem.stride();
       Real* totals = adds_in_place ? reinterpret_cast<Real*>(result) : scratch.get();
-      // In place, pixels are cleared only as the taps reach them, so that they are still in the
-      // cache.
+      // In place, a pixel is cleared only when the taps get that far, so it stays in the cache.
       int cleared = adds_in_place ? band.begin : band.end;
       const auto clear_until = [&](int end) {
         if (end <= cleared) return;
@@ -122,32 +121,28 @@ void ReadImages(Pass pass, const SampleProblem& problem, const ThreadPool& pool)
   const int64_t lines = int64_t{problem.pixels} * channels * sizeof(float) / kCacheLine;
   // With this many points, most lines are read. If those are scattered, each would be waited for.
   const bool prefetches = problem.queries >= lines;
-  if (pass == Pass::kForward)
+  const auto read_rows = [&](int64_t row, int64_t end) {
+    while (row < end) {
+      const int64_t image = row / problem.queries;
+      const int64_t stop = Min(end, (image + 1) * problem.queries);
+      const float* pixels = problem.ValuesOf<float>(image);
+      const float* next = prefetches && stop < end ? problem.ValuesOf<float>(image + 1) : nullptr;
+      const float* points = static_cast<const float*>(problem.points) + 2 * row;
+      const ImagePoints own{problem.rule, map.width, map.height, channels,
+                            pixels,       next,      points,     stop - row};
+      float* sums = problem.SumsOf<float>(row);
+      if (pass == Pass::kForward) {
+        loops.sample(own, sums);
+      } else {
+        loops.differentiate(own, sums, static_cast<float*>(problem.points_gradient) + 2 * row);
+      }
+      row = stop;
+    }
+  };
+  if (pass == Pass::kForward) {
     AdviseHugePages(problem.sums, problem.rows() * channels * sizeof(float));
-  ParallelRuns(pool, problem.rows(), WorkOf(problem) / problem.rows(),
-               [&](int64_t row, int64_t end) {
-                 while (row < end) {
-                   const int64_t image = row / problem.queries,
-                                 stop = Min(end, (image + 1) * problem.queries);
-                   const ImagePoints points{
-                       problem.rule,
-                       map.width,
-                       map.height,
-                       channels,
-                       problem.ValuesOf<float>(image),
-                       prefetches && stop < end ? problem.ValuesOf<float>(image + 1) : nullptr,
-                       static_cast<const float*>(problem.points) + 2 * row,
-                       stop - row};
-                   float* sums = problem.SumsOf<float>(row);
-                   if (pass == Pass::kForward) {
-                     loops.sample(points, sums);
-                   } else {
-                     loops.differentiate(points, sums,
-                                         static_cast<float*>(problem.points_gradient) + 2 * row);
-                   }
-                   row = stop;
-                 }
-               });
+  }
+  ParallelRuns(pool, problem.rows(), WorkOf(problem) / problem.rows(), read_rows);
 }
 
 Status Run(Pass pass, const SampleProblem& given, const ThreadPool& pool) {
