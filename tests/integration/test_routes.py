@@ -121,7 +121,9 @@ def check_slopes(call):
         )
         for size in (0, -step, step, step / 2)
     )
-    if "held_factor" in call.traits or None in around or not routes.are_finite(here):
+    if "held_factor" in call.traits or None in around:
+        return False
+    if not all(map(routes.are_finite, [here, *around])):
         return False
     weights, numeric = weights_for(here), 0
     for weight, at, *near in zip(weights, here, *around, strict=True):
