@@ -157,7 +157,7 @@ def attention(images, queries, heads, depth, sizes, counts, seed=0, **more):
 def _random(seed):
     """The first eight have each type, with channels that fill 16 bytes and that do not."""
     rng = np.random.default_rng([seed, 1])
-    channels = [(16, 8, 32, 2), (3, 5, 1, 7)][seed // 4 % 2][seed % 4] + 8 * (seed // 8)
+    channels = [(16, 2, 32, 8), (3, 5, 1, 7)][seed // 4 % 2][seed % 4] + 8 * (seed // 8)
     dtype = numbers.DTYPES[(seed + 2) % 4]
     if seed % 3 == 1:
         levels = int(rng.integers(1, 4))

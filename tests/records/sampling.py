@@ -179,10 +179,10 @@ def _corners(boxes):
 def _program(maps, boxes):
     """Without a convolution, whose matrix product needs a library that the driver double lacks."""
     images, height, width, _ = tf.unstack(tf.shape(maps))
-    values, points = tf.reshape(maps, [images, -1, 1, 4]), _corners(boxes)[:, :, None] / 12
-    weights = boxes[:, :, None, :2, None] / 9
-    sizes = [(height - 1, width), (1, width)]
-    attended = tf_roi.deformable_attention(values, points, weights, map_sizes=sizes)
+    values, points = tf.reshape(maps, [images, -1, 1, 4]), _corners(boxes)[:, :, None, :, 0] / 12
+    attended = tf_roi.deformable_attention(
+        values, points, boxes[:, :, None, :2] / 9, map_sizes=[(height, width)], points_per_level=[2]
+    )
     return tf_roi.grid_sample(maps, _corners(boxes), units="pixels") + attended[:, :, None, None]
 
 

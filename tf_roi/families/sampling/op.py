@@ -16,6 +16,12 @@ SAMPLE = forms.Op(raw_ops.tf_roi_sample, stock.sample, onnx.SAMPLE)
 _ATTRIBUTES = ("mode", "padding_mode", "units", "align_corners", "channels_first")
 
 
+def _constant_if_known(size: tf.Tensor) -> tf.Tensor:
+    """A loop would stack any other tensor for its gradient, and XLA needs a constant."""
+    known = tf.get_static_value(size) if tf.is_symbolic_tensor(size) else None
+    return size if known is None else gradients.constant_shape(tuple(known.tolist()))
+
+
 class _RecordedOp:
     """One of the three ops as its gradient function sees it, with its flat inputs sorted out."""
 
@@ -24,7 +30,7 @@ class _RecordedOp:
         self._op, self._shape_count = op, get_attr("num_shapes")
         self.attributes = gradients.attributes_of(op, *_ATTRIBUTES, "points_per_level")
         # Where there are no values, the first shape is theirs.
-        self.sizes = inputs[(not has_values) : self._shape_count]
+        self.sizes = list(map(_constant_if_known, inputs[(not has_values) : self._shape_count]))
         first = self._shape_count + has_values
         self._positions = range(first, first + 1 + get_attr("num_weights"))
         self.points, *self.weights = (inputs[i] for i in self._positions)
