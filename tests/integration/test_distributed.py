@@ -19,9 +19,10 @@ def assert_trains_alike(kind, path, **environment):
     distributed, single = np.load(path)
     start = programs.every_layer().get_weights()
     # The first convolution learns through our layers, or not at all.
-    kernel = start[0]
-    assert kernel.shape == (1, 1, 4, 4)
-    assert np.abs(single[: kernel.size] - kernel.ravel()).max() > 0.01
+    [(kernel, at)] = [
+        (x, sum(y.size for y in start[:i])) for i, x in enumerate(start) if x.shape == (1, 1, 4, 4)
+    ]
+    assert np.abs(single[at : at + kernel.size] - kernel.ravel()).max() > 0.01
     np.testing.assert_allclose(distributed, single, atol=1e-5)
 
 
