@@ -132,7 +132,7 @@ def quantize(model: bytes, kind: str, samples: list[dict[str, np.ndarray]]) -> b
     parsed = flatbuffers.read_model(model)
     ops, features = _feature_ops(parsed)
     ranges = None
-    if kind == "int8":
+    if kind == "int8" and ops:
         ranges = _ranges(model, features, samples)
         ops = {op: x for op, x in ops.items() if not _bias_overflows(parsed, op, x, ranges)}
     else:
