@@ -174,9 +174,9 @@ TF_ROI_INLINE Real Intersection(const Cuboid<Real>& a, const Cuboid<Real>& b) {
 }
 
 template <typename Figure, typename = std::enable_if_t<!kIsUpright<Figure>>>
-TF_ROI_INLINE RealOf<Figure> Iou(const Figure& a, const Figure& b) {
+TF_ROI_INLINE RealOf<Figure> IntersectionOver(Divisor divisor, const Figure& a, const Figure& b) {
   const auto shared = Intersection(a, b);
-  return static_cast<RealOf<Figure>>(Ratio(shared, Size(a) + Size(b) - shared));
+  return static_cast<RealOf<Figure>>(Ratio(shared, SizeOf(divisor, shared, Size(a), Size(b))));
 }
 
 }  // namespace tf_roi

@@ -61,13 +61,29 @@ TF_ROI_INLINE Value Intersection(const Box<Value>& a, const Box<Value>& b) {
 }
 
 template <typename Value>
-TF_ROI_INLINE Value Union(const Box<Value>& a, const Box<Value>& b) {
-  return a.area + b.area - Intersection(a, b);
+TF_ROI_INLINE Value Size(const Box<Value>& box) {
+  return box.area;
+}
+
+// What an intersection is divided by. The union gives the IoU, and the smaller box the IoS.
+enum class Divisor { kUnion, kSmaller };
+
+// From the sizes of the intersection and of both boxes. NaN if either box's is.
+template <typename Value>
+TF_ROI_INLINE Value SizeOf(Divisor divisor, Value shared, Value first, Value second) {
+  if (divisor == Divisor::kUnion) return first + second - shared;
+  return Min(first, second) + (second - second);
 }
 
 template <typename Value>
-TF_ROI_INLINE Value Iou(const Box<Value>& a, const Box<Value>& b) {
-  return Ratio(Intersection(a, b), Union(a, b));
+TF_ROI_INLINE Value IntersectionOver(Divisor divisor, const Box<Value>& a, const Box<Value>& b) {
+  const Value shared = Intersection(a, b);
+  return Ratio(shared, SizeOf(divisor, shared, a.area, b.area));
+}
+
+template <typename Figure>
+TF_ROI_INLINE auto Iou(const Figure& a, const Figure& b) {
+  return IntersectionOver(Divisor::kUnion, a, b);
 }
 
 // A cheaper test that rules pairs out: without it, the IoU is not above 0.

@@ -12,7 +12,7 @@ from tests.reference import boxes as formats
 from tests.reference import detection
 from tests.support.lazy import tf_roi
 
-MODES = ["iou", "ioa", "giou", "diou", "ciou"]
+MODES = ["iou", "ioa", "ios", "giou", "diou", "ciou"]
 
 
 @dataclasses.dataclass
@@ -74,7 +74,7 @@ class OverlapCase(Case):
 
     def check(self, result, gradient=None):
         assert result.shape == self.expected.shape
-        is_exact = self.mode in ("iou", "ioa")
+        is_exact = self.mode in MODES[:3]
         noise = 0 if is_exact else 8 * np.finfo(self.dtype).eps
         if self.boxes.shape[-1] > 4:  # Products and sums then round in another order.
             noise = 64 * np.finfo(self.dtype).eps
@@ -130,7 +130,7 @@ def _other_kind(seed):
     draw = _never_flat if "volume" in name else draw
     first, second, pairwise = _SHAPES[seed % 9]
     mode, dtype = (
-        MODES[seed // 3 % (3 if "volume" in name else 2)],
+        MODES[seed // 3 % (4 if "volume" in name else 3)],
         ("float32", "float64")[seed % 4 == 3],
     )
     return name, OverlapCase(
@@ -168,7 +168,7 @@ def _odd_figures():
         ("rotated", turned, "center_xywhr_deg_cw"),
         ("volume", cuboids, "xyzxyz"),
     ]:
-        for mode in MODES[:2]:
+        for mode in MODES[:3]:
             yield (
                 f"odd_{name}_{mode}",
                 OverlapCase(np.array(boxes), np.array(boxes), mode, True, box_format),
@@ -193,9 +193,9 @@ def cases():
     )
     few, many = random_boxes(rng, (3,)), random_boxes(rng, (1100,)) + 1 / 16
     return (
-        {f"random_{seed}": _random(seed) for seed in range(55)}
+        {f"random_{seed}": _random(seed) for seed in range(66)}
         | {f"degenerate_{mode}": OverlapCase(odd, odd, mode) for mode in MODES}
-        | dict([*map(_other_kind, range(15)), *_odd_figures(), *_gradients_of_every_kind()])
+        | dict([*map(_other_kind, range(24)), *_odd_figures(), *_gradients_of_every_kind()])
         | {
             "long_rows": OverlapCase(few, many, "giou", has_gradient=True),
             "long_columns": OverlapCase(many, few, "ciou", has_gradient=True),

@@ -18,7 +18,7 @@ def _pairs(draw, box_format, exact):
 
 def box_iou(draw):
     box_format = draw.box_format()
-    mode = draw.one_of(*MODES[: {"upright": 5, "rotated": 2, "volume": 3}[kind_of(box_format)]])
+    mode = draw.one_of(*MODES[: {"upright": 6, "rotated": 3, "volume": 4}[kind_of(box_format)]])
     boxes, others, pairwise = _pairs(draw, box_format, draw.chance())
     arrays = in_type(draw.real(), boxes=boxes, others=others)
     settings = {"box_format": box_format, "pairwise": pairwise, "mode": mode}

@@ -1,4 +1,4 @@
-"""Overlap, suppression, matching and pasting, on xyxy boxes, xyzxyz, or rotated ones.
+"""Overlap, suppression, merging, matching and pasting, on xyxy boxes, xyzxyz, or rotated ones.
 
 Choices depend on how an IoU is rounded, so these work in the type of their input.
 """
@@ -36,8 +36,10 @@ def _finite_overlap(a, b, mode, weight):
     else:
         common = _area(np.maximum(a, b)[..., :axes], np.minimum(a, b)[..., axes:])
     iou = _share(common, own + other - common)
-    if mode in ("iou", "ioa"):
-        return iou if mode == "iou" else _share(common, own)
+    if mode in ("ioa", "ios"):
+        return _share(common, own if mode == "ioa" else np.minimum(own, other))
+    if mode == "iou":
+        return iou
     hull = np.clip(np.maximum(a, b)[..., axes:] - np.minimum(a, b)[..., :axes], 0, None)
     if mode == "giou":
         return iou - _share(hull.prod(-1) - (own + other - common), hull.prod(-1))
@@ -82,6 +84,7 @@ def suppress(
     max_candidates=None,
     max_per_class=None,
     soft_sigma=0,
+    iou_mode="iou",
 ):
     """One image's (row, class, label, score), from boxes [N, 1 or C, 4] and scores [N, C]."""
     real = scores.dtype.type
@@ -98,7 +101,7 @@ def suppress(
         if sum(x[2] == labels[best] for x in kept) == max_per_class:
             continue
         kept.append((rows[best], classes[best], labels[best], scores[best]))
-        ious = overlap(boxes, boxes[best]) * (across_classes | (labels == labels[best]))
+        ious = overlap(boxes, boxes[best], iou_mode) * (across_classes | (labels == labels[best]))
         if soft_sigma:
             decay = np.exp(-(np.float64(ious) ** 2) / (2 * soft_sigma)).astype(real)
             scores = np.where(scores > 0, scores * decay, scores)
@@ -106,6 +109,42 @@ def suppress(
         else:
             left &= ious <= real(iou_threshold)
     return kept
+
+
+def merge(
+    boxes,
+    scores,
+    labels,
+    max_detections,
+    mode="ios",
+    threshold=0.5,
+    merge="union",
+    score_threshold=None,
+    across_classes=False,
+):
+    """One image's merged boxes and each row's group, from boxes [N, 1, 4] and scores [N, 1]."""
+    real = scores.dtype.type
+    least = None if score_threshold is None else real(score_threshold)
+    rows = [x[0] for x in _candidates(boxes, scores, labels, least, False)]
+    boxes, scores, leaders, groups = boxes[:, 0], scores[:, 0], [], np.full(len(boxes), -1)
+    for row in sorted(rows, key=lambda row: -scores[row]):
+        suppress = overlap(boxes[row], boxes[leaders], mode) > real(threshold)
+        if labels is not None and not across_classes:
+            suppress &= labels[leaders] == labels[row]
+        if suppress.any():
+            groups[row] = np.argmax(suppress)
+        elif len(leaders) < max_detections:
+            groups[row] = len(leaders)
+            leaders.append(row)
+    merged = np.float64(boxes[leaders])
+    for slot in range(len(leaders)):
+        low, high = np.array_split(boxes[groups == slot], 2, -1)
+        weighs = (groups == slot) & (scores > 0) & np.isfinite(scores)
+        if merge == "union":
+            merged[slot] = *low.min(0), *high.max(0)
+        elif merge == "mean" and weighs.any():
+            merged[slot] = np.average(np.float64(boxes[weighs]), 0, scores[weighs])
+    return merged, groups
 
 
 def match(anchors, boxes, thresholds, keep_best):

@@ -12,14 +12,16 @@ struct FigureIou {
   Real (*measure)(const FigureIou& lists, int64_t first, int64_t second) = nullptr;
   const void* firsts = nullptr;
   const void* seconds = nullptr;
+  Divisor divisor = Divisor::kUnion;
 
   template <typename Figure>
-  static FigureIou Between(const Figure* firsts, const Figure* seconds) {
+  static FigureIou Between(const Figure* firsts, const Figure* seconds,
+                           Divisor divisor = Divisor::kUnion) {
     const auto measure = [](const FigureIou& lists, int64_t first, int64_t second) {
-      return Iou(static_cast<const Figure*>(lists.firsts)[first],
-                 static_cast<const Figure*>(lists.seconds)[second]);
+      return IntersectionOver(lists.divisor, static_cast<const Figure*>(lists.firsts)[first],
+                              static_cast<const Figure*>(lists.seconds)[second]);
     };
-    return {measure, firsts, seconds};
+    return {measure, firsts, seconds, divisor};
   }
 
   TF_ROI_INLINE Real operator()(int64_t first, int64_t second) const {

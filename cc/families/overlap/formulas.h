@@ -10,7 +10,7 @@
 
 namespace tf_roi {
 
-enum class OverlapMode { kIou, kIoa, kGiou, kDiou, kCiou };
+enum class OverlapMode { kIou, kIoa, kIos, kGiou, kDiou, kCiou };
 
 // What ciou compares: the arc tangent of width over height. It is 0 for the other modes.
 template <typename Real>
@@ -27,13 +27,18 @@ TF_ROI_INLINE Value Overlap(OverlapMode mode, const Box<Value>& a, const Box<Val
   using Held = Constants<Value>;
   using Plain = typename Held::Plain;
   // The second term is 0, or NaN for a box that is not finite.
-  if (mode == OverlapMode::kIoa)
+  if (mode == OverlapMode::kIoa) {
     return Ratio(Intersection(a, b), a.area + Held::Lift(Held::Hold(b.area) * 0));
+  }
+  if (mode == OverlapMode::kIos) return IntersectionOver(Divisor::kSmaller, a, b);
   const Value iou = Iou(a, b);
   if (mode == OverlapMode::kIou) return iou;
   const Value width = AtLeastZero(Max(a.x2, b.x2) - Min(a.x1, b.x1));
   const Value height = AtLeastZero(Max(a.y2, b.y2) - Min(a.y1, b.y1));
-  if (mode == OverlapMode::kGiou) return iou - Ratio(width * height - Union(a, b), width * height);
+  if (mode == OverlapMode::kGiou) {
+    const Value both = SizeOf(Divisor::kUnion, Intersection(a, b), a.area, b.area);
+    return iou - Ratio(width * height - both, width * height);
+  }
   const Plain epsilon = Plain{} + static_cast<Real>(1e-7), quarter = Plain{} + Real{0.25};
   const Value dx = (a.x1 - b.x1) + (a.x2 - b.x2), dy = (a.y1 - b.y1) + (a.y2 - b.y2);
   const Value diou = iou - Ratio((dx * dx + dy * dy) * Held::Lift(quarter),
@@ -67,15 +72,17 @@ TF_ROI_INLINE Sizes<Real> SizesOf(OverlapMode mode, const Cuboid<Real>& a, const
   return sizes;
 }
 
-// A rotated box has the first two modes, and a volume the first three.
+// A rotated box has the first three modes, and a volume the first four.
 template <typename Value>
 TF_ROI_INLINE Value OverlapOfSizes(OverlapMode mode, const Sizes<Value>& sizes) {
   // The second term is 0, or NaN for a box that is not finite.
   if (mode == OverlapMode::kIoa) {
     return Ratio(sizes.shared, sizes.first + (sizes.second - sizes.second));
   }
-  const Value both = sizes.first + sizes.second - sizes.shared, iou = Ratio(sizes.shared, both);
-  return mode == OverlapMode::kGiou ? iou - Ratio(sizes.hull - both, sizes.hull) : iou;
+  const Divisor divisor = mode == OverlapMode::kIos ? Divisor::kSmaller : Divisor::kUnion;
+  const Value whole = SizeOf(divisor, sizes.shared, sizes.first, sizes.second);
+  const Value share = Ratio(sizes.shared, whole);
+  return mode == OverlapMode::kGiou ? share - Ratio(sizes.hull - whole, sizes.hull) : share;
 }
 
 template <typename Figure, typename Real = RealOf<Figure>>

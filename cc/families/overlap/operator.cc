@@ -1,4 +1,3 @@
-#include <string>
 #include <vector>
 
 #include "cc/families/overlap/formulas.h"
@@ -9,18 +8,17 @@ namespace tf_roi {
 namespace {
 
 Status ReadOverlapSettings(const Attributes& attributes, OverlapSettings* settings) {
-  std::string mode;
   TF_ROI_RETURN_IF_ERROR(attributes.IsType("T", "double", &settings->is_float64));
   TF_ROI_RETURN_IF_ERROR(attributes.Get("box_format", &settings->format));
-  TF_ROI_RETURN_IF_ERROR(attributes.Get("mode", &mode));
-  const BoxFormat::Kind kind = settings->format.kind;
-  if (kind != BoxFormat::kUpright && mode != "iou" && mode != "ioa" &&
-      (kind == BoxFormat::kRotated || mode != "giou")) {
-    return BadSignature("mode is '", mode, "', but must be ",
-                        kind == BoxFormat::kRotated ? "iou or ioa for rotated boxes"
-                                                    : "iou, ioa or giou for volumes");
+  switch (settings->format.kind) {
+    case BoxFormat::kRotated:
+      return attributes.GetChoice("mode", {"iou", "ioa", "ios"}, &settings->mode);
+    case BoxFormat::kVolume:
+      return attributes.GetChoice("mode", {"iou", "ioa", "ios", "giou"}, &settings->mode);
+    default:
+      return attributes.GetChoice("mode", {"iou", "ioa", "ios", "giou", "diou", "ciou"},
+                                  &settings->mode);
   }
-  return attributes.GetChoice("mode", {"iou", "ioa", "giou", "diou", "ciou"}, &settings->mode);
 }
 
 class OverlapOperatorBase : public Operator {

@@ -143,9 +143,15 @@ def iou_of(shared: tf.Tensor, a: Figure, b: Figure) -> tf.Tensor:
     return ratio(shared, a.size + b.size - shared)
 
 
-def iou(a: Figure, b: Figure) -> tf.Tensor:
-    """For where no gradient is taken."""
-    return iou_of(a.intersection(b, tf.minimum, tf.maximum), a, b)
+def ios_of(shared: tf.Tensor, a: Figure, b: Figure, least: Pick = tf.minimum) -> tf.Tensor:
+    smaller = tensors.choose(a.is_usable() & b.is_usable(), least(a.size, b.size), math.nan)
+    return ratio(shared, smaller)
+
+
+def iou(a: Figure, b: Figure, mode: str = "iou") -> tf.Tensor:
+    """Or the IoS. For where no gradient is taken."""
+    shared = a.intersection(b, tf.minimum, tf.maximum)
+    return iou_of(shared, a, b) if mode == "iou" else ios_of(shared, a, b)
 
 
 def _bounded(size: tf.Tensor, is_finite: tf.Tensor) -> tf.Tensor:

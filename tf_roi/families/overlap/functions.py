@@ -32,9 +32,9 @@ def box_iou(
         box_format: Of both; any that `roi_align` takes.
         pairwise: Whether to pair every box with every other. If not, all the dimensions before the
             last broadcast, and the rows pair up.
-        mode: `"iou"`, the intersection over the union; `"ioa"`, over the area of `boxes`; or
-            `"giou"`, `"diou"` or `"ciou"`, as in torchvision. Rotated boxes have the first two,
-            and volumes the first three.
+        mode: `"iou"`, the intersection over the union; `"ioa"`, over the area of `boxes`; `"ios"`,
+            over the smaller of the two areas; or `"giou"`, `"diou"` or `"ciou"`, as in torchvision.
+            Rotated boxes have the first three, and volumes the first four.
         name: A name for the op.
 
     Returns:

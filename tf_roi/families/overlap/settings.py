@@ -6,9 +6,9 @@ from ...core import checks
 from ...core.box_format import BoxFormat, Kind
 
 MODES = {
-    Kind.UPRIGHT: ("iou", "ioa", "giou", "diou", "ciou"),
-    Kind.ROTATED: ("iou", "ioa"),
-    Kind.VOLUME: ("iou", "ioa", "giou"),
+    Kind.UPRIGHT: ("iou", "ioa", "ios", "giou", "diou", "ciou"),
+    Kind.ROTATED: ("iou", "ioa", "ios"),
+    Kind.VOLUME: ("iou", "ioa", "ios", "giou"),
 }
 
 

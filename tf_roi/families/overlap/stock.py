@@ -7,7 +7,16 @@ import tensorflow as tf
 
 from tf_roi.core.box_format import BoxFormat
 from tf_roi.core.maths import hidden, tensors
-from tf_roi.core.maths.figures import Box, Pick, Rotated, at_least_zero, iou_of, ratio, read_boxes
+from tf_roi.core.maths.figures import (
+    Box,
+    Pick,
+    Rotated,
+    at_least_zero,
+    ios_of,
+    iou_of,
+    ratio,
+    read_boxes,
+)
 from tf_roi.families.overlap import rotated_slopes
 
 _EPSILON = 1e-7
@@ -34,6 +43,8 @@ def measure(boxes: tf.Tensor, others: tf.Tensor, *, box_format: BoxFormat, mode:
         shared = a.intersection(b, least, most)
     if mode == "ioa":
         return ratio(shared, tensors.choose(b.is_usable(), a.size, math.nan))
+    if mode == "ios":
+        return ios_of(shared, a, b, least)
     plain = iou_of(shared, a, b)
     if mode == "iou":
         return plain
