@@ -19,11 +19,13 @@ from tf_roi.families.roi_pool.functions import roi_pool
 from tf_roi.families.sampling.convolution import deform_conv2d
 from tf_roi.families.sampling.functions import deformable_attention, grid_sample
 from tf_roi.families.suppression.functions import Detections, non_max_suppression
+from tf_roi.families.suppression.merging import MergedBoxes, merge_boxes
 
 __all__ = [
     "Assignment",
     "Detections",
     "Matches",
+    "MergedBoxes",
     "QueryMatches",
     "Samples",
     "box_corners",
@@ -45,6 +47,7 @@ __all__ = [
     "match_queries",
     "max_pool_with_mask",
     "max_unpool",
+    "merge_boxes",
     "multilevel_roi_align",
     "non_max_suppression",
     "onnx",

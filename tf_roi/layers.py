@@ -12,7 +12,7 @@ from tf_roi.families.roi_align.layers import MultilevelRoIAlign, RoIAlign
 from tf_roi.families.roi_pool.layers import RoIPool
 from tf_roi.families.sampling.attention_layer import DeformableAttention
 from tf_roi.families.sampling.layers import DeformConv2D, GridSample
-from tf_roi.families.suppression.layers import NonMaxSuppression
+from tf_roi.families.suppression.layers import BoxMerger, NonMaxSuppression
 
 __all__ = [
     "AnchorGenerator",
@@ -21,6 +21,7 @@ __all__ = [
     "BoxEncoder",
     "BoxIoU",
     "BoxMatcher",
+    "BoxMerger",
     "BoxProposer",
     "BoxesFromCorners",
     "DeformConv2D",

@@ -120,7 +120,7 @@ _FORMS = [
 ]
 
 
-def _random(seed):
+def random_case(seed):
     rng = np.random.default_rng(seed)
     ranks, has_class_boxes, labels_rank = _FORMS[seed % len(_FORMS)]
     images, rows = 1 if ranks[0] == 2 else rng.integers(1, 4), rng.integers(5, 70)
@@ -163,7 +163,7 @@ def _random(seed):
     )
 
 
-def _other_kind(seed):
+def other_kind(seed):
     """The first ones keep enough boxes of one label to fill several leaves."""
     rng, (name, box_format, draw) = np.random.default_rng(seed), rotated.kind_of(seed)
     rows, classes = (300, 1) if seed < 3 else (30, 2)
@@ -188,6 +188,10 @@ def crowd(images, rows, classes, span=60, **settings):
     return SuppressionCase(grid_boxes(rng, (images, rows, 1), span, 14), scores, settings)
 
 
+def _over_the_smaller(name, case):
+    return f"ios_{name}", dataclasses.replace(case, settings=case.settings | {"iou_mode": "ios"})
+
+
 def _of_shape(images, rows, classes, **settings):
     return crowd(images, rows, classes, **{"max_detections": 3} | settings)
 
@@ -201,8 +205,11 @@ def cases():
     soft = crowd(1, 700, 1, max_detections=25, soft_sigma=0.5, score_threshold=0.1)
     soft.scores[0, :, 0] = np.random.default_rng(0).random(700)
     return (
-        {f"random_{seed}": _random(seed) for seed in range(80)}
-        | dict(map(_other_kind, range(9)))
+        {f"random_{seed}": random_case(seed) for seed in range(80)}
+        | dict(map(other_kind, range(9)))
+        | dict(_over_the_smaller(f"random_{seed}", random_case(seed)) for seed in range(13))
+        | dict(_over_the_smaller(*other_kind(seed)) for seed in (0, 1, 2, 6, 8))
+        | dict([_over_the_smaller("crowd", crowd(1, 1300, 1, 200, max_detections=900))])
         | {
             "no_images": _of_shape(0, 4, 2),
             "no_boxes": _of_shape(2, 0, 2),

@@ -1,4 +1,4 @@
-"""Calls of suppression, proposals, matching, sampling and pasting."""
+"""Calls of suppression, merging, proposals, matching, sampling and pasting."""
 
 import numpy as np
 
@@ -37,12 +37,45 @@ def non_max_suppression(draw):
         "iou_threshold": draw.one_of(0.25, 0.0, 0.3),
         "score_threshold": draw.one_of(None, None, 0.25, 0.6),
         "soft_sigma": sigma,
+        "iou_mode": draw.one_of("iou", "iou", "ios"),
         "index_dtype": draw.one_of("int64", "int32"),
         **draw.flags("from_logits", "best_class_only", "across_classes"),
         **{name: draw.one_of(None, None, 2, 9) for name in ("max_candidates", "max_per_class")},
     }
     arrays, own = in_type(draw.real(), **arrays), traits(held_factor=sigma)
     return Call(tf_roi.non_max_suppression, arrays, settings, ("boxes", "scores"), own)
+
+
+def merge_flat(**arguments):
+    found, groups = tf_roi.merge_boxes(**arguments)
+    return *found, groups
+
+
+def merge_boxes(draw):
+    box_format, rows = draw.box_format(), (draw.count(), draw.one_of(20, 20, 7, 1, 0))
+    scores = draw.rng.integers(-2, 9, rows) / 8 if draw.chance() else draw.rng.random(rows)
+    boxes = _rivals(draw, box_format, rows, draw.chance())
+    if draw.chance(0.4):
+        boxes, scores = draw.spoil(boxes, 0.02), draw.spoil(scores, 0.3)
+    arrays = {"boxes": boxes, "scores": scores}
+    if draw.chance():
+        arrays["labels"] = draw.rng.integers(-1, 3, rows, np.int32)
+    if draw.chance(0.4):
+        arrays["boxes_per_image"] = draw.pad(boxes, scores)
+    elif len(boxes) and draw.chance(0.3):
+        arrays = {name: x[0] for name, x in arrays.items()}
+    is_rotated = kind_of(box_format) == "rotated"
+    settings = {
+        "max_detections": draw.one_of(3, 6, 40, 0),
+        "box_format": box_format,
+        "mode": draw.one_of("ios", "iou"),
+        "threshold": draw.one_of(0.25, 0.0, 0.3),
+        "merge": "best" if is_rotated else draw.one_of("union", "union", "mean", "mean", "best"),
+        "score_threshold": draw.one_of(None, None, 0.25),
+        "across_classes": draw.chance(),
+        "index_dtype": draw.one_of("int64", "int32"),
+    }
+    return Call(merge_flat, in_type(draw.real(), **arrays), settings)
 
 
 def _propose(deltas, scores, image_size, shapes, **settings):

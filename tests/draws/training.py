@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.boxes import pyramid_anchors, random_boxes
-from tests.draws import Call, Draw, in_type
+from tests.draws import Call, Draw, detection, in_type
 from tests.support.lazy import tf_roi
 
 _KINDS = ["xyxy", "center_xywhr_deg_ccw", "xyzxyz"]
@@ -121,6 +121,12 @@ def non_max_suppression():
     apart = {"boxes": np.hstack([corners, corners + 1]), "scores": _values(len(corners))}
     settings = {"max_detections": 20_000, "box_format": "xyxy"}
     yield Bounded(Call(tf_roi.non_max_suppression, apart, settings), forward=1.5)
+
+
+def merge_boxes():
+    arrays = {"boxes": _boxes("xyxy", 500_000), "scores": _values(500_000)}
+    settings = {"max_detections": 1000, "box_format": "xyxy", "merge": "mean"}
+    yield Bounded(Call(detection.merge_flat, arrays, settings), forward=1)
 
 
 def paste_masks():

@@ -9,6 +9,8 @@ namespace {
 
 class SuppressionOperator : public Operator {
  public:
+  explicit SuppressionOperator(bool merges) : merges_(merges) {}
+
   Status Configure(const Attributes& attributes) override;
   Status Infer(const std::vector<Shape>& inputs, std::vector<Shape>* outputs) const override;
   Status Run(const Call& call, Backend backend) const override;
@@ -30,36 +32,53 @@ class SuppressionOperator : public Operator {
     int64_t classes = kUnknown;
   };
 
+  Status ConfigureSuppression(const Attributes& attributes);
+  Status ConfigureMerging(const Attributes& attributes);
   Status MeasureCandidates(const Shape& boxes, const Shape& scores, Sizes* sizes) const;
   Status Measure(const std::vector<Shape>& inputs, Sizes* sizes) const;
 
-  SuppressionSettings settings_;
+  const bool merges_;
+  SuppressionSettings settings_{};
   bool writes_int64_;
   OptionalInput score_threshold_;
   OptionalInput labels_;
   OptionalInput counts_;
 };
 
+Status SuppressionOperator::ConfigureSuppression(const Attributes& attributes) {
+  int64_t candidates, per_class;
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("sorts_corners", &settings_.sorts_corners));
+  if (settings_.sorts_corners) {
+    TF_ROI_RETURN_IF_ERROR(RequireUpright(settings_.format, "sorts_corners"));
+  }
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("best_class_only", &settings_.best_class_only));
+  TF_ROI_RETURN_IF_ERROR(attributes.Get("soft_sigma", &settings_.soft_sigma));
+  TF_ROI_RETURN_IF_ERROR(attributes.GetInRange("max_candidates", 0, INT32_MAX, &candidates));
+  TF_ROI_RETURN_IF_ERROR(attributes.GetInRange("max_per_class", 0, INT32_MAX, &per_class));
+  settings_.max_candidates = static_cast<int>(candidates);
+  settings_.max_per_class = static_cast<int>(per_class);
+  settings_.merge = Merge::kNone;
+  if (settings_.soft_sigma >= 0 && std::isfinite(settings_.soft_sigma)) return {};
+  return BadSignature("soft_sigma is ", settings_.soft_sigma, ", but must be 0 or positive");
+}
+
+Status SuppressionOperator::ConfigureMerging(const Attributes& attributes) {
+  settings_.max_candidates = settings_.max_per_class = INT32_MAX;
+  return settings_.format.kind == BoxFormat::kRotated
+             ? attributes.GetChoice("merge", {"best"}, &settings_.merge)
+             : attributes.GetChoice("merge", {"best", "union", "mean"}, &settings_.merge);
+}
+
 Status SuppressionOperator::Configure(const Attributes& attributes) {
-  int64_t detections, candidates, per_class, num_thresholds;
+  int64_t detections, num_thresholds;
   TF_ROI_RETURN_IF_ERROR(attributes.IsType("T", "double", &settings_.is_float64));
   TF_ROI_RETURN_IF_ERROR(attributes.IsType("Tindex", "int64", &writes_int64_));
   TF_ROI_RETURN_IF_ERROR(attributes.Get("box_format", &settings_.format));
-  TF_ROI_RETURN_IF_ERROR(attributes.Get("sorts_corners", &settings_.sorts_corners));
-  if (settings_.sorts_corners)
-    TF_ROI_RETURN_IF_ERROR(RequireUpright(settings_.format, "sorts_corners"));
-  TF_ROI_RETURN_IF_ERROR(attributes.Get("best_class_only", &settings_.best_class_only));
+  TF_ROI_RETURN_IF_ERROR(attributes.GetChoice("iou_mode", {"iou", "ios"}, &settings_.divisor));
   TF_ROI_RETURN_IF_ERROR(attributes.Get("across_classes", &settings_.across_classes));
-  TF_ROI_RETURN_IF_ERROR(attributes.Get("soft_sigma", &settings_.soft_sigma));
   TF_ROI_RETURN_IF_ERROR(attributes.GetInRange("max_detections", 0, kMaxDetections, &detections));
-  TF_ROI_RETURN_IF_ERROR(attributes.GetInRange("max_candidates", 0, INT32_MAX, &candidates));
-  TF_ROI_RETURN_IF_ERROR(attributes.GetInRange("max_per_class", 0, INT32_MAX, &per_class));
   settings_.max_detections = static_cast<int>(detections);
-  settings_.max_candidates = static_cast<int>(candidates);
-  settings_.max_per_class = static_cast<int>(per_class);
-  if (!(settings_.soft_sigma >= 0 && std::isfinite(settings_.soft_sigma))) {
-    return BadSignature("soft_sigma is ", settings_.soft_sigma, ", but must be 0 or positive");
-  }
+  TF_ROI_RETURN_IF_ERROR(merges_ ? ConfigureMerging(attributes) : ConfigureSuppression(attributes));
   int next = kFirstOptional;
   TF_ROI_RETURN_IF_ERROR(attributes.Get("num_thresholds", &num_thresholds));
   TF_ROI_RETURN_IF_ERROR(score_threshold_.Place("score_threshold", num_thresholds, &next));
@@ -87,6 +106,11 @@ Status SuppressionOperator::MeasureCandidates(const Shape& boxes, const Shape& s
   const bool has_classes = boxes.rank() == 4 || scores.rank() > row_axis + 1;
   if (has_classes)
     wanted = wanted.WithEnd(0, {boxes.rank() == 4 && boxes[2] != 1 ? boxes[2] : kUnknown});
+  if (has_classes && merges_) {
+    return BadSignature("boxes and scores have the shapes ", boxes, " and ", scores,
+                        ", but merging needs one box and one score in each row. Pass the classes "
+                        "as labels");
+  }
   if (!wanted.Merge(scores)) {
     return BadSignature("scores has shape ", scores, ", but boxes of shape ", boxes, " need ",
                         boxes.rank() == 4 ? wanted : rows,
@@ -108,7 +132,7 @@ Status SuppressionOperator::MeasureCandidates(const Shape& boxes, const Shape& s
 Status SuppressionOperator::Measure(const std::vector<Shape>& inputs, Sizes* sizes) const {
   TF_ROI_RETURN_IF_ERROR(MeasureCandidates(inputs[kBoxes], inputs[kScores], sizes));
   for (const auto& [name, position] :
-       {std::pair{"iou_threshold", std::optional<int>(kIouThreshold)},
+       {std::pair{settings_.threshold_name(), std::optional<int>(kIouThreshold)},
         std::pair{"score_threshold", score_threshold_.position}}) {
     if (!position || inputs[*position].MayHaveRank(0)) continue;
     return BadSignature(name, " has shape ", inputs[*position], ", but must be a scalar");
@@ -136,6 +160,7 @@ Status SuppressionOperator::Infer(const std::vector<Shape>& inputs,
       inputs[kBoxes].has_rank() ? Shape(std::vector(sizes.is_batch, sizes.images)) : Shape();
   const Shape slots = counts.WithEnd(0, {settings_.max_detections});
   *outputs = {slots.WithEnd(0, {settings_.format.columns()}), slots, slots, slots, counts};
+  if (merges_) outputs->push_back(counts.WithEnd(0, {sizes.rows}));
   return {};
 }
 
@@ -158,11 +183,13 @@ Status SuppressionOperator::Run(const Call& call, Backend backend) const {
       call.outputs[1],
       {call.outputs[2], writes_int64_},
       {call.outputs[3], writes_int64_},
-      {call.outputs[4], writes_int64_}};
+      {call.outputs[4], writes_int64_},
+      {merges_ ? call.outputs[5] : nullptr, writes_int64_}};
   return RunKernel(Pass::kForward, problem, backend);
 }
 
-TF_ROI_REGISTER_OPERATOR("TfRoi>NonMaxSuppression", SuppressionOperator());
+TF_ROI_REGISTER_OPERATOR("TfRoi>NonMaxSuppression", SuppressionOperator(/*merges=*/false));
+TF_ROI_REGISTER_OPERATOR("TfRoi>MergeBoxes", SuppressionOperator(/*merges=*/true));
 
 }  // namespace
 }  // namespace tf_roi

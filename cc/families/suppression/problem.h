@@ -6,42 +6,12 @@
 #define TF_ROI_CC_FAMILIES_SUPPRESSION_PROBLEM_H_
 
 #include <math.h>
-#include <string.h>
 
+#include "cc/core/candidate.h"
 #include "cc/core/figures.h"
 #include "cc/core/padded_boxes.h"
 
 namespace tf_roi {
-
-// An integer that rises as the score falls. Both zeros have one key, and so have the subnormal
-// numbers, which a CPU under TensorFlow reads as zero and a GPU does not.
-template <typename Real>
-using ScoreKey = std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>;
-
-template <typename Real>
-TF_ROI_INLINE ScoreKey<Real> KeyOf(Real score) {
-  constexpr ScoreKey<Real> kMagnitude = ScoreKey<Real>(-1) >> 1;
-  constexpr int kFractionBits = sizeof(Real) == 4 ? 23 : 52;
-  ScoreKey<Real> bits;
-  memcpy(&bits, &score, sizeof(bits));
-  if ((bits & kMagnitude) >> kFractionBits == 0) return kMagnitude;
-  return bits > kMagnitude ? bits : kMagnitude - bits;
-}
-
-// Sorting these puts the best first. No two of an image are equal.
-template <typename Real>
-struct alignas(2 * sizeof(Real)) Candidate {
-  uint32_t index;
-  ScoreKey<Real> key;
-
-  TF_ROI_INLINE bool operator<(const Candidate& other) const {
-    if constexpr (sizeof(Real) == 4) {
-      return (uint64_t{key} << 32 | index) < (uint64_t{other.key} << 32 | other.index);
-    } else {
-      return key != other.key ? key < other.key : index < other.index;
-    }
-  }
-};
 
 // `threshold` is NaN if there is none.
 template <typename Real>
@@ -57,9 +27,14 @@ TF_ROI_INLINE Real Decay(Real score, Real iou, double sigma) {
   return score * static_cast<Real>(exp(static_cast<double>(iou) * iou * -0.5 / sigma));
 }
 
+// What merge_boxes makes of a kept box and those that it suppresses. Plain suppression has kNone.
+enum class Merge { kBest, kUnion, kMean, kNone };
+
 struct SuppressionSettings {
   bool is_float64;
   BoxFormat format;
+  Divisor divisor;
+  Merge merge;
   bool sorts_corners;  // Whether an inverted box covers what its corners span, as in TensorFlow.
   bool best_class_only;
   bool across_classes;
@@ -67,6 +42,9 @@ struct SuppressionSettings {
   int max_candidates;
   int max_per_class;
   double soft_sigma;
+
+  TF_ROI_INLINE bool merges() const { return merge != Merge::kNone; }
+  const char* threshold_name() const { return merges() ? "threshold" : "iou_threshold"; }
 };
 
 struct SuppressionProblem : SuppressionSettings {
@@ -84,6 +62,7 @@ struct SuppressionProblem : SuppressionSettings {
   IndexBuffer found_labels;
   IndexBuffer found_rows;
   IndexBuffer found_counts;
+  IndexBuffer groups;  // Only if it merges. Each row then has one score, and so is a candidate.
 };
 
 // One image of a problem.
@@ -149,6 +128,28 @@ class SuppressionImage {
     return index - RowOf(index) * static_cast<uint32_t>(problem_.classes);
   }
 
+  TF_ROI_INLINE bool AreRivals(int64_t label, int64_t other) const {
+    return label == other || problem_.across_classes;
+  }
+
+  template <typename Figure>
+  TF_ROI_INLINE bool TakesPart(uint32_t index) const {
+    return Passes(scores()[index], score_threshold()) && IsUsable(BoxOf<Figure>(index)) &&
+           LabelOf(index) >= 0;
+  }
+
+  // These read what has been written.
+  TF_ROI_INLINE int count() const { return static_cast<int>(problem_.found_counts[image_]); }
+  TF_ROI_INLINE int64_t RowIn(int slot) const { return problem_.found_rows[PlaceOf(slot)]; }
+  TF_ROI_INLINE Real* BoxIn(int slot) const {
+    return static_cast<Real*>(problem_.found_boxes) + PlaceOf(slot) * problem_.boxes.columns;
+  }
+
+  // For each row, the slot of the kept box that it joins, or -1.
+  TF_ROI_INLINE IndexBuffer groups() const {
+    return problem_.groups.From(image_ * problem_.boxes.rows);
+  }
+
   TF_ROI_INLINE void WriteDetection(int slot, uint32_t index, Real score) const {
     Write(slot, NumbersOf(index), score, LabelOf(index), RowOf(index));
   }
@@ -161,10 +162,12 @@ class SuppressionImage {
   TF_ROI_INLINE void WriteCount(int count) const { problem_.found_counts.Set(image_, count); }
 
  private:
+  TF_ROI_INLINE int64_t PlaceOf(int slot) const { return image_ * problem_.max_detections + slot; }
+
   TF_ROI_INLINE void Write(int slot, const Real* box, Real score, int64_t label,
                            int64_t row) const {
-    const int64_t at = image_ * problem_.max_detections + slot;
-    Real* found = static_cast<Real*>(problem_.found_boxes) + at * problem_.boxes.columns;
+    const int64_t at = PlaceOf(slot);
+    Real* found = BoxIn(slot);
     for (int i = 0; i < problem_.boxes.columns; ++i) found[i] = box ? box[i] : 0;
     static_cast<Real*>(problem_.found_scores)[at] = score;
     problem_.found_labels.Set(at, label);

@@ -1,8 +1,6 @@
 """Non-maximum suppression."""
 
-import functools
 import math
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +8,11 @@ import tensorflow as tf
 
 from tf_roi import _tf_private
 from tf_roi._library import raw_ops
-from tf_roi.core import arguments, forms, gradients, padded, ragged
+from tf_roi.core import arguments, forms
 from tf_roi.core.arguments import TensorLike, has_layer
 from tf_roi.core.checks import check_flag
 from tf_roi.core.maths import powers
-from tf_roi.families.suppression import settings, stock
+from tf_roi.families.suppression import inputs, settings, stock
 from tf_roi.families.suppression.gradients import pull_back
 
 _SUPPRESS = forms.Op(raw_ops.tf_roi_non_max_suppression, stock.non_max_suppression)
@@ -28,6 +26,21 @@ class Detections(NamedTuple):
     labels: tf.Tensor  # [B, M]
     indices: tf.Tensor  # [B, M], the rows of the input.
     counts: tf.Tensor  # [B]
+
+    def to_keras(self) -> dict[str, tf.Tensor]:
+        """Returns the dict that `keras.visualization.draw_bounding_boxes` takes.
+
+        It has `"boxes"` `[B, M, 4]`, and `"labels"` and `"confidences"` `[B, M]`. The detections of
+        one image become a batch of one.
+
+        Example:
+
+        >>> found = tf_roi.non_max_suppression([[0, 0, 4, 4]], [0.5], 2, box_format="xyxy")
+        >>> found.to_keras()["labels"].numpy().tolist()
+        [[0, -1]]
+        """
+        fields = {"boxes": self.boxes, "labels": self.labels, "confidences": self.scores}
+        return {name: x[None] if len(self.scores.shape) == 1 else x for name, x in fields.items()}
 
 
 class Thresholds(NamedTuple):
@@ -53,6 +66,7 @@ def non_max_suppression(
     max_candidates: int | None = None,
     max_per_class: int | None = None,
     soft_sigma: float = 0.0,
+    iou_mode: str = "iou",
     index_dtype: Any = "int64",
     name: str | None = None,
 ) -> Detections:
@@ -81,6 +95,8 @@ def non_max_suppression(
         soft_sigma: Above 0, an overlap lowers a score by `exp(-iou**2 / (2 * soft_sigma))`, and
             `iou_threshold` has no effect. As in TensorFlow, it is half the sigma of the Soft-NMS
             paper and of mmcv.
+        iou_mode: `"iou"`, or `"ios"` for the intersection over the smaller box. With that, a box
+            also suppresses a small part of itself.
         index_dtype: `"int64"` or `"int32"`, for the labels, indices and counts.
         name: A name for the op.
 
@@ -103,6 +119,7 @@ def non_max_suppression(
         max_candidates=max_candidates,
         max_per_class=max_per_class,
         soft_sigma=soft_sigma,
+        iou_mode=iou_mode,
         index_dtype=index_dtype,
     )
     attributes["name"] = name or "non_max_suppression"
@@ -119,18 +136,10 @@ def suppress(
     boxes_per_image: TensorLike | None = None,
 ) -> Detections:
     iou_threshold, score_threshold, from_logits = thresholds
-    real = arguments.real_type(boxes, scores)
-    if isinstance(boxes, Mapping):
-        if labels is not None:
-            raise ValueError("boxes is a dict with labels, so labels must not be given")
-        boxes, labels = padded.split_dict("boxes", boxes)
-    if isinstance(boxes, tf.RaggedTensor):
-        scores = _padded_like(boxes, "scores", scores, real, math.nan)
-        labels = None if labels is None else _padded_like(boxes, "labels", labels, None, 0)
-    boxes, counts = padded.with_counts(
-        "boxes", boxes, boxes_per_image, real, attributes["box_format"].columns
+    boxes, scores, labels, counts = inputs.as_candidates(
+        boxes, scores, labels, boxes_per_image, attributes
     )
-    scores = arguments.as_real("scores", scores, real)
+    real = boxes.dtype
     if not arguments.is_tensor(score_threshold):
         score_threshold = settings.check_score_threshold(score_threshold, from_logits)
     if not arguments.is_tensor(iou_threshold):
@@ -139,16 +148,17 @@ def suppress(
         scores, from_logits = _probabilities(scores), False  # It is those that decay.
     if from_logits and score_threshold is not None:
         score_threshold = _logit(score_threshold, real)
-    index_type = tf.int64 if attributes["Tindex"] == "int64" else tf.int32
     found = Detections(
         *_SUPPRESS(
             boxes,
             scores,
-            _scalar("iou_threshold", iou_threshold, real),
-            [] if score_threshold is None else [_scalar("score_threshold", score_threshold, real)],
-            [] if labels is None else [arguments.as_indices("labels", labels, index_type)],
+            inputs.as_scalar("iou_threshold", iou_threshold, real),
+            []
+            if score_threshold is None
+            else [inputs.as_scalar("score_threshold", score_threshold, real)],
+            labels,
             counts,
-            **attributes | {"Tindex": index_type},
+            **attributes | {"Tindex": inputs.index_type(attributes)},
         )
     )
     if not from_logits:
@@ -158,33 +168,11 @@ def suppress(
     )
 
 
-def _padded_like(
-    boxes: tf.RaggedTensor, name: str, other: Any, dtype: tf.DType | None, padding: float
-) -> tf.Tensor:
-    values = ragged.values_like(name, other, boxes)
-    return boxes.with_values(tf.cast(values, dtype or values.dtype)).to_tensor(padding)
-
-
 def _probabilities(logits: tf.Tensor) -> tf.Tensor:
     if not tf.executing_eagerly() or _tf_private.is_recorded(logits):
         # This changes no value. A NaN is dropped, so its gradient must be 0, and not 0 times NaN.
         logits = tf.where(tf.equal(logits, logits), logits, tf.stop_gradient(logits))
     return tf.sigmoid(logits)
-
-
-def _make_scalar(value: float, dtype: tf.DType) -> tf.Tensor:
-    with gradients.on_host(), np.errstate(over="ignore"):
-        return tf.constant(dtype.as_numpy_dtype(value))
-
-
-# Making a constant takes as long as a small kernel.
-_eager_scalar = functools.lru_cache(maxsize=64)(_make_scalar)
-
-
-def _scalar(name: str, value: Any, dtype: tf.DType) -> tf.Tensor:
-    if not isinstance(value, float):
-        return arguments.as_real(name, value, dtype)
-    return (_eager_scalar if tf.executing_eagerly() else _make_scalar)(value, dtype)
 
 
 def _logit(probability: Any, dtype: tf.DType) -> Any:

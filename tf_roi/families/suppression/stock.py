@@ -5,7 +5,7 @@ TensorFlow's own ops for it know no labels, and XLA's form of them stores a matr
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -14,6 +14,23 @@ from tf_roi import _tf_private
 from tf_roi.core.box_format import BoxFormat
 from tf_roi.core.maths import figures, hidden, tensors
 from tf_roi.families.suppression.settings import NO_LIMIT
+
+
+@dataclasses.dataclass
+class Batch:
+    """An op's inputs, in one form."""
+
+    boxes: tf.Tensor  # [B, N, 1 or C, 4]
+    scores: tf.Tensor  # [B, N, C]
+    labels: tf.Tensor | None  # [B, N]
+    is_real: tf.Tensor  # [B, N, C], whether each is a candidate.
+    is_bad: tf.Tensor  # [B, 1], for a count or a threshold.
+    iou_threshold: tf.Tensor
+    score_threshold: Sequence[tf.Tensor]
+    is_one_image: bool
+
+    def as_given(self, results: list[tf.Tensor]) -> list[tf.Tensor]:
+        return [tf.squeeze(result, 0) for result in results] if self.is_one_image else results
 
 
 @dataclasses.dataclass
@@ -27,7 +44,7 @@ class _Candidates:
     labels: tf.Tensor
 
 
-def _with_one_more(table: tf.Tensor, value: float = 0) -> tf.Tensor:
+def with_one_more(table: tf.Tensor, value: float = 0) -> tf.Tensor:
     images, _, *rest = tensors.all_sizes("table", table)
     return tf.concat([table, tf.fill([images, 1, *rest], tf.constant(value, table.dtype))], 1)
 
@@ -43,23 +60,16 @@ def _first_highest(is_alive: tf.Tensor, scores: tf.Tensor, none: tensors.Size) -
     return tf.where(first < 0, first + none + 1, first)
 
 
-def _gather_candidates(
-    boxes: tf.Tensor,
-    scores: tf.Tensor,
-    labels: tf.Tensor | None,
-    is_real: tf.Tensor,
-    max_candidates: int,
-    columns: int,
-) -> _Candidates:
-    """From boxes [B, N, 1 or C, 4], and scores and `is_real` of [B, N, C]."""
+def _gather_candidates(batch: Batch, max_candidates: int, columns: int) -> _Candidates:
+    boxes, scores, labels, is_real = batch.boxes, batch.scores, batch.labels, batch.is_real
     images, rows, classes = tensors.sizes(scores, 3)
     size, boxes_in_row = rows * classes, tensors.sizes(boxes, 4)[2]
     scores, is_real = (tf.reshape(x, [images, size]) for x in (scores, is_real))
-    is_real = _with_one_more(is_real, False)
+    is_real = with_one_more(is_real, False)
     if max_candidates < NO_LIMIT:
         # A real -inf must come before what is dropped.
         keys = tf.maximum(tf.stop_gradient(scores), hidden.constant(scores.dtype.min, scores.dtype))
-        keys = tensors.choose(is_real, _with_one_more(keys), -math.inf)
+        keys = tensors.choose(is_real, with_one_more(keys), -math.inf)
         is_real &= tensors.mark_highest(keys, tf.minimum(max(max_candidates, 1), size + 1))
         is_real &= max_candidates > 0
     # XLA needs a constant. Elsewhere the loop can be spared what no image has.
@@ -71,16 +81,27 @@ def _gather_candidates(
     index = tf.minimum(tensors.marked_places(is_real, tf.minimum(most, size) + 1), size)
     is_real = index < size
     row = tf.where(is_real, index // tf.maximum(classes, 1), rows)
-    flat_boxes = _with_one_more(tf.reshape(boxes, [images, rows * boxes_in_row, columns]))
+    flat_boxes = with_one_more(tf.reshape(boxes, [images, rows * boxes_in_row, columns]))
     return _Candidates(
         is_real,
         index,
         tensors.take(flat_boxes, tf.where(tf.equal(boxes_in_row, 1), row, index)),
-        tensors.take(_with_one_more(scores), index),
+        tensors.take(with_one_more(scores), index),
         tensors.choose(is_real, index - row * classes, -1)
         if labels is None
-        else tensors.take(_with_one_more(labels, -1), row),
+        else tensors.take(with_one_more(labels, -1), row),
     )
+
+
+def comparer(box: figures.Figure, mode: str) -> Callable[[tf.Tensor], tf.Tensor]:
+    """Returns a function from one place in each image, [B, 1], to every box's overlap with it."""
+    table = tf.stack(list(box), 2)
+
+    def overlaps_with(place: tf.Tensor) -> tf.Tensor:
+        chosen = type(box)(*tf.unstack(tensors.take(table, place), table.shape[2], axis=2))
+        return figures.iou(box, chosen, mode)
+
+    return overlaps_with
 
 
 def _choose(
@@ -91,23 +112,20 @@ def _choose(
     *,
     across_classes: bool,
     max_detections: int,
-    max_per_class: int,
+    iou_mode: str,
     sigma: float,
+    max_per_class: int = NO_LIMIT,
 ) -> list[tf.Tensor]:
     """Returns the places of the kept candidates, [B, M]; and the last score of each, [B, K]."""
     images, count = tensors.sizes(given.index, 2)
     places, padding = tf.range(count)[None], count - 1
-    table, rate = (
-        tf.stack(list(box), 2),
-        hidden.constant(-0.5 / sigma if sigma else 0, box.size.dtype),
-    )
+    overlaps_with = comparer(box, iou_mode)
+    rate = hidden.constant(-0.5 / sigma if sigma else 0, box.size.dtype)
 
     def keep_next(slot: tf.Tensor, *state: tf.Tensor) -> list[tf.Tensor]:
         is_alive, kept, scores, of_label = state
         place = _first_highest(is_alive, scores, padding)
-        iou = figures.iou(
-            box, type(box)(*tf.unstack(tensors.take(table, place), table.shape[2], axis=2))
-        )
+        iou = overlaps_with(place)
         shares_label = tf.equal(given.labels, tensors.take(given.labels, place))
         is_alive &= tf.not_equal(places, place)
         is_rival = is_alive if across_classes else is_alive & shares_label
@@ -144,7 +162,7 @@ def _decayed(scores: tf.Tensor, decayed: tf.Tensor) -> tf.Tensor:
     return tf.where(has_changed, changed * tf.stop_gradient(decayed / changed), scores)
 
 
-def non_max_suppression(
+def read_batch(
     boxes: tf.Tensor,
     scores: tf.Tensor,
     iou_threshold: tf.Tensor,
@@ -153,15 +171,11 @@ def non_max_suppression(
     boxes_per_image: Sequence[tf.Tensor],
     *,
     box_format: BoxFormat,
-    sorts_corners: bool,
-    best_class_only: bool,
-    max_candidates: int,
-    soft_sigma: str,
-    Tindex: tf.DType,
-    **limits: Any,
-) -> list[tf.Tensor]:
-    is_batch = len(tensors.all_sizes("boxes", boxes)) > 2
-    if not is_batch:
+    sorts_corners: bool = False,
+    best_class_only: bool = False,
+) -> Batch:
+    is_one_image = len(tensors.all_sizes("boxes", boxes)) == 2
+    if is_one_image:
         boxes, scores = boxes[None], scores[None]
     boxes = boxes if boxes.shape.rank == 4 else boxes[:, :, None]
     scores = scores if len(tensors.all_sizes("scores", scores)) == 3 else scores[:, :, None]
@@ -185,25 +199,43 @@ def non_max_suppression(
         is_real_row &= row_labels >= 0
     is_real &= (is_real_row & ~is_bad)[:, :, None]
     is_real &= figures.read_boxes(boxes, box_format, sorts_corners).is_usable()
-
-    given = _gather_candidates(
-        boxes, scores, row_labels, is_real, max_candidates, box_format.columns
-    )
-    box = figures.read_boxes(tf.stop_gradient(given.numbers), box_format, sorts_corners)
     thresholds = tf.nest.map_structure(tf.stop_gradient, (iou_threshold, score_threshold))
-    kept, last_scores = _choose(given, box, *thresholds, sigma=float(soft_sigma), **limits)
+    return Batch(boxes, scores, row_labels, is_real, is_bad, *thresholds, is_one_image)
+
+
+def suppress(
+    batch: Batch,
+    *,
+    box_format: BoxFormat,
+    Tindex: tf.DType,
+    sorts_corners: bool = False,
+    max_candidates: int = NO_LIMIT,
+    soft_sigma: str = "0",
+    **rules: Any,
+) -> list[tf.Tensor]:
+    """Returns the fields of `Detections`, with a B."""
+    given = _gather_candidates(batch, max_candidates, box_format.columns)
+    box = figures.read_boxes(tf.stop_gradient(given.numbers), box_format, sorts_corners)
+    kept, last_scores = _choose(
+        given, box, batch.iou_threshold, batch.score_threshold, sigma=float(soft_sigma), **rules
+    )
     found_labels, found_scores = tensors.take(given.labels, kept), tensors.take(given.scores, kept)
     if float(soft_sigma):
         found_scores = _decayed(found_scores, tf.stop_gradient(tensors.take(last_scores, kept)))
-    is_found = found_labels >= 0
-    results = [
+    is_found, classes = found_labels >= 0, tensors.sizes(batch.scores, 3)[2]
+    rows = tf.where(is_found, tensors.take(given.index, kept) // tf.maximum(classes, 1), -1)
+    return [
         tensors.take(given.numbers, kept),
-        tensors.choose(~is_bad, found_scores, math.nan),
+        tensors.choose(~batch.is_bad, found_scores, math.nan),
         tf.cast(found_labels, Tindex),
-        tf.cast(
-            tf.where(is_found, tensors.take(given.index, kept) // tf.maximum(classes, 1), -1),
-            Tindex,
-        ),
+        tf.cast(rows, Tindex),
         tf.reduce_sum(tf.cast(is_found, Tindex), 1),
     ]
-    return results if is_batch else [tf.squeeze(result, 0) for result in results]
+
+
+def non_max_suppression(
+    *inputs: Any, box_format: BoxFormat, sorts_corners: bool, best_class_only: bool, **rules: Any
+) -> list[tf.Tensor]:
+    reading: dict[str, Any] = {"box_format": box_format, "sorts_corners": sorts_corners}
+    batch = read_batch(*inputs, best_class_only=best_class_only, **reading)
+    return batch.as_given(suppress(batch, **reading, **rules))

@@ -18,16 +18,26 @@ namespace tf_roi::cpu {
 template <typename Figure, typename Real = RealOf<Figure>>
 class KeptBoxes {
  public:
-  bool Suppress(const SuppressionLoops<Real>& loops, const Figure& box, Real threshold) const {
-    return !leaves_.empty() && loops.suppresses(AllFor(box), box, threshold);
+  bool Suppress(const SuppressionLoops<Real>& loops, const Figure& box,
+                Rivalry<Real> rivalry) const {
+    return !leaves_.empty() &&
+           loops.any_suppressor(AllFor(box, rivalry.divisor), box, rivalry) != kNoSuppressor;
+  }
+
+  // How many boxes were added before the first that suppresses `box`, or kNoSuppressor.
+  int FirstSuppressor(const SuppressionLoops<Real>& loops, const Figure& box,
+                      Rivalry<Real> rivalry) const {
+    if (leaves_.empty()) return kNoSuppressor;
+    return loops.first_suppressor(AllFor(box, rivalry.divisor), box, rivalry);
   }
 
   void Add(const SuppressionLoops<Real>& loops, const Figure& box) {
+    const int number = added_++;
+    if (!kIsUpright<Figure>) figures_.push_back(box);
     if (!(box.area > 0 && IsFinite(box.area))) return;  // It suppresses nothing.
     if (leaves_.empty()) leaves_.emplace_back();
     const int leaf = leaves_.size() == 1 ? 0 : loops.nearest(AllFor(box), box);
-    Put(leaf, box, DepthOf(box), static_cast<int>(figures_.size()));
-    if (!kIsUpright<Figure>) figures_.push_back(box);
+    Put(leaf, box, DepthOf(box), number);
     if (leaves_[leaf].size == kCapacity) Split(leaf);
   }
 
@@ -35,9 +45,11 @@ class KeptBoxes {
   static constexpr int kCapacity = Leaf<Real>::kCapacity, kHulls = Hulls<Real>::kCount;
   static constexpr int kEdges = kIsUpright<Figure> ? 4 : 6;
 
-  Leaves<Real> AllFor(const Figure& box) const {
+  Leaves<Real> AllFor(const Figure& box, Divisor divisor = Divisor::kUnion) const {
     FigureIou<Real> figure_iou;
-    if constexpr (!kIsUpright<Figure>) figure_iou = figure_iou.Between(&box, figures_.data());
+    if constexpr (!kIsUpright<Figure>) {
+      figure_iou = figure_iou.Between(&box, figures_.data(), divisor);
+    }
     return {leaves_.data(), hulls_.data(), static_cast<int>(leaves_.size()), figure_iou,
             DepthOf(box)};
   }
@@ -105,6 +117,7 @@ class KeptBoxes {
       hulls.typical[edge][at] = sums[edge] / (kCapacity / 2);
   }
 
+  int added_ = 0;
   std::vector<Leaf<Real>> leaves_;
   std::vector<Hulls<Real>> hulls_;
   std::vector<Figure> figures_;  // Empty for upright boxes, of which the leaves hold all.

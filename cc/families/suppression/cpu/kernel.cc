@@ -5,6 +5,7 @@
 
 #include "cc/families/suppression/cpu/kept_boxes.h"
 #include "cc/families/suppression/cpu/ranking.h"
+#include "cc/families/suppression/merging.h"
 
 namespace tf_roi::cpu {
 namespace {
@@ -31,12 +32,12 @@ class ByLabel {
   std::unordered_map<int64_t, Kept> large_;
 };
 
-// Both return the number of detections that they wrote.
+// These three return the number of detections that they wrote.
 template <typename Figure, typename Real = RealOf<Figure>>
 int SuppressHard(const SuppressionProblem& problem, const SuppressionImage<Real>& image,
                  Ranking<Real>& ranking) {
   const SuppressionLoops<Real> loops = ActiveLoops<SuppressionLoops<Real>>();
-  const Real threshold = image.iou_threshold();
+  const Rivalry<Real> rivalry{problem.divisor, image.iou_threshold()};
   ByLabel<KeptBoxes<Figure>> by_label;
   KeptBoxes<Figure> of_all;
   Candidate<Real> candidate;
@@ -46,8 +47,8 @@ int SuppressHard(const SuppressionProblem& problem, const SuppressionImage<Real>
   while (count < problem.max_detections && ranking.Next(&candidate, &box, &label)) {
     auto& own = by_label[label];
     KeptBoxes<Figure>& rivals = problem.across_classes ? of_all : own.boxes;
-    if (own.count >= problem.max_per_class || rivals.Suppress(loops, box, threshold)) continue;
-    if (threshold < 1) rivals.Add(loops, box);
+    if (own.count >= problem.max_per_class || rivals.Suppress(loops, box, rivalry)) continue;
+    if (rivalry.threshold < 1) rivals.Add(loops, box);
     ++own.count;
     image.WriteDetection(count++, candidate.index, image.scores()[candidate.index]);
   }
@@ -87,7 +88,8 @@ int SuppressSoft(const SuppressionProblem& problem, const SuppressionImage<Real>
     std::vector<Figure>& group = problem.across_classes ? of_all : own.boxes;
     for (; best.met < group.size(); ++best.met) {
       if (!Meet(best.box, group[best.met])) continue;
-      best.score = Decay(best.score, Iou(best.box, group[best.met]), problem.soft_sigma);
+      const Real overlap = IntersectionOver(problem.divisor, best.box, group[best.met]);
+      best.score = Decay(best.score, overlap, problem.soft_sigma);
     }
     if (KeyOf(best.score) == best.rank.key) {
       ++own.count;
@@ -101,28 +103,86 @@ int SuppressSoft(const SuppressionProblem& problem, const SuppressionImage<Real>
   return count;
 }
 
+// It goes on when the result is full, since later candidates may still join a group.
+template <typename Figure, typename Real = RealOf<Figure>>
+int SuppressIntoGroups(const SuppressionProblem& problem, const SuppressionImage<Real>& image,
+                       Ranking<Real>& ranking) {
+  struct Leaders {
+    KeptBoxes<Figure> boxes;
+    std::vector<int> slots;
+  };
+  const SuppressionLoops<Real> loops = ActiveLoops<SuppressionLoops<Real>>();
+  const Rivalry<Real> rivalry{problem.divisor, image.iou_threshold()};
+  const IndexBuffer groups = image.groups();
+  for (int64_t row = 0; row < problem.boxes.rows; ++row) groups.Set(row, -1);
+  ByLabel<Leaders> by_label;
+  Candidate<Real> candidate;
+  Figure box;
+  int64_t label;
+  int count = 0;
+  while (ranking.Next(&candidate, &box, &label)) {
+    Leaders& rivals = by_label[problem.across_classes ? 0 : label].boxes;
+    if (const int first = rivals.boxes.FirstSuppressor(loops, box, rivalry);
+        first != kNoSuppressor) {
+      groups.Set(candidate.index, rivals.slots[first]);
+    } else if (count < problem.max_detections) {
+      rivals.boxes.Add(loops, box);
+      rivals.slots.push_back(count);
+      groups.Set(candidate.index, count);
+      image.WriteDetection(count++, candidate.index, image.scores()[candidate.index]);
+    }
+  }
+  return count;
+}
+
+template <typename Members, typename Real>
+void MergeGroups(BoxFormat format, const SuppressionImage<Real>& image) {
+  const int axes = format.axes(), rows = image.rows(), count = image.count();
+  const IndexBuffer groups = image.groups();
+  std::vector<Members> members(int64_t{count} * axes);
+  for (int row = 0; row < rows; ++row) {
+    const int slot = static_cast<int>(groups[row]);
+    if (slot < 0 || image.RowIn(slot) == row) continue;
+    for (int axis = 0; axis < axes; ++axis) {
+      Members& own = members[slot * axes + axis];
+      own = own.With(Members::Of(format, Member<Real>::At(image, format, row, axis)));
+    }
+  }
+  for (int slot = 0; slot < count; ++slot) {
+    for (int axis = 0; axis < axes; ++axis) {
+      const Member<Real> kept = Member<Real>::At(image, format, image.RowIn(slot), axis);
+      members[slot * axes + axis].MergeInto(format, kept, image.BoxIn(slot) + axis);
+    }
+  }
+}
+
 template <typename Figure, typename Real = RealOf<Figure>>
 Status SuppressAll(const SuppressionProblem& problem, const ThreadPool& pool) {
   if (const SuppressionImage<Real> any(problem, 0); !any.HasGoodThresholds()) {
     const Real iou = any.iou_threshold();
     return iou >= 0 && iou <= 1
                ? Error(Status::kBadData, "score_threshold is nan, but must be a number")
-               : Error(Status::kBadData, "iou_threshold is ", iou, ", but must be from 0 to 1");
+               : Error(Status::kBadData, problem.threshold_name(), " is ", iou,
+                       ", but must be from 0 to 1");
   }
   TF_ROI_RETURN_IF_ERROR(problem.boxes.CheckCounts("boxes_per_image"));
   constexpr double kCostOfCandidate = 300;
   const int64_t images = problem.boxes.images;
   const double scores = static_cast<double>(problem.boxes.rows) * problem.classes;
-  const double visits = Min(scores, 4.0 * problem.max_detections);
+  const double visits = problem.merges() ? scores : Min(scores, 4.0 * problem.max_detections);
+  const auto suppress = problem.merges()         ? SuppressIntoGroups<Figure>
+                        : problem.soft_sigma > 0 ? SuppressSoft<Figure>
+                                                 : SuppressHard<Figure>;
   const int workers = pool.WorkersFor(images * (scores + kCostOfCandidate * visits));
   ParallelFor(pool, workers, images, [&](int64_t number) {
     const SuppressionImage<Real> image(problem, number);
     Ranking<Real> ranking(problem, image, pool,
                           static_cast<int>(CeilDiv<int64_t>(workers, images)));
-    const int count = (problem.soft_sigma > 0 ? SuppressSoft<Figure>
-                                              : SuppressHard<Figure>)(problem, image, ranking);
+    const int count = suppress(problem, image, ranking);
     for (int slot = count; slot < problem.max_detections; ++slot) image.WritePadding(slot);
     image.WriteCount(count);
+    if (problem.merge == Merge::kUnion) MergeGroups<UnionOfMembers<Real>>(problem.format, image);
+    if (problem.merge == Merge::kMean) MergeGroups<MeanOfMembers<Real>>(problem.format, image);
   });
   return {};
 }

@@ -71,60 +71,75 @@ TF_ROI_INLINE Real Lenient(Real threshold) {
   return threshold * static_cast<Real>(0.999);
 }
 
-// The hulls and the areas bound the IoU of figures, which leaves few to be measured.
+// The hulls and the areas bound the overlap of figures, which leaves few to be measured.
 template <typename Real>
-bool FiguresSuppress(const Leaf<Real>& leaf, const Box<Full<Real>>& box, Real threshold,
-                     const Leaves<Real>& all) {
+unsigned FiguresThatMaySuppress(const Leaf<Real>& leaf, const Box<Full<Real>>& box,
+                                Rivalry<Real> rivalry, Depth<Real> depth) {
   unsigned bits = 0;
   for (int at = 0; at < Leaf<Real>::kCapacity; at += kFullLanes<Real>) {
     const Box<Full<Real>> kept = LoadBoxes(leaf.boxes, at);
     const Full<Real> shared = Min(Intersection(box, kept), Min(box.area, kept.area));
-    const Full<Real> needed = Lenient(threshold) * (box.area + kept.area - shared);
-    bits |= (LanesAbove<Real>(shared, needed) & LanesMeeting(leaf.depths, at, all.depth)) << at;
+    const Full<Real> needed =
+        Lenient(rivalry.threshold) * SizeOf(rivalry.divisor, shared, box.area, kept.area);
+    bits |= (LanesAbove<Real>(shared, needed) & LanesMeeting(leaf.depths, at, depth)) << at;
+  }
+  return bits;
+}
+
+// Returns the number of a suppressor if it is below `found`, and else that.
+template <bool kFirst, typename Real>
+TF_ROI_INLINE int SearchLeaf(const Leaf<Real>& leaf, const Box<Full<Real>>& box,
+                             Rivalry<Real> rivalry, const Leaves<Real>& all, int found) {
+  const bool is_upright = !all.figure_iou.measure;
+  unsigned bits = 0;
+  if (is_upright) {
+    TF_ROI_UNROLL
+    for (int at = 0; at < Leaf<Real>::kCapacity; at += kFullLanes<Real>) {
+      const Full<Real> overlap = IntersectionOver(rivalry.divisor, box, LoadBoxes(leaf.boxes, at));
+      bits |= LanesAbove<Real>(overlap, Splat(rivalry.threshold)) << at;
+    }
+  } else {
+    bits = FiguresThatMaySuppress(leaf, Box<Full<Real>>(box), rivalry, all.depth);
   }
   for (; bits; bits &= bits - 1) {
-    if (all.figure_iou(0, leaf.numbers[__builtin_ctz(bits)]) > threshold) return true;
+    const int number = leaf.numbers[__builtin_ctz(bits)];
+    if (!is_upright && !(number < found && all.figure_iou(0, number) > rivalry.threshold)) continue;
+    if (!kFirst) return number;
+    found = Min(found, number);
   }
-  return false;
+  return found;
 }
 
-template <typename Real>
-TF_ROI_INLINE bool LeafSuppresses(const Leaf<Real>& leaf, const Box<Full<Real>>& box,
-                                  Real threshold, const Leaves<Real>& all) {
-  if (all.figure_iou.measure) return FiguresSuppress(leaf, Box<Full<Real>>(box), threshold, all);
-  unsigned bits = 0;
-  TF_ROI_UNROLL
-  for (int at = 0; at < Leaf<Real>::kCapacity; at += kFullLanes<Real>) {
-    bits |= LanesAbove<Real>(Iou(box, LoadBoxes(leaf.boxes, at)), Splat(threshold));
-  }
-  return bits != 0;
-}
-
-template <typename Real>
-bool Suppresses(const Leaves<Real>& kept, const Box<Real>& one, Real threshold) {
+template <bool kFirst, typename Real>
+int FindSuppressor(const Leaves<Real>& kept, const Box<Real>& one, Rivalry<Real> rivalry) {
   constexpr int kLanes = kFullLanes<Real>, kStep = 64;
   const Box<Full<Real>> box = SplatBox(one);
-  if (kept.count == 1) return LeafSuppresses(*kept.leaves, box, threshold, kept);
-  const Real lenient = Lenient(threshold);
+  int found = kNoSuppressor;
+  if (kept.count == 1) return SearchLeaf<kFirst>(*kept.leaves, box, rivalry, kept, found);
+  const Real lenient = Lenient(rivalry.threshold);
   for (int first = 0; first < kept.count; first += kStep) {
     uint64_t may_suppress = 0;
     for (int leaf = first; leaf < Min(first + kStep, kept.count); leaf += kLanes) {
       const Hulls<Real>& hulls = kept.hulls[leaf / Hulls<Real>::kCount];
       const int at = leaf % Hulls<Real>::kCount;
-      // The largest intersection and the smallest union that a box in each hull can have.
+      // The largest intersection and the smallest divisor that a box in each hull can have.
       const Box<Full<Real>> around = LoadBoxes(hulls.around, at);
       const Full<Real> shared = Min(Intersection(box, around), around.area);
-      const Full<Real> joint = box.area + AtLeastZero(LoadFull(hulls.least_area + at) - shared);
-      unsigned lanes = LanesAbove<Real>(shared, lenient * joint);
+      const Full<Real> least_area = LoadFull(hulls.least_area + at);
+      const Full<Real> divisor = rivalry.divisor == Divisor::kUnion
+                                     ? box.area + AtLeastZero(least_area - shared)
+                                     : Min(box.area, least_area);
+      unsigned lanes = LanesAbove<Real>(shared, lenient * divisor);
       if (kept.figure_iou.measure) lanes &= LanesMeeting(hulls.depths, at, kept.depth);
       may_suppress |= uint64_t{lanes} << (leaf - first);
     }
     for (; may_suppress; may_suppress &= may_suppress - 1) {
       const Leaf<Real>& leaf = kept.leaves[first + __builtin_ctzll(may_suppress)];
-      if (LeafSuppresses(leaf, box, threshold, kept)) return true;
+      found = SearchLeaf<kFirst>(leaf, box, rivalry, kept, found);
+      if (!kFirst && found != kNoSuppressor) return found;
     }
   }
-  return false;
+  return found;
 }
 
 template <typename Real>
@@ -154,7 +169,7 @@ int Nearest(const Leaves<Real>& kept, const Box<Real>& box) {
 template <typename Real>
 template <Isa>
 SuppressionLoops<Real> SuppressionLoops<Real>::For() {
-  return {Scan<Real>, Suppresses<Real>, Nearest<Real>};
+  return {Scan<Real>, FindSuppressor<false, Real>, FindSuppressor<true, Real>, Nearest<Real>};
 }
 
 TF_ROI_INSTANTIATE_REAL_LOOPS(SuppressionLoops);

@@ -39,6 +39,15 @@ struct Leaves {
   Depth<Real> depth;  // Of that candidate. Like all depths, it is read only with `figure_iou`.
 };
 
+// A box is suppressed by an overlap above the threshold.
+template <typename Real>
+struct Rivalry {
+  Divisor divisor;
+  Real threshold;
+};
+
+constexpr int kNoSuppressor = INT32_MAX;
+
 constexpr int kScanBatch = 4096;  // The most rows of one scan.
 
 // The scores in (low, high]. A low of NaN is no bound.
@@ -54,8 +63,9 @@ struct SuppressionLoops {
   // several `classes`, a row's first best score is the only one that can count.
   int (*scan)(const Real* scores, Range rows, int classes, ScoreRange<Real> range, uint32_t* found);
 
-  // Whether a kept box has an IoU with `box` above the threshold.
-  bool (*suppresses)(const Leaves<Real>& kept, const Box<Real>& box, Real threshold);
+  // The number of a kept box that suppresses `box`, or kNoSuppressor. The second gives the lowest.
+  int (*any_suppressor)(const Leaves<Real>& kept, const Box<Real>& box, Rivalry<Real> rivalry);
+  int (*first_suppressor)(const Leaves<Real>& kept, const Box<Real>& box, Rivalry<Real> rivalry);
 
   // The leaf that suits a new box best. Only speed depends on the answer.
   int (*nearest)(const Leaves<Real>& kept, const Box<Real>& box);

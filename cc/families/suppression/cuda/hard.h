@@ -11,6 +11,7 @@
 #ifndef TF_ROI_CC_FAMILIES_SUPPRESSION_CUDA_HARD_H_
 #define TF_ROI_CC_FAMILIES_SUPPRESSION_CUDA_HARD_H_
 
+#include "cc/families/suppression/cuda/groups.h"
 #include "cc/families/suppression/cuda/selection.h"
 
 namespace tf_roi::cuda {
@@ -133,7 +134,8 @@ class HardBlock {
     if (!problem_.across_classes) rivals &= found.of_label;
     while (rivals && wants_ious) {
       const int i = PopLowestBit(&rivals);
-      if (Iou(own_.box, others[i].box) > threshold_) found.suppressing |= 1u << i;
+      const Real overlap = IntersectionOver(problem_.divisor, own_.box, others[i].box);
+      if (overlap > threshold_) found.suppressing |= 1u << i;
     }
     return found;
   }
@@ -301,8 +303,10 @@ Status SuppressHard(const SuppressionProblem& problem, const Ranking<RealOf<Figu
                                   Min(problem.max_detections, ranking.capacity),
                                   Max(static_cast<int>(blocks), 1)};
   TF_ROI_RETURN_IF_ERROR(Allocate(context, images * workspace.most_kept, &workspace.kept));
-  return Launch(context, HardKernel<Figure>, images * workspace.blocks_of_image,
-                kHardThreads<Figure>, problem, ranking, workspace);
+  TF_ROI_RETURN_IF_ERROR(Launch(context, HardKernel<Figure>, images * workspace.blocks_of_image,
+                                kHardThreads<Figure>, problem, ranking, workspace));
+  return problem.merges() ? MergeGroups(problem, workspace.kept, workspace.most_kept, context)
+                          : Status{};
 }
 
 }  // namespace tf_roi::cuda

@@ -57,8 +57,7 @@ __global__ void __launch_bounds__(kItemThreads)
   for (uint32_t index = best + 1; index < first + row_size; ++index) {
     if (Passes(scores[index], scores[best])) best = index;
   }
-  if (!Passes(scores[best], image.score_threshold())) return;
-  if (!IsUsable(image.template BoxOf<Figure>(best)) || image.LabelOf(best) < 0) return;
+  if (!image.template TakesPart<Figure>(best)) return;
   ranking.List(number, 0)[atomicAdd(ranking.counts + number, 1)] = {best, KeyOf(scores[best])};
 }
 

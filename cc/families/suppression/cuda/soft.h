@@ -91,16 +91,13 @@ class SoftBlock {
     return OverLanes<kWarps>(of_warps[threadIdx.x % kWarps], better);
   }
 
-  TF_ROI_DEVICE bool AreRivals(int64_t label, int64_t other) const {
-    return label == other || problem_.across_classes;
-  }
-
   // What a kept rival does to a candidate.
   TF_ROI_DEVICE State Fade(State state, const Labelled<Figure>& own,
                            const Labelled<Figure>& kept) const {
     const int of_label = state.kept_of_label + (kept.label == own.label);
-    const Real iou = Meet(own.box, kept.box) ? Iou(own.box, kept.box) : 0;
-    const Real score = Decay(state.score, iou, problem_.soft_sigma);
+    const Real overlap =
+        Meet(own.box, kept.box) ? IntersectionOver(problem_.divisor, own.box, kept.box) : 0;
+    const Real score = Decay(state.score, overlap, problem_.soft_sigma);
     const bool stays = of_label < problem_.max_per_class && Passes(score, threshold_);
     return {stays ? score : static_cast<Real>(NAN), of_label};
   }
@@ -128,7 +125,7 @@ class SoftBlock {
     const Labelled<Figure> own = Read(index);
     State state{image_.scores()[index], 0};
     ForEachChosen(
-        count, [&](int i) { return AreRivals(own.label, kept_[i].label); },
+        count, [&](int i) { return image_.AreRivals(own.label, kept_[i].label); },
         [&](int i) { state = Fade(state, own, kept_[i]); });
     states_[place] = state;
     Offer(place, index, state.score);
@@ -142,7 +139,7 @@ class SoftBlock {
                   [&](int i) {
                     const uint32_t index = list_[place_of(i)].index;
                     const Real score = states_[place_of(i)].score;
-                    const bool is_rival = AreRivals(image_.LabelOf(index), last.label);
+                    const bool is_rival = image_.AreRivals(image_.LabelOf(index), last.label);
                     if (!is_rival) Offer(place_of(i), index, score);
                     return is_rival && score == score;
                   },
