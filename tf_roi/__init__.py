@@ -11,6 +11,7 @@ from tf_roi.families.matching.functions import Matches, match_boxes
 from tf_roi.families.matching.sampling import Samples, sample_matches
 from tf_roi.families.max_pool.functions import max_pool_with_mask, max_unpool
 from tf_roi.families.overlap.functions import box_iou
+from tf_roi.families.paste.encoding import encode_masks
 from tf_roi.families.paste.functions import paste_masks
 from tf_roi.families.proposals.anchors import make_anchors
 from tf_roi.families.proposals.functions import propose_boxes
@@ -37,6 +38,7 @@ __all__ = [
     "deform_conv2d",
     "deformable_attention",
     "encode_boxes",
+    "encode_masks",
     "grid_sample",
     "layers",
     "library_path",

@@ -36,6 +36,9 @@ class Operator {
   // on the host, and each is handed to the operator as the shape that it holds.
   virtual const char* shape_argument() const { return nullptr; }
 
+  // Whether it serves Python code on the host, and so has no kernel for a GPU or for XLA.
+  virtual bool is_for_host() const { return false; }
+
   // Comes before everything below.
   virtual Status Configure(const Attributes& attributes) = 0;
   // How many tensors the shape argument has.

@@ -21,6 +21,8 @@ struct CachingAllocator : tensorflow::Allocator {
 };
 
 struct CpuDevice {
+  static constexpr bool kIsHost = true;
+
   // Only TensorFlow's plain allocator is replaced. The others keep their memory, or must pin it.
   static tensorflow::Allocator* ResultAllocator(tensorflow::Allocator* usual, int64_t bytes) {
     static auto* caching = new CachingAllocator;  // Tensors may outlive every static object.

@@ -9,6 +9,8 @@ namespace tf_roi {
 namespace {
 
 struct GpuDevice {
+  static constexpr bool kIsHost = false;
+
   static tensorflow::Allocator* ResultAllocator(tensorflow::Allocator* usual, int64_t) {
     return usual;
   }

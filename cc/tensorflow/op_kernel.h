@@ -57,9 +57,11 @@ class Kernel : public tensorflow::OpKernel {
 template <typename Device>
 bool RegisterKernels(const char* device_type) {
   for (const OperatorEntry* entry : AllOperators()) {
+    const std::unique_ptr<Operator> op = entry->make();
+    if (op->is_for_host() && !Device::kIsHost) continue;
     tensorflow::KernelDefBuilder builder(entry->name);
     builder.Device(device_type);
-    if (const char* argument = entry->make()->shape_argument()) builder.HostMemory(argument);
+    if (const char* argument = op->shape_argument()) builder.HostMemory(argument);
     tensorflow::kernel_factory::OpKernelRegistrar(
         builder.Build(), "tf_roi::Kernel",
         [](OpKernelConstruction* context) -> tensorflow::OpKernel* {

@@ -249,6 +249,7 @@ bool Register(const char* device, const char* platform, XLA_FFI_Handler* handler
   }
   // Straight onto the compilation device, since REGISTER_XLA_OP is ignored once any op has run.
   for (const OperatorEntry* entry : AllOperators()) {
+    if (entry->make()->is_for_host()) continue;
     tensorflow::kernel_factory::OpKernelRegistrar(
         tensorflow::KernelDefBuilder(entry->name).Device(device).Build(), "tf_roi::XlaKernel",
         [](tensorflow::OpKernelConstruction* context) -> tensorflow::OpKernel* {

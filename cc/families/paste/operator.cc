@@ -1,12 +1,14 @@
-// Both ops take the size of their result's planes, the other planes, the boxes and optional counts.
 #include <vector>
 
-#include "cc/families/paste/geometry.h"
+#include "cc/families/paste/encoding.h"
 #include "cc/operator/optional_input.h"
 
 namespace tf_roi {
 namespace {
 
+constexpr int kMaxPlaneSide = 1 << 16;
+
+// Takes the size of its result's planes, the other planes, the boxes and optional counts.
 class PasteOperator : public Operator {
  public:
   explicit PasteOperator(Pass pass) : pass_(pass) {}
@@ -25,13 +27,13 @@ class PasteOperator : public Operator {
   Status Infer(const std::vector<Shape>& inputs, std::vector<Shape>* outputs) const override {
     const Shape &size = inputs[kSize], &planes = inputs[kPlanes], &boxes = inputs[kBoxes];
     const char* name = is_forward() ? "masks" : "the gradient";
-    if (!size.MayHaveRank(2) || Max(size[0], size[1]) > kMaxSide) {
+    if (!size.MayHaveRank(2) || Max(size[0], size[1]) > kMaxPlaneSide) {
       return BadSignature(shape_argument(), " is ", size,
-                          ", but must be (height, width), each at most ", kMaxSide);
+                          ", but must be (height, width), each at most ", kMaxPlaneSide);
     }
-    if ((planes.has_rank() && planes.rank() < 2) || Max(planes[-2], planes[-1]) > kMaxSide) {
+    if ((planes.has_rank() && planes.rank() < 2) || Max(planes[-2], planes[-1]) > kMaxPlaneSide) {
       return BadSignature(name, " has shape ", planes,
-                          ", but must be [..., h, w], with sides of at most ", kMaxSide);
+                          ", but must be [..., h, w], with sides of at most ", kMaxPlaneSide);
     }
     Shape rows = planes.WithEnd(2, {});
     if (!boxes.MayHoldBoxes(4) || !rows.Merge(boxes.WithEnd(1, {}))) {
@@ -61,25 +63,27 @@ class PasteOperator : public Operator {
   }
 
   Status Run(const Call& call, Backend backend) const override {
+    return RunKernel(pass_, ProblemOf(call), backend);
+  }
+
+  PasteProblem ProblemOf(const Call& call) const {
     const Shape &boxes = call.shapes[kBoxes], &mask = call.shapes[is_forward() ? kPlanes : kSize];
     const Shape& image = call.shapes[is_forward() ? kSize : kPlanes];
     const int64_t images = counts_.position ? boxes[0] : 1;
     int64_t rows = 1;
     for (int axis = counts_.position ? 1 : 0; axis < boxes.rank() - 1; ++axis) rows *= boxes[axis];
-    const PasteProblem problem{settings_,
-                               {call.inputs[kBoxes], images, rows, counts_.In(call)},
-                               static_cast<int>(mask[-2]),
-                               static_cast<int>(mask[-1]),
-                               static_cast<int>(image[-2]),
-                               static_cast<int>(image[-1]),
-                               is_forward() ? call.inputs[kPlanes] : call.outputs[0],
-                               is_forward() ? call.outputs[0] : call.inputs[kPlanes]};
-    return RunKernel(pass_, problem, backend);
+    return {settings_,
+            {call.inputs[kBoxes], images, rows, counts_.In(call)},
+            static_cast<int>(mask[-2]),
+            static_cast<int>(mask[-1]),
+            static_cast<int>(image[-2]),
+            static_cast<int>(image[-1]),
+            is_forward() ? call.inputs[kPlanes] : call.outputs[0],
+            is_forward() ? call.outputs[0] : call.inputs[kPlanes]};
   }
 
  private:
   enum Input { kSize, kPlanes, kBoxes, kFirstOptional };
-  static constexpr int kMaxSide = 1 << 16;
 
   bool is_forward() const { return pass_ == Pass::kForward; }
 
@@ -104,6 +108,77 @@ class PasteOperator : public Operator {
   OptionalInput counts_;
 };
 
+// Its first input is the capacity of the text, and then any other sizes.
+class EncodeOperatorBase : public Operator {
+ public:
+  const char* shape_argument() const override { return "sizes"; }
+  bool is_for_host() const override { return true; }
+
+ protected:
+  static MaskTexts TextsOf(const Call& call) {
+    return {call.shapes[0][0], static_cast<uint8_t*>(call.outputs[0]),
+            static_cast<int64_t*>(call.outputs[1])};
+  }
+};
+
+// Takes what pasting takes.
+class EncodeMasksOperator : public EncodeOperatorBase {
+ public:
+  Status Configure(const Attributes& attributes) override {
+    Attributes of_paste = attributes;
+    of_paste.Set("Tplanes", {"bool"});
+    return paste_.Configure(of_paste);
+  }
+
+  Status Infer(const std::vector<Shape>& inputs, std::vector<Shape>* outputs) const override {
+    if (!inputs[0].MayHaveRank(3)) return BadSignature("sizes must be (capacity, height, width)");
+    std::vector<Shape> planes;
+    TF_ROI_RETURN_IF_ERROR(paste_.Infer(WithoutCapacity(inputs), &planes));
+    *outputs = {Shape({inputs[0][0]}), planes[0].WithEnd(2, {})};
+    return {};
+  }
+
+  Status Run(const Call& call, Backend backend) const override {
+    const Call of_paste{WithoutCapacity(call.shapes), call.inputs, {nullptr}};
+    return RunKernel(Pass::kForward, EncodeMasksProblem{paste_.ProblemOf(of_paste), TextsOf(call)},
+                     backend);
+  }
+
+ private:
+  static std::vector<Shape> WithoutCapacity(std::vector<Shape> inputs) {
+    inputs[0] = Shape({inputs[0][1], inputs[0][2]});
+    return inputs;
+  }
+
+  PasteOperator paste_{Pass::kForward};
+};
+
+class EncodeBitmapsOperator : public EncodeOperatorBase {
+ public:
+  Status Configure(const Attributes&) override { return {}; }
+
+  Status Infer(const std::vector<Shape>& inputs, std::vector<Shape>* outputs) const override {
+    const Shape &sizes = inputs[0], &bitmaps = inputs[1];
+    if (!sizes.MayHaveRank(1)) return BadSignature("sizes must be (capacity,)");
+    if (!bitmaps.MayHaveRank(3) || Max(bitmaps[1], bitmaps[2]) > kMaxPlaneSide) {
+      return BadSignature("masks has shape ", bitmaps,
+                          ", but must be [K, H, W], with sides of at most ", kMaxPlaneSide);
+    }
+    *outputs = {Shape({sizes[0]}), Shape({bitmaps[0]})};
+    return {};
+  }
+
+  Status Run(const Call& call, Backend backend) const override {
+    const Shape& bitmaps = call.shapes[1];
+    const EncodeBitmapsProblem problem{static_cast<const uint8_t*>(call.inputs[1]), bitmaps[0],
+                                       static_cast<int>(bitmaps[1]), static_cast<int>(bitmaps[2]),
+                                       TextsOf(call)};
+    return RunKernel(Pass::kForward, problem, backend);
+  }
+};
+
+TF_ROI_REGISTER_OPERATOR("TfRoi>EncodeBitmaps", EncodeBitmapsOperator());
+TF_ROI_REGISTER_OPERATOR("TfRoi>EncodeMasks", EncodeMasksOperator());
 TF_ROI_REGISTER_OPERATOR("TfRoi>PasteMasks", PasteOperator(Pass::kForward));
 TF_ROI_REGISTER_OPERATOR("TfRoi>PasteMasksGrad", PasteOperator(Pass::kBackward));
 

@@ -24,5 +24,19 @@ TF_ROI_REGISTER_OP("TfRoi>PasteMasksGrad")
     .Input("planes_gradient: T")
     .TF_ROI_PASTE_ARGUMENTS.Output("masks_gradient: T");
 
+// These two are for the host. MaskTexts, in encoding.h, describes their results.
+TF_ROI_REGISTER_OP("TfRoi>EncodeMasks")
+    .Input("sizes: int64")
+    .Input("masks: T")
+    .TF_ROI_PASTE_ARGUMENTS.Attr("threshold: list(string)")
+    .Output("text: uint8")
+    .Output("lengths: int64");
+
+TF_ROI_REGISTER_OP("TfRoi>EncodeBitmaps")
+    .Input("sizes: int64")
+    .Input("bitmaps: uint8")
+    .Output("text: uint8")
+    .Output("lengths: int64");
+
 }  // namespace
 }  // namespace tf_roi
