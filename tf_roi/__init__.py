@@ -1,6 +1,6 @@
 """Detection operators for TensorFlow and Keras 3."""
 
-from tf_roi import compat, layers, litert, onnx
+from tf_roi import callbacks, compat, layers, litert, metrics, onnx
 from tf_roi._library import build_info, library_path
 from tf_roi.core.forms import portable
 from tf_roi.families.assignment.functions import Assignment, linear_assignment
@@ -33,6 +33,7 @@ __all__ = [
     "box_iou",
     "boxes_from_corners",
     "build_info",
+    "callbacks",
     "compat",
     "decode_boxes",
     "deform_conv2d",
@@ -50,6 +51,7 @@ __all__ = [
     "max_pool_with_mask",
     "max_unpool",
     "merge_boxes",
+    "metrics",
     "multilevel_roi_align",
     "non_max_suppression",
     "onnx",
