@@ -1,7 +1,6 @@
 """Trains Mask R-CNN on a COCO or Pascal VOC folder, exports it, and scores the exported model."""
 
 import argparse
-import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -63,10 +62,15 @@ def _read(folder: Path, split: str) -> list[Example]:
         examples = (coco if coco.is_folder(folder) else voc).read_split(folder, split)
     except DataError as error:
         raise SystemExit(str(error)) from None
-    boxes, skipped = sum(len(e.objects) for e in examples), sum(e.skipped for e in examples)
+    boxes, skipped = sum(len(e.learnt) for e in examples), sum(e.skipped for e in examples)
     print(f"{split}: {len(examples)} images, {boxes} boxes, {skipped} skipped for having no area.")
     if mended := sum(e.mended for e in examples):
         print(f"{split}: {mended} boxes mended, whose corners were swapped.")
+    if crowds := sum(len(e.objects) - len(e.learnt) for e in examples):
+        print(
+            f"{split}: {crowds} crowds left out, which are neither learnt nor scored. CVAT gives "
+            "its brush masks iscrowd 1; set that to 0 to learn them."
+        )
     if all(found.is_difficult for example in examples for found in example.learnt):
         raise SystemExit(f"the split {split} of {folder} has no objects to learn or to score")
     return examples
@@ -99,10 +103,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     for example, own in zip(test[:_PICTURES], found, strict=False):
         evaluation.draw(example, own, classes, options.output / f"{example.image.stem}.jpg")
-    for title, kind in evaluation.KINDS[: 1 + (data.has_masks(train) and data.has_masks(test))]:
-        precisions = evaluation.average_precisions(test, found, classes, kind)
-        print(", ".join(f"{name} {value:.3f}" for name, value in precisions.items()))
-        print(f"{title} {statistics.mean(precisions.values()):.3f}")
+    for title, of in evaluation.KINDS[: 1 + (data.has_masks(train) and data.has_masks(test))]:
+        metric = evaluation.score(test, found, classes, of)
+        by_class = metric.result_by_class().items()
+        print(", ".join(f"{classes[label - 1]} {own['AP50']:.3f}" for label, own in by_class))
+        for name in ("AP", "AP50"):
+            print(f"{title}{name} {metric.result()[name]:.3f}")
 
 
 if __name__ == "__main__":

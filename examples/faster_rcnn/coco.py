@@ -1,7 +1,8 @@
-"""Reads a COCO folder: `annotations/instances_SPLIT.json` beside `SPLIT/`."""
+"""Reads a COCO folder, laid out as by COCO itself, CVAT or Roboflow."""
 
 import contextlib
 import json
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,18 +10,26 @@ from typing import Any
 import numpy as np
 from pycocotools import mask as run_lengths
 
-from examples.faster_rcnn.labels import DataError, Example, Object, RunLengths
+from examples.faster_rcnn.labels import DataError, Example, Object, RunLengths, check_units
 
 # pycocotools walks along every edge, in memory that grows with its length.
 _MOST_IMAGES_ACROSS = 4
+_OF_ROBOFLOW = "_annotations.coco.json"
 
 
 def is_folder(folder: Path) -> bool:
-    return any(folder.glob("annotations/instances_*.json"))
+    return any(folder.glob("annotations/instances_*.json")) or any(folder.glob(f"*/{_OF_ROBOFLOW}"))
 
 
 def annotations_path(folder: Path, split: str) -> Path:
+    if any(folder.glob(f"*/{_OF_ROBOFLOW}")):
+        return folder / split / _OF_ROBOFLOW
     return folder / "annotations" / f"instances_{split}.json"
+
+
+def _images_folder(folder: Path, split: str) -> Path:
+    places = [folder / split, folder / "images" / split, folder / "images"]
+    return next((place for place in places if place.is_dir()), places[0])
 
 
 @contextlib.contextmanager
@@ -34,11 +43,11 @@ def _blaming(where: str) -> Iterator[None]:
 
 
 def read_split(folder: Path, split: str) -> list[Example]:
-    path = annotations_path(folder, split)
+    path, images = annotations_path(folder, split), _images_folder(folder, split)
     with _blaming(str(path)):
         content = json.loads(path.read_bytes())
-        names = {entry["id"]: str(entry["name"]) for entry in content["categories"]}
-        examples = {entry["id"]: _example(folder / split, entry) for entry in content["images"]}
+        names = _names(content["categories"])
+        examples = {entry["id"]: _example(images, entry) for entry in content["images"]}
         if not examples or len(examples) != len(content["images"]):
             raise ValueError("it must list images, each with an id of its own")
         annotations = list(content["annotations"])
@@ -49,7 +58,17 @@ def read_split(folder: Path, split: str) -> list[Example]:
                     raise ValueError(f"its {key}, {entry[key]!r}, is not listed")
             example = examples[entry["image_id"]]
             example.add(_object(entry, names[entry["category_id"]], example.size))
+    check_units(list(examples.values()), path)
     return list(examples.values())
+
+
+def _names(categories: list[dict[str, Any]]) -> dict[Any, str]:
+    names: dict[Any, str] = {}
+    for entry in categories:
+        number, name = entry["id"], str(entry["name"])
+        if names.setdefault(number, name) != name:
+            raise ValueError(f"the categories {names[number]!r} and {name!r} have one id, {number}")
+    return names
 
 
 def _example(folder: Path, entry: dict[str, Any]) -> Example:
@@ -65,12 +84,27 @@ def _example(folder: Path, entry: dict[str, Any]) -> Example:
 
 def _object(entry: dict[str, Any], name: str, size: tuple[int, int]) -> Object:
     mask = _mask(entry.get("segmentation"), size)
-    box = entry["bbox"] if mask is None or entry.get("bbox") else run_lengths.toBbox(mask)
-    if np.shape(box) != (4,) or not np.isfinite(np.array(box, float)).all():
-        raise ValueError(f"its bbox is {box!r}, but must be four numbers")
-    x, y, width, height = map(float, box)
-    is_crowd = bool(int(entry.get("iscrowd") or 0))
-    return Object(name, [y, x, y + height, x + width], mask, is_crowd=is_crowd)
+    box = _box(entry, mask)
+    return Object(name, box, mask, is_crowd=bool(int(entry.get("iscrowd") or 0)))
+
+
+def _box(entry: dict[str, Any], mask: RunLengths | None) -> list[float]:
+    """As yxyx. CVAT states a turned box as the upright one, and how far that is turned."""
+    given = entry["bbox"] if mask is None else entry.get("bbox") or [0] * 4
+    if np.shape(given) != (4,) or not np.isfinite(np.array(given, float)).all():
+        raise ValueError(f"its bbox is {given!r}, but must be four numbers")
+    x, y, width, height = map(float, given)
+    attributes = entry.get("attributes")
+    degrees = float(attributes.get("rotation") or 0) if isinstance(attributes, dict) else 0
+    if not math.isfinite(degrees):
+        raise ValueError(f"its rotation is {degrees}, but must be a number of degrees")
+    if mask is not None and (degrees or not width * height):
+        x, y, width, height = run_lengths.toBbox(mask).tolist()
+    elif degrees and width * height:
+        cos, sin = (abs(round(f(math.radians(degrees)), 15)) for f in (math.cos, math.sin))
+        across, down = abs(width) * cos + abs(height) * sin, abs(width) * sin + abs(height) * cos
+        x, y, width, height = x + (width - across) / 2, y + (height - down) / 2, across, down
+    return [y, x, y + height, x + width]
 
 
 def _mask(given: Any, size: tuple[int, int]) -> RunLengths | None:
@@ -78,7 +112,9 @@ def _mask(given: Any, size: tuple[int, int]) -> RunLengths | None:
     if not given:
         return None
     if isinstance(given, list):
-        polygons = [np.array(points, float).reshape(-1, 2) for points in given]
+        # Some tools write a lone polygon without the list around it, as numbers or as points.
+        is_lone = all(np.size(part) <= 2 for part in given)
+        polygons = [np.array(x, float).reshape(-1, 2) for x in ([given] if is_lone else given)]
         if not all((np.abs(x) <= _MOST_IMAGES_ACROSS * max(size)).all() for x in polygons):
             raise ValueError("a polygon has a point that lies far outside the image")
         with_area = [points.ravel().tolist() for points in polygons if len(points) > 2]

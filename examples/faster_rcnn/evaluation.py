@@ -1,20 +1,17 @@
-"""Scores detections with pycocotools, and draws them."""
+"""Scores detections, and draws them."""
 
-import contextlib
-import io
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw
 from pycocotools import mask as run_lengths
-from pycocotools.coco import COCO
-from pycocotools.cocoeval import COCOeval
 
-from examples.faster_rcnn.labels import Example, load_image
+import tf_roi
+from examples.faster_rcnn.labels import Example, Object, RunLengths, load_image
 
 Detections = dict[str, list[Any]]
-KINDS = [("AP50", "bbox"), ("mask AP50", "segm")]
+KINDS = [("", "boxes"), ("mask ", "masks")]  # What goes before a number's name, and what it scores.
 _COLOURS = ["#0969da", "#cf222e", "#1a7f37", "#8250df", "#bc4c00", "#1b7c83"]
 _LEAST_PICTURE_SIDE = 512
 
@@ -28,58 +25,34 @@ def compact(found: dict[str, Any]) -> Detections:
     return own
 
 
-def _annotation(image: int, box: list[float], label: int, mask: Any) -> dict[str, Any]:
-    y1, x1, y2, x2 = box
+def _mask_of(own: Object, size: tuple[int, int]) -> RunLengths:
+    top, left, bottom, right = own.box
+    polygon = [left, top, right, top, right, bottom, left, bottom]
+    return own.mask or run_lengths.frPyObjects([polygon], *size)[0]
+
+
+def _truth(example: Example, classes: list[str], of: str) -> dict[str, Any]:
+    """Crowds and difficult objects are ignored. For masks, so are objects without one."""
+    objects, needs_masks = example.objects, of == "masks"
     return {
-        "image_id": image,
-        "category_id": label,
-        "bbox": [x1, y1, x2 - x1, y2 - y1],
-        "area": (x2 - x1) * (y2 - y1),
-        "segmentation": mask or [[x1, y1, x2, y1, x2, y2, x1, y2]],
+        "boxes": [own.box for own in objects],
+        "labels": [1 + classes.index(own.name) for own in objects],
+        "is_crowd": [x.is_crowd or x.is_difficult or (needs_masks and not x.mask) for x in objects],
+        "masks": [_mask_of(own, example.size) for own in objects] if needs_masks else None,
     }
 
 
-def _as_coco(annotations: list[dict[str, Any]], examples: list[Example], classes: int) -> COCO:
-    coco = COCO()
-    coco.dataset = {
-        "images": [
-            {"id": number, "height": example.size[0], "width": example.size[1]}
-            for number, example in enumerate(examples)
-        ],
-        "categories": [{"id": 1 + number} for number in range(classes)],
-        "annotations": [{"id": number} | own for number, own in enumerate(annotations, 1)],
-    }
-    coco.createIndex()
-    return coco
-
-
-def average_precisions(
-    examples: list[Example], found: list[Detections], classes: list[str], kind: str = "bbox"
-) -> dict[str, float]:
-    """At an overlap of 0.5, for each class that occurs.
-
-    Crowds and difficult objects are ignored. When masks are scored, so are objects without one.
-    """
-    truth = [
-        _annotation(image, own.box, 1 + classes.index(own.name), own.mask)
-        | {"iscrowd": int(own.is_crowd or own.is_difficult or (kind == "segm" and not own.mask))}
-        for image, example in enumerate(examples)
-        for own in example.objects
-    ]
-    guesses = [
-        _annotation(image, box, own["labels"][row], own["masks"][row] if "masks" in own else None)
-        | {"score": own["scores"][row]}
-        for image, own in enumerate(found)
-        for row, box in enumerate(own["boxes"])
-    ]
-    with contextlib.redirect_stdout(io.StringIO()):
-        scorer = COCOeval(*(_as_coco(x, examples, len(classes)) for x in (truth, guesses)), kind)
-        scorer.params.iouThrs, scorer.params.areaRng = [0.5], scorer.params.areaRng[:1]
-        scorer.evaluate()
-        scorer.accumulate()
-    # Over every recall, for each class, with the most detections.
-    means = scorer.eval["precision"][0, :, :, 0, -1].mean(axis=0)
-    return {name: float(mean) for name, mean in zip(classes, means, strict=True) if mean >= 0}
+def score(
+    examples: list[Example], found: list[Detections], classes: list[str], of: str = "boxes"
+) -> tf_roi.metrics.MeanAveragePrecision:
+    """Every detection counts, however many an image has."""
+    rows = [len(own["labels"]) for own in found] + [len(own.objects) for own in examples]
+    metric = tf_roi.metrics.MeanAveragePrecision(
+        box_format="yxyx", of=of, max_detections=max(1, *rows)
+    )
+    for example, own in zip(examples, found, strict=True):
+        metric.update_state(_truth(example, classes, of), own)
+    return metric
 
 
 def draw(example: Example, found: Detections, classes: list[str], path: Path) -> None:

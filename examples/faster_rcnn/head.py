@@ -14,7 +14,6 @@ from examples.faster_rcnn import backbone, targets
 from examples.faster_rcnn.data import Batch
 
 _VARIANCE = (0.1, 0.1, 0.2, 0.2)
-_DETECTIONS = 100
 _SAMPLES = 128
 _MOST_OBJECTS = 48
 _MASKS_LEARNT = 32
@@ -79,14 +78,16 @@ class BoxHead(_Head):
             tf.reshape(self.refine(x), [*rows, self.classes, 4]),
         )
 
-    def detect(self, pyramid: list[tf.Tensor], proposals: tf_roi.Detections) -> tf_roi.Detections:
+    def detect(
+        self, pyramid: list[tf.Tensor], proposals: tf_roi.Detections, max_detections: int
+    ) -> tf_roi.Detections:
         """Its labels count from 0."""
         logits, deltas = self(pyramid, proposals.boxes, proposals.counts)
         anchors = tf.expand_dims(proposals.boxes, 2)
         return tf_roi.non_max_suppression(
             tf_roi.decode_boxes(deltas, anchors, box_format="yxyx", variance=_VARIANCE),
             tf.nn.softmax(logits)[..., 1:],
-            _DETECTIONS,
+            max_detections,
             box_format="yxyx",
             score_threshold=0.02,
             boxes_per_image=proposals.counts,

@@ -8,9 +8,11 @@ import tensorflow as tf
 
 import tf_roi
 from examples.faster_rcnn import backbone, data, head
+from examples.faster_rcnn.labels import Example
 from examples.faster_rcnn.proposals import ProposalNetwork
 
 Found = dict[str, Any]
+USUAL_DETECTIONS = 100
 
 
 def fit_pyramid(sides: np.ndarray) -> tuple[list[int], list[list[float]]]:
@@ -22,6 +24,10 @@ def fit_pyramid(sides: np.ndarray) -> tuple[list[int], list[list[float]]]:
     strides = [stride for stride in (4, 8, 16, 32) if finest <= stride <= coarsest]
     sizes = np.geomspace(low, max(high, 2 * low), 2 * len(strides))
     return strides, sizes.round(1).reshape(-1, 2).tolist()
+
+
+def fit_max_detections(examples: list[Example]) -> int:
+    return max(USUAL_DETECTIONS, *(len(example.learnt) for example in examples))
 
 
 def at_size_of(found: Found, resized: Any, original: Any) -> Found:
@@ -47,6 +53,7 @@ class MaskRCNN(keras.Model):
         has_masks: bool,
         seed: int = 0,
         stock_pooler: bool = False,
+        max_detections: int = USUAL_DETECTIONS,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -58,7 +65,9 @@ class MaskRCNN(keras.Model):
             "has_masks": has_masks,
             "seed": seed,
             "stock_pooler": stock_pooler,
+            "max_detections": max_detections,
         }
+        self.max_detections = max_detections
         self.long_side, self.coarsest_stride, self.seed = long_side, strides[-1], seed
         self.backbone = backbone.build(strides)
         self.proposer = ProposalNetwork(strides, anchor_sizes)
@@ -80,8 +89,8 @@ class MaskRCNN(keras.Model):
         by 28 probabilities, each of which spans its box.
         """
         pyramid = self.backbone(images)
-        proposals = self.proposer(pyramid).propose(tf.shape(images)[1:3])
-        kept = self.box_head.detect(pyramid, proposals)
+        proposals = self.proposer(pyramid).propose(tf.shape(images)[1:3], 2 * self.max_detections)
+        kept = self.box_head.detect(pyramid, proposals, self.max_detections)
         found = {
             "boxes": kept.boxes,
             "scores": kept.scores,

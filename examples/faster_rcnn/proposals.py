@@ -19,9 +19,10 @@ class Guesses(NamedTuple):
     deltas: list[tf.Tensor]  # [B, H, W, K * 4]
     logits: list[tf.Tensor]  # [B, H, W, K]
 
-    def propose(self, image_size: Any) -> tf_roi.Detections:
+    def propose(self, image_size: Any, at_least: int = 0) -> tf_roi.Detections:
+        count = max(_PROPOSALS, at_least)
         return tf_roi.propose_boxes(
-            *self, image_size, _PROPOSALS, box_format="yxyx", max_per_level=600
+            *self, image_size, count, box_format="yxyx", max_per_level=2 * count
         )
 
     def loss(self, boxes: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:

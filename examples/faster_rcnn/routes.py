@@ -97,7 +97,7 @@ def print_table(
 ) -> None:
     canvas = data.canvas_for(train + test, model.long_side, model.coarsest_stride)
     kinds = evaluation.KINDS if model.mask_head else evaluation.KINDS[:1]
-    print("| Route |", *(f"{title} |" for title, _ in kinds), "ms for an image | MB |")
+    print("| Route |", *(f"{title}AP50 |" for title, _ in kinds), "ms for an image | MB |")
     print("|---|" + "--:|" * (2 + len(kinds)))
     for route in every_route(model, folder, canvas, train):
         found, seconds = [], []
@@ -107,12 +107,12 @@ def print_table(
             seconds.append(time.perf_counter() - start)
             resized = data.resized_size(example.size, model.long_side)
             found.append(evaluation.compact(at_size_of(padded, resized, tf.constant(example.size))))
-        scores = (evaluation.average_precisions(test, found, classes, kind) for _, kind in kinds)
+        scores = (evaluation.score(test, found, classes, of).result() for _, of in kinds)
         files = [route.path, *route.path.rglob("*")] if route.path else []
         size = sum(file.stat().st_size for file in files if file.is_file())
         print(
             f"| {route.name} |",
-            *(f"{statistics.mean(own.values()):.3f} |" for own in scores),
+            *(f"{own['AP50']:.3f} |" for own in scores),
             f"{statistics.median(seconds) * 1e3:.0f} |",
             f"{size / 1e6:.1f} |" if size else "|",
             flush=True,

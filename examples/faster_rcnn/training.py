@@ -13,7 +13,7 @@ import tensorflow as tf
 
 from examples.faster_rcnn import backbone, data
 from examples.faster_rcnn.labels import Example
-from examples.faster_rcnn.model import MaskRCNN, fit_pyramid
+from examples.faster_rcnn.model import MaskRCNN, fit_max_detections, fit_pyramid
 
 _BATCH_SIZE = 2
 _LEARNING_RATE = 3e-4
@@ -46,7 +46,9 @@ def train(examples: list[Example], classes: list[str], options: Namespace) -> Ma
 
     def build(precision: str) -> MaskRCNN:
         keras.config.set_dtype_policy(precision)
-        return MaskRCNN(*settings, options.seed, options.pooler == "stock")
+        return MaskRCNN(
+            *settings, options.seed, options.pooler == "stock", fit_max_detections(examples)
+        )
 
     trained = build(options.precision)
     _fit(trained, examples, classes, options)

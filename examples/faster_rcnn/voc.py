@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 from xml.etree import ElementTree
 
-from examples.faster_rcnn.labels import DataError, Example, Object
+from examples.faster_rcnn.labels import DataError, Example, Object, check_units
 
 _IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".JPG", ".JPEG", ".PNG")
 
@@ -19,10 +19,12 @@ def read_split(folder: Path, split: str) -> list[Example]:
     stems = [line.strip() for line in lines if line.strip()]
     if not stems:
         raise DataError(f"{path} lists no images")
-    return [
+    examples = [
         read_annotation(folder / "Annotations" / f"{stem}.xml", _find_image(folder, stem))
         for stem in stems
     ]
+    check_units(examples, folder / "Annotations")
+    return examples
 
 
 def _find_image(folder: Path, stem: str) -> Path:
@@ -45,7 +47,10 @@ def read_annotation(path: Path, image: Path) -> Example:
             raise DataError(f"{where} has no <name>")
         box = [_coordinate(item, edge, where) for edge in ("ymin", "xmin", "ymax", "xmax")]
         is_difficult = item.findtext("difficult", "").strip().lower() in ("1", "true")
-        example.add(Object(name, box, is_difficult=is_difficult))
+        try:
+            example.add(Object(name, box, is_difficult=is_difficult))
+        except ValueError as error:
+            raise DataError(f"{where}: {error}") from None
     return example
 
 

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 
 import keras
 import numpy as np
@@ -10,9 +11,10 @@ import tensorflow as tf
 from PIL import Image
 from pycocotools import mask as run_lengths
 
+from examples.faster_rcnn import __main__ as program
 from examples.faster_rcnn import coco, data, evaluation, labels, nuclei, routes, voc
 from examples.faster_rcnn.head import BoxHead
-from examples.faster_rcnn.model import MaskRCNN, fit_pyramid
+from examples.faster_rcnn.model import MaskRCNN, fit_max_detections, fit_pyramid
 from tests.support import keras_helpers, processes
 
 pytestmark = pytest.mark.only_for()
@@ -85,10 +87,10 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(folder):
     for line in [
         "Resuming after step 2 of 4",
         "gives the trained model's detections",
-        "\nAP50 ",
         "other settings",
     ]:
         assert line in output
+    assert re.search(r"\nAP \d\.\d{3}\nAP50 \d\.\d{3}\n", output)
     assert (folder / "resumed" / "0.jpg").exists()
 
 
@@ -134,6 +136,7 @@ def test_images_are_read_upright_and_in_eight_bits(tmp_path):
         ("Annotations/1.xml", annotation(("", (1, 1, 2, 2))), "object 1 has no <name>"),
         ("Annotations/1.xml", annotation(("a", ("1,5", 1, 2, 2))), "'1,5' as <xmin>"),
         ("Annotations/1.xml", annotation(("a", (1, 1, 2, "nan"))), "'nan' as <ymax>"),
+        ("Annotations/1.xml", annotation(("a", (70, 1, 80, 2))), "object 1.*outside.*70 wide"),
         ("JPEGImages/0.jpg", None, "No such file"),
         ("JPEGImages/0.jpg", "text", "cannot identify"),
         ("ImageSets/Main/test.txt", None, "No such file"),
@@ -153,8 +156,19 @@ def test_average_precision():
     boxes = [[0, 0, 10, 30], [20, 20, 30, 30], [50, 50, 60, 60]]
     example = labels.Example(None, (64, 64), list(map(labels.Object, "ab", boxes)))
     found = {"boxes": boxes, "labels": [1, 2, 2], "scores": [0.9, 0.5, 0.8]}
-    precisions = evaluation.average_precisions([example], [found], ["a", "b", "c"])
-    assert precisions == pytest.approx({"a": 1, "b": 0.5})
+    by_class = evaluation.score([example], [found], ["a", "b", "c"]).result_by_class()
+    assert {label: own["AP50"] for label, own in by_class.items()} == {1: 1, 2: 0.5}
+
+
+def test_the_cap_on_detections_follows_the_data():
+    boxes = [[0, x, 1, x + 1] for x in range(150)]
+    example = labels.Example(None, (1, 150), [labels.Object("a", box) for box in boxes])
+    found = {"boxes": boxes, "labels": [1] * 150, "scores": [0.9] * 150}
+    assert evaluation.score([example], [found], ["a"]).result()["AP50"] == 1
+    model = MaskRCNN(
+        1, 48, [8, 16], [[12], [24]], False, max_detections=fit_max_detections([example])
+    )
+    assert model(tf.zeros([1, 48, 48, 3]))["boxes"].shape == (1, 150, 4)
 
 
 SQUARE = np.zeros((40, 48), np.uint8, "F")
@@ -194,9 +208,93 @@ def test_coco_masks_of_every_kind(tmp_path):
     assert (full.objects[3].mask, len(full.learnt), empty.objects) == (None, 3, [])
 
 
+def test_masks_are_scored(tmp_path):
+    """One of two is found, after a false alarm. The crowd and the bare box are ignored."""
+    examples = coco.read_split(write_coco(tmp_path), "train")
+    some = {"boxes": [[8, 4, 24, 20]] * 2, "labels": [1, 1], "scores": [0.9, 0.5]}
+    found = [
+        some | {"masks": [np.roll(SQUARE, 20, 1), SQUARE]},
+        {name: [] for name in [*some, "masks"]},
+    ]
+    metric = evaluation.score(examples, list(map(evaluation.compact, found)), ["square"], "masks")
+    assert float(metric.result()["AP"]) == pytest.approx(0.5 * 51 / 101)
+
+
+@pytest.mark.parametrize(
+    ("file", "images"),
+    [
+        ("train/_annotations.coco.json", "train"),
+        ("annotations/instances_train.json", "images/train"),
+        ("annotations/instances_train.json", "images"),
+    ],
+)
+def test_folders_of_roboflow_and_cvat(tmp_path, capsys, file, images):
+    coco.annotations_path(write_coco(tmp_path), "train").rename(tmp_path / file)
+    (tmp_path / images).parent.mkdir(exist_ok=True)
+    (tmp_path / "train").rename(tmp_path / images)
+    options = program._parse([str(tmp_path)])
+    assert len(program._read(options.data, options.train_split)) == 2
+    assert re.search("2 images, 3 boxes.*\n.*1 crowds left out", capsys.readouterr().out)
+
+
+@pytest.mark.parametrize(
+    ("changes", "box"),
+    [
+        (
+            {"bbox": [12, 8, 16, 4], "attributes": {"rotation": 90}, "segmentation": []},
+            [2, 18, 18, 22],
+        ),
+        (
+            {"bbox": [12, 8, 16, 4], "attributes": {"rotation": 0.0}, "segmentation": []},
+            [8, 12, 12, 28],
+        ),
+        ({"bbox": [0, 0, 0, 0]}, [8, 4, 24, 20]),
+        ({"bbox": [], "segmentation": [4, 8, 20, 8, 20, 24, 4, 24]}, [8, 4, 24, 20]),
+        ({"bbox": [], "segmentation": [[4, 8], [20, 8], [20, 24], [4, 24]]}, [8, 4, 24, 20]),
+    ],
+)
+def test_annotations_as_labelling_tools_write_them(tmp_path, changes, box):
+    found = coco.read_split(write_coco(tmp_path, **changes), "train")[0].objects[0]
+    assert found.box == box
+    if changes.get("segmentation", True):
+        np.testing.assert_array_equal(run_lengths.decode(found.mask), SQUARE)
+
+
+@pytest.mark.parametrize(
+    ("name", "low", "high"),
+    [
+        ("a.png", np.uint16(100), 1000),
+        ("a.tif", np.float32(0.1), 0.9),
+        ("a.tif", np.float32(-9), 700),
+    ],
+)
+def test_an_object_stays_visible_in_any_range(tmp_path, name, low, high):
+    Image.fromarray(np.where(SQUARE, high, low)).save(tmp_path / name)
+    image = labels.load_image(tmp_path / name)
+    assert image[SQUARE == 0].max() < 30 < 220 < image[SQUARE == 1].min()
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
+        ({"categories": [{"id": 90, "name": x} for x in "ab"]}, "'a' and 'b' have one id, 90"),
+        (
+            {"annotations": [{"image_id": 7, "category_id": 90, "bbox": [0.2, 0.2, 0.8, 0.5]}]},
+            "from 0 to 1",
+        ),
+    ],
+)
+def test_a_coco_file_that_cannot_be_meant_is_named(tmp_path, changes, message):
+    path = coco.annotations_path(write_coco(tmp_path), "train")
+    path.write_text(json.dumps(json.loads(path.read_bytes()) | changes))
+    with pytest.raises(labels.DataError, match=f"instances_train.json.*{message}"):
+        coco.read_split(tmp_path, "train")
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"bbox": [4, 40, 16, 16]}, "outside.*48 wide and 40 high"),
         ({"image_id": 8}, "image_id, 8, is not listed"),
         ({"category_id": 3}, "category_id, 3, is not listed"),
         ({"bbox": [1, 2, 3]}, "four numbers"),
