@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from harness import coco
 from harness.boxes import random_boxes
 
 
@@ -120,29 +121,16 @@ def learn(kind: Any, steps: int, true_boxes: Any = lambda truth, size: truth) ->
 
 def _ap50(outputs: dict[str, Any], truth: dict[str, np.ndarray]) -> float:
     """By pycocotools. Each query is one detection, of its best class."""
-    from pycocotools.coco import COCO
     from pycocotools.cocoeval import COCOeval
 
-    def annotations(boxes: np.ndarray, labels: np.ndarray, scores: np.ndarray) -> Any:
-        found = COCO()
+    def loaded(boxes: np.ndarray, **fields: np.ndarray) -> Any:
         xywh = np.concatenate([boxes[..., :2] - boxes[..., 2:] / 2, boxes[..., 2:]], -1)
-        rows = [
-            {"id": number, "image_id": place[0], "category_id": int(labels[place])}
-            | {"bbox": xywh[place].tolist(), "score": float(scores[place]), "area": 1, "iscrowd": 0}
-            for number, place in enumerate(np.ndindex(labels.shape), 1)
-        ]
-        images, classes = ([{"id": x} for x in range(n)] for n in (len(boxes), 3))
-        found.dataset = {"images": images, "categories": classes, "annotations": rows}
-        found.createIndex()
-        return found
+        return coco.load(coco.dataset({"boxes": xywh} | fields, [0, 1, 2]))
 
     logits, boxes = np.asarray(outputs["logits"]), np.asarray(outputs["pred_boxes"])
     evaluation = COCOeval(
-        annotations(truth["boxes"], truth["labels"], truth["labels"]),
-        annotations(boxes, logits.argmax(-1), logits.max(-1)),
+        loaded(truth["boxes"], labels=truth["labels"].astype(int)),
+        loaded(boxes, labels=logits.argmax(-1), scores=logits.max(-1)),
         "bbox",
     )
-    evaluation.evaluate()
-    evaluation.accumulate()
-    evaluation.summarize()
-    return float(evaluation.stats[1])
+    return float(coco.run(evaluation).stats[1])

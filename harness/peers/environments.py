@@ -60,6 +60,9 @@ PEERS = [
     Contestant("OpenCV", "open_cv", "cv2", "opencv-python-headless==4.*"),
     Contestant("SciPy", "sci_py", "scipy", "scipy==1.17.*"),
     Contestant("lapx", "lap_x", "lap", "lapx==0.11.1"),
+    Contestant("pycocotools", "py_coco_tools", "pycocotools", "pycocotools==2.0.11"),
+    Contestant("faster-coco-eval", "faster_coco", "faster_coco_eval", "faster-coco-eval==1.8.1"),
+    Contestant("hotcoco", "hot_coco", "hotcoco", "hotcoco==1.3.0"),
     Contestant("TensorFlow", "stock_tensorflow", "tensorflow"),
     Contestant("Gather, XLA", "compiled_gather", "tensorflow"),
 ]

@@ -11,7 +11,6 @@ import tensorflow as tf
 import tf_roi
 from tests import records
 from tests.support import cpu_server, processes, programs
-from tf_roi._library import OP_NAMES
 
 INSTRUCTION_SETS = ["baseline", "avx2", "avx512"]
 
@@ -89,7 +88,8 @@ def test_spoilt_arguments_never_crash_a_raw_op():
     output = processes.run_python(
         "from tests.support import mutations; mutations.main(100)", CUDA_VISIBLE_DEVICES=""
     )
-    assert sorted(output.split()) == sorted(OP_NAMES)  # Each both ran and refused.
+    # Each both ran and refused.
+    assert sorted(output.split()) == records.op_names(records.OF_EVERY_FAMILY)
 
 
 def test_conformance_under_sanitizers(built):
@@ -101,4 +101,4 @@ def test_conformance_under_sanitizers(built):
         with cpu_server.start(*command, instruction_set=name) as device:
             assert device.instruction_set == name
             cpu_server.check_all(device)
-            assert device.ops_run == set(records.OP_NAMES)
+            assert sorted(device.ops_run) == records.op_names(records.ALL + records.ON_HOST)

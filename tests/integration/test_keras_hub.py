@@ -42,7 +42,14 @@ def test_d_fine_s_loss_and_attention_and_that_it_reloads(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "name", ["weights_presets_and_predictions", "denoising", "xla_and_mixed_precision", "it_learns"]
+    "name",
+    [
+        "weights_presets_and_predictions",
+        "denoising",
+        "xla_and_mixed_precision",
+        "it_learns",
+        "the_callback_scores_it",
+    ],
 )
 def test_d_fine(name, tmp_path):
     run_with_keras_hub(f"from tests.support import d_fine; d_fine.check_{name}()", tmp_path)

@@ -15,7 +15,6 @@ from tests.support import helpers, keras_helpers, processes, programs
 from tests.support.helpers import compiled
 from tests.support.programs import XYXY, assert_all_close, with_gradient
 from tf_roi import _library
-from tf_roi._library import OP_NAMES
 
 pytestmark = pytest.mark.usefixtures("device")
 CASES = records.samples(12, lambda record: record.kernel_edges)
@@ -31,7 +30,7 @@ def test_every_op_is_a_custom_call_with_the_uncompiled_result():
     assert_all_close(program(*inputs), programs.every_op(*inputs), 1e-4)
     text = program.experimental_get_compiler_ir(*inputs)(stage="optimized_hlo")
     called = set(re.findall(r'custom_call_target="tf_roi".*op = "(TfRoi>\w+)"', text))
-    assert called == set(OP_NAMES)
+    assert sorted(called) == records.op_names(records.OF_EVERY_FAMILY)
 
 
 @pytest.mark.parametrize("name", list(roi_align.box_gradient_cases())[:5])

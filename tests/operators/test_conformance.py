@@ -26,8 +26,8 @@ def test_conformance_with_unknown_ranks(name, device):
 
 
 def test_every_op_has_one_record_and_every_family_has_some():
-    every = records.OF_EVERY_FAMILY
-    assert sorted(f"TfRoi>{op}" for record in every for op in record.ops) == sorted(OP_NAMES)
+    every = records.OF_EVERY_FAMILY + records.OF_EVERY_HOST_FAMILY
+    assert records.op_names(every) == sorted(OP_NAMES)
     folders = pkgutil.iter_modules(families.__path__)
     assert {name for record in every for name in record.families} == {x.name for x in folders}
 

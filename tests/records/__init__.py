@@ -6,16 +6,26 @@ import importlib
 import os
 import pkgutil
 
+from tests.records._record import Record
+
 # With it, the suites take only that family's records.
 FAMILY = os.environ.get("TF_ROI_FAMILY") or None
-OF_EVERY_FAMILY = [
+_FOUND = [
     record
     for module in pkgutil.iter_modules(__path__)
     if not module.name.startswith("_")
     for record in importlib.import_module(f"{__name__}.{module.name}").RECORDS
 ]
-ALL = [record for record in OF_EVERY_FAMILY if not FAMILY or FAMILY in record.families]
-OP_NAMES = sorted(f"TfRoi>{op}" for record in ALL for op in record.ops)
+OF_EVERY_FAMILY = [record for record in _FOUND if isinstance(record, Record)]
+OF_EVERY_HOST_FAMILY = [record for record in _FOUND if not isinstance(record, Record)]
+ALL, ON_HOST = (
+    [record for record in every if not FAMILY or FAMILY in record.families]
+    for every in (OF_EVERY_FAMILY, OF_EVERY_HOST_FAMILY)
+)
+
+
+def op_names(chosen):
+    return sorted(f"TfRoi>{op}" for record in chosen for op in record.ops)
 
 
 def barrier_checks(records):

@@ -57,6 +57,17 @@ class Record:
     barrier_checks: list = dataclasses.field(default_factory=list)
 
 
+@dataclasses.dataclass(frozen=True)
+class HostRecord:
+    """For ops that run on the host alone, behind Python code. Its fields are as above."""
+
+    name: str
+    families: list
+    ops: list
+    backend_checks: Callable  # For the sanitized CPU backend and the fuzzer.
+    probes: Callable
+
+
 class Probe(NamedTuple):
     kind: str
     label: str

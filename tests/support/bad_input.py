@@ -13,7 +13,7 @@ HEADROOM = 1 << 30
 
 
 def probes():
-    return [probe for record in records.ALL for probe in record.probes()]
+    return [probe for record in records.ALL + records.ON_HOST for probe in record.probes()]
 
 
 def main():

@@ -86,7 +86,11 @@ def start(*command, instruction_set="", log=None):
 
 
 def check_records(device):
-    checks.run(device, "-*_bad_*", "-*_workspace")  # Here bad data is an error.
+    if records.ALL:
+        checks.run(device, "-*_bad_*", "-*_workspace")  # Here bad data is an error.
+    for record in records.ON_HOST:
+        for check in record.backend_checks().values():
+            check(device)
 
 
 def check_all(device):

@@ -15,6 +15,7 @@ from scipy.optimize import linear_sum_assignment
 import tf_roi
 from harness.peers import d_fine
 from tests.reference import boxes as formats
+from tests.support import scored_model
 from tf_roi.compat.keras_hub import DFineObjectDetector as Ours
 from tf_roi.families.sampling import functions
 
@@ -206,6 +207,10 @@ def check_weights_presets_and_predictions():
         np.testing.assert_allclose(
             boxes, formats.from_xyxy(as_xyxy, box_format, SIZE, SIZE), 0, 1e-3
         )
+
+
+def check_the_callback_scores_it():
+    scored_model.check_keras_hub(_showing_every_box(Ours(backbone(), 3, "xyxy")), IMAGES)
 
 
 def check_denoising():

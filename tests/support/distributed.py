@@ -10,7 +10,7 @@ COUNTS = [3, 0]
 STEPS = 4
 
 
-def _strategy(kind):
+def strategy_of(kind):
     tf.config.set_visible_devices([], "GPU")
     if kind == "workers":
         return tf.distribute.MultiWorkerMirroredStrategy()
@@ -65,7 +65,7 @@ def train_with_fit(strategy):
 
 def main():
     kind, path = sys.argv[1:]
-    strategy = _strategy(kind)
+    strategy = strategy_of(kind)
     trainers = [train_by_hand] if kind == "workers" else [train_by_hand, train_with_fit]
     found = [
         [train(chosen) for train in trainers] for chosen in (strategy, tf.distribute.get_strategy())

@@ -8,6 +8,7 @@ import numpy as np
 
 from harness.boxes import random_boxes
 from harness.peers.keras_hub import their_layers
+from tests.support import scored_model
 from tf_roi.compat import keras_hub as ours
 
 Suppression, Encoder, Generator = their_layers()
@@ -84,4 +85,8 @@ def main():
     for own in (model, loaded):
         assert_same_detections(own.predict(IMAGES, verbose=0), expected)
         np.testing.assert_allclose(own.evaluate(IMAGES, TRUTH, verbose=0), loss, 1e-5)
+    scored_model.check_keras_hub(model, IMAGES)
+    converter = keras_hub.layers.RetinaNetImageConverter(image_size=(64, 64))
+    theirs.preprocessor = keras_hub.models.RetinaNetObjectDetectorPreprocessor(converter)
+    scored_model.check_keras_hub(theirs, IMAGES.repeat(2, 1).repeat(2, 2), scale=0.5)
     print("the same")
