@@ -1,7 +1,9 @@
 import gc
+import importlib
 import os
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -12,6 +14,9 @@ _FAMILIES = sorted(
     x.parent.name for x in Path(__file__).parent.glob("tf_roi/families/*/__init__.py")
 )
 
+# Keras imports OpenCV, which sets LD_LIBRARY_PATH. With that, Bazel would build everything again.
+with mock.patch.dict(os.environ):
+    importlib.import_module("cv2")
 # Workers share a real GPU, and TF32 would make their results differ from the references.
 os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")
 os.environ["NVIDIA_TF32_OVERRIDE"] = "0"

@@ -4,7 +4,6 @@
 """
 
 import argparse
-import contextlib
 import sys
 import time
 from typing import Any
@@ -83,9 +82,8 @@ def _time_steps(compiles: bool, rounds: int) -> list[list[str]]:
 
 def _learn() -> list[list[str]]:
     detectors = _detectors()
-    with contextlib.redirect_stdout(sys.stderr):  # pycocotools prints.
-        ours = d_fine.learn(detectors["tf_roi"], _LEARNING_STEPS)
-        theirs = d_fine.learn(detectors["KerasHub"], _LEARNING_STEPS, d_fine.as_keras_hub_needs)
+    ours = d_fine.learn(detectors["tf_roi"], _LEARNING_STEPS)
+    theirs = d_fine.learn(detectors["KerasHub"], _LEARNING_STEPS, d_fine.as_keras_hub_needs)
     return [["tf_roi", f"{ours:.2f}"], ["KerasHub", f"{theirs:.2f}"]]
 
 

@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import time
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ class _Server:
         library = importlib.import_module(package)
         if package == "tf_roi":
             return "{version} ({instruction_set})".format(**library.build_info())
-        return library.__version__.split("-")[0]
+        return (getattr(library, "__version__", "") or metadata.version(package)).split("-")[0]
 
     def prepare(self, name: str, backward: bool, threads: int) -> list[str]:
         task = operators.TASKS[name](backward, threads)

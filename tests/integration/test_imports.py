@@ -11,8 +11,11 @@ from tests.support.processes import ROOT
     ("folder", "forbidden"),
     [
         ("tf_roi", "tests|benchmarks|harness|examples"),
-        ("tf_roi/core", r"tf_roi\.(families|layers|compat|onnx|litert)|\.+families"),
-        ("tf_roi/families", r"tf_roi\.(layers|compat|onnx|litert)"),
+        (
+            "tf_roi/core",
+            r"tf_roi\.(families|layers|metrics|callbacks|compat|onnx|litert)|\.+families",
+        ),
+        ("tf_roi/families", r"tf_roi\.(layers|metrics|callbacks|compat|onnx|litert)"),
         ("harness", "tests|benchmarks|tensorflow|tf_roi"),
         ("tests", "benchmarks"),
     ],

@@ -80,6 +80,16 @@ def test_the_callback_with_several_metrics_and_not_in_every_epoch():
     assert loose > CASE.expected["AP50"]
 
 
+def test_the_callback_with_a_model_of_several_inputs():
+    names = ["boxes", "scores", "labels"]
+    inputs = [keras.Input(CASE.found[name].shape[1:]) for name in names]
+    data, logs = batches().map(lambda x, y: (tuple(x[name] for name in names), y)), {}
+    callback = tf_roi.callbacks.Evaluate(data, make_metric())
+    callback.set_model(keras.Model(inputs, dict(zip(names, inputs, strict=True))))
+    callback.on_epoch_end(0, logs)
+    assert_has_the_numbers(logs, "val_")
+
+
 @pytest.mark.parametrize(
     ("make_data", "message"),
     [

@@ -140,6 +140,8 @@ def _scoring_probes():
         ("shape", predicted(masks=[[text | {"counts": [0, 15]}] * 2]), SHAPE, "that are text"),
         ("shape", true(masks=[[text] * 2]) | {"of": "masks"}, SHAPE, "encode_masks"),
         ("index", true(labels=[[0, 1.5]]), SHAPE, r"y_true's labels\[0, 1\] is 1.5.*whole"),
+        ("index", true(labels=[[-0.5, 1]]), SHAPE, r"labels\[0, 0\] is -0.5.*whole"),
+        ("shape", true(masks=np.ones((1, 2, 0, 0))) | {"of": "masks"}, SHAPE, r"size \(0, 0\)"),
         ("index", predicted(labels=nan), SHAPE, r"y_pred's labels\[0, 1\] is nan.*whole"),
         ("index", true(labels=[["cat", "dog"]]), "TypeError", "y_true's labels.*numbers"),
         ("index", true(is_crowd=[[0, 2]]), SHAPE, r"is_crowd\[0, 1\] is 2.*0 or 1"),

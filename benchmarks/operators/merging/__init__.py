@@ -26,8 +26,9 @@ class MergeTask(Task):
         truth = truth[rng.integers(objects, size=candidates)]
         cuts = rng.uniform(0, 0.45, truth.shape) * (rng.random(truth.shape) < 0.15) * [1, 1, -1, -1]
         shifts = cuts + rng.normal(0, 0.02, truth.shape)
-        self.boxes = np.float32(truth + shifts * np.tile(truth[:, 2:] - truth[:, :2], 2))
-        self.scores = np.float32(rng.uniform(0.7, 1, candidates) - np.abs(cuts).sum(1) / 3)
+        boxes = truth + shifts * np.tile(truth[:, 2:] - truth[:, :2], 2)
+        scores = rng.uniform(0.7, 1, candidates) - np.abs(cuts).sum(1) / 3
+        self.boxes, self.scores = boxes.astype(np.float32), scores.astype(np.float32)
 
     def traffic(self) -> list[tuple[int, int]]:
         groups = 8 * len(self.scores) * bool(self.merge)

@@ -1,1 +1,1 @@
-"""Pasting masks into images."""
+"""Pasting masks into images, and encoding what that would give."""

@@ -86,7 +86,8 @@ class Evaluate(keras.callbacks.Callback):
             if hasattr(model, "preprocess_samples"):
                 # KerasHub's. It moves the boxes too, and Keras's layers write those into the dict.
                 images, truth = model.preprocess_samples(images, dict(truth))
-            yield truth, self._predict(images)
+            # A step would take a list of inputs for (x, y).
+            yield truth, self._predict((images,) if isinstance(images, (tuple, list)) else images)
         if batch is None:
             raise ValueError("Evaluate's data has no batches")
 

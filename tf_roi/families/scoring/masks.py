@@ -18,6 +18,8 @@ class Encoded(NamedTuple):
 def encode_both(found: Objects, truth: Objects, box_format: str) -> list[Encoded]:
     if isinstance(truth.masks, np.ndarray):
         size = truth.masks.shape[2:]
+        if 0 in size:
+            raise ValueError(f"y_true's masks have the size {size}, but must have the image's")
     elif isinstance(found.masks, np.ndarray):
         raise ValueError(
             "y_true's masks are run lengths, so y_pred's must be too. Use tf_roi.encode_masks"
@@ -72,7 +74,7 @@ def _texts_of(name: str, masks: Any) -> tuple[list[bytes], Any]:
         counts = [mask["counts"] for mask in masks]
         [(height, width)] = {tuple(mask["size"]) for mask in masks} or [(0, 0)]
         return [x if type(x) is bytes else x.encode() for x in counts], (int(height), int(width))
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except (LookupError, TypeError, ValueError, AttributeError):
         raise ValueError(
             f"{name} must be dicts with one 'size' of [H, W], and with 'counts' that are text, as "
             "tf_roi.encode_masks and pycocotools write them"

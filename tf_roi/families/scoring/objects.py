@@ -36,7 +36,7 @@ def pick_fields(name: str, given: Any, needed: list[str], optional: list[str]) -
 def is_encoded(masks: Any) -> bool:
     """Whether they are lists of COCO's dicts, or empty lists."""
     return isinstance(masks, (list, tuple)) and all(
-        isinstance(x, Mapping) or is_encoded(x) for x in masks[:1] + masks[-1:]
+        isinstance(x, Mapping) or is_encoded(x) for x in [*masks[:1], *masks[-1:]]
     )
 
 
@@ -55,7 +55,7 @@ class Objects:
         self._shape = labels.shape
         self.boxes = self._rows("boxes", (columns,))
         self.values = {field: self._rows(field, ()) for field in _FOR_EACH_ROW if field in fields}
-        self.masks = self._read_masks() if "masks" in fields else None
+        self.masks: Any = self._read_masks() if "masks" in fields else None
         self.labels = self._whole_labels(np.atleast_2d(labels))
 
     def _array(self, field: str) -> np.ndarray:
@@ -101,9 +101,9 @@ class Objects:
 
     def _whole_labels(self, labels: np.ndarray) -> np.ndarray:
         images, rows = labels.shape
-        is_real = ~(labels < 0)
+        is_listed = np.ones(labels.shape, bool)
         if self._row_lengths:
-            is_real &= np.arange(rows) < self._row_lengths[1][:, None]
+            is_listed &= np.arange(rows) < self._row_lengths[1][:, None]
         if "counts" in self._fields:
             counts = self._array("counts").reshape(-1, 1)
             if (
@@ -114,13 +114,13 @@ class Objects:
                     f"{self.name}'s counts are {counts.ravel()}, but its labels of shape "
                     f"{list(labels.shape)} need one from 0 to {rows} for each image"
                 )
-            is_real &= np.arange(rows) < counts
+            is_listed &= np.arange(rows) < counts
         if labels.dtype.kind != "i":
             # Keras's own preprocessing turns labels into floats.
             labels = labels.astype(np.float64)
             is_whole = (labels == np.floor(labels)) & (labels <= 2**53)
-            self.require(is_whole | ~is_real, "labels", labels, "a whole number")
-        return np.where(is_real, labels, -1).astype(np.int64, copy=False)
+            self.require(is_whole | ~is_listed, "labels", labels, "a whole number")
+        return np.where(is_listed & (labels >= 0), labels, -1).astype(np.int64, copy=False)
 
     def require(self, holds: np.ndarray, field: str, values: np.ndarray, wanted: str) -> None:
         if not holds.all():

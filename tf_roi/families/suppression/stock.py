@@ -199,8 +199,12 @@ def read_batch(
         is_real_row &= row_labels >= 0
     is_real &= (is_real_row & ~is_bad)[:, :, None]
     is_real &= figures.read_boxes(boxes, box_format, sorts_corners).is_usable()
-    thresholds = tf.nest.map_structure(tf.stop_gradient, (iou_threshold, score_threshold))
-    return Batch(boxes, scores, row_labels, is_real, is_bad, *thresholds, is_one_image)
+    iou_threshold, score_threshold = tf.nest.map_structure(
+        tf.stop_gradient, (iou_threshold, score_threshold)
+    )
+    return Batch(
+        boxes, scores, row_labels, is_real, is_bad, iou_threshold, score_threshold, is_one_image
+    )
 
 
 def suppress(

@@ -1,0 +1,10 @@
+"""hotcoco's encoder."""
+
+from hotcoco import mask
+
+from benchmarks.operators.encoding import EncodeTask
+from benchmarks.tasks import Variant
+
+
+def variants(task: EncodeTask) -> dict[str, Variant]:
+    return task.peer_variants(mask)
