@@ -195,7 +195,7 @@ def test_portable_reaches_the_replicas_of_a_strategy():
     code = """
         import keras, numpy as np, tensorflow as tf
         from tests.support import distributed
-        strategy = distributed._strategy("mirrored")
+        strategy = distributed.strategy_of("mirrored")
         import tf_roi
         from tf_roi.core import forms
         with strategy.scope():

@@ -50,7 +50,7 @@ def _probes():
 
 def _weighted(maps, merged):
     found, groups = merged
-    weights = found.boxes[:, :1, :1] / 8 + keras.ops.cast(groups, "float32")[:, :, None]
+    weights = found.boxes[:, :1, :1] / 8 + keras.ops.cast(groups, found.boxes.dtype)[:, :, None]
     return maps[:, None, :2, :2] * weights[..., None, None] / 8
 
 
