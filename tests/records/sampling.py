@@ -19,6 +19,8 @@ def _large_cases():
         sampling.scattered((1, 60, 50, 20), (90, 70), padding_mode="border"),
         sampling.scattered((2, 40, 50, 70), (3000,), channels_first=True, dtype="bfloat16"),
         sampling.scattered((3, 40, 50, 3), (2001,)),
+        sampling.scattered((1, 41, 50, 1), (50_001,)),
+        sampling.scattered((1, 5, 50, 2), (50_001,)),
         sampling.attention(1, 1500, 3, 16, pyramid, [4, 3]),
     ]
 

@@ -52,6 +52,20 @@ TF_ROI_INLINE void GatherPairs(const float* const* addresses, int offset, Floats
   to[1] = Shuffle<(kLane / 4 * 4 + kLane % 2 * 2 + kLane % 4 / 2 * kLanes + 1)...>(a, b);
 }
 
+// The reverse: adds each lane's two values at its address.
+TF_ROI_INLINE void AddPairs(Numbers<2> values, float* const* addresses, int offset) {
+  using Pair = Vector<float, 2>;
+  float pairs[2 * kLanes];
+  values.Write(pairs);
+  // The even lanes go first. A load that overlaps half of a recent store would have to wait.
+  TF_ROI_UNROLL
+  for (int turn = 0; turn < kLanes; ++turn) {
+    const int lane = turn * 2 % kLanes + turn * 2 / kLanes;
+    float* to = addresses[lane] + offset;
+    StoreBits(LoadBits<Pair>(to) + LoadBits<Pair>(pairs + 2 * lane), to);
+  }
+}
+
 TF_ROI_INLINE Tap Choose(Indices condition, Tap a, Tap b) {
   return {condition ? a.pixel : b.pixel, condition ? a.weight : b.weight,
           condition ? a.slope : b.slope};
@@ -79,6 +93,10 @@ struct PairedTaps {
     });
   }
 
+  TF_ROI_INLINE auto At(int row, int side) const {
+    return Cross(OnlySlice<Floats, Indices>(), rows[row], columns[side], Extent<Indices>{});
+  }
+
   // Calls `visit(tap, its pixel's channels)`.
   template <int kChannels, typename Visit>
   TF_ROI_INLINE void ForEachPixel(const float* pixels, Visit&& visit) const {
@@ -94,10 +112,8 @@ struct PairedTaps {
         GatherPairs(addresses, at, values + at, kEachLane,
                     std::make_integer_sequence<int, kLanes / 2>());
       }
-      Bilinear::ForEachStep([&](int side) TF_ROI_INLINE_LAMBDA {
-        visit(Cross(OnlySlice<Floats, Indices>(), rows[row], columns[side], Extent<Indices>{}),
-              values + side * kChannels);
-      });
+      Bilinear::ForEachStep(
+          [&](int side) TF_ROI_INLINE_LAMBDA { visit(At(row, side), values + side * kChannels); });
     });
   }
 };
@@ -157,9 +173,39 @@ void DifferentiateVectors(const ImagePoints image, const float* upstream, float*
   });
 }
 
+template <int kChannels>
+void ScatterVectors(const ImagePoints image, const float* upstream, float* totals) {
+  const uint32_t band_size = image.band.size();
+  float outside_band[2 * kChannels] = {};
+  ForEachVector(image, [&](const PairedTaps& taps, int64_t point) TF_ROI_INLINE_LAMBDA {
+    const auto gradient = Numbers<kChannels>::Read(upstream + point * kChannels);
+    Bilinear::ForEachStep([&](int row) TF_ROI_INLINE_LAMBDA {
+      float* addresses[kLanes];
+      TF_ROI_UNROLL
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const int pixel = taps.pairs[row][lane];
+        const bool is_own = static_cast<uint32_t>(pixel - image.band.begin) < band_size;
+        addresses[lane] = is_own ? totals + int64_t{pixel} * kChannels : outside_band;
+      }
+      Floats shares[2 * kChannels];
+      Bilinear::ForEachStep([&](int side) TF_ROI_INLINE_LAMBDA {
+        const auto tap = taps.At(row, side);
+        TF_ROI_UNROLL
+        for (int i = 0; i < kChannels; ++i) {
+          shares[side * kChannels + i] = tap.is_inside ? tap.weight * gradient.of[i] : 0;
+        }
+      });
+      TF_ROI_UNROLL
+      for (int at = 0; at < 2 * kChannels; at += 2)
+        AddPairs({{shares[at], shares[at + 1]}}, addresses, at);
+    });
+  });
+}
+
 using VectorLoop = void (*)(ImagePoints, const float* upstream, float* results);
 
-// The points that do not fill a vector go through the same loop, as padded copies.
+// The points that do not fill a vector go through the same loop, as padded copies. Where
+// a point has no results of its own, the padding adds zeros to those that all share.
 void RunToTheEnd(VectorLoop loop, ImagePoints image, const float* upstream, float* results,
                  int results_of_point) {
   loop(image, upstream, results);
@@ -173,7 +219,7 @@ void RunToTheEnd(VectorLoop loop, ImagePoints image, const float* upstream, floa
   copy(image.points + done * 2, 2, last_points);
   if (upstream) copy(upstream + done * image.channels, image.channels, last_upstream);
   image.points = last_points, image.count = kLanes, image.next_pixels = nullptr;
-  loop(image, last_upstream, last_results);
+  loop(image, last_upstream, results_of_point ? last_results : results);
   copy(last_results, results_of_point, results + done * results_of_point);
 }
 
@@ -189,11 +235,16 @@ void Differentiate(const ImagePoints& image, const float* upstream, float* point
   RunToTheEnd(kByChannels[image.channels - 1], image, upstream, points_gradient, 2);
 }
 
+void Scatter(const ImagePoints& image, const float* upstream, float* totals) {
+  constexpr VectorLoop kByChannels[] = {ScatterVectors<1>, ScatterVectors<2>};
+  RunToTheEnd(kByChannels[image.channels - 1], image, upstream, totals, 0);
+}
+
 }  // namespace
 
 template <Isa>
 ImageLoops ImageLoops::For() {
-  return {Sample, Differentiate};
+  return {Sample, Differentiate, Scatter};
 }
 
 template ImageLoops ImageLoops::For<kThisIsa>();

@@ -16,13 +16,16 @@ struct ImagePoints {
   const float* next_pixels;  // An image to bring into the cache meanwhile, or null.
   const float* points;
   int64_t count;
+  Range band = {};  // For scattering: the pixels to add to, which are whole rows.
 };
 
 struct ImageLoops {
   static constexpr int kMostChannels = 4;
+  static constexpr int kMostScattered = 2;  // With more channels, the listed taps are as fast.
 
   void (*sample)(const ImagePoints& image, float* samples);
   void (*differentiate)(const ImagePoints& image, const float* upstream, float* points_gradient);
+  void (*scatter)(const ImagePoints& image, const float* upstream, float* totals);
 
   template <Isa>
   static ImageLoops For();

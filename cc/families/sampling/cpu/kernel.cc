@@ -1,6 +1,6 @@
 // A task is a part of one plane. To read, that is some of its queries. For the values' gradient it
 // is a band of its pixels, whose one owner goes through all the queries in order. So no sum depends
-// on the threads.
+// on the threads. Grids on images of a few channels list no taps, and go to the image loops.
 #include "cc/operator/kernel.h"
 
 #include <algorithm>
@@ -63,6 +63,11 @@ void WritePointGradients(const SampleProblem& problem, const ThreadPool& pool, b
   });
 }
 
+// Cuts a plane into as few bands as keep the threads busy, since each goes through all the points.
+int64_t BandLength(int64_t whole, const SampleProblem& problem, int workers) {
+  return CeilDiv(whole, CeilDiv<int64_t>(workers, problem.planes()));
+}
+
 template <typename T, typename Real = RealFor<T>>
 void WriteValueGradient(const SampleProblem& problem, const ThreadPool& pool) {
   const auto loops = ActiveLoops<ChannelLoops<T>>();
@@ -70,9 +75,7 @@ void WriteValueGradient(const SampleProblem& problem, const ThreadPool& pool) {
   const bool stream = ShouldStream(problem.values, channels * sizeof(T), values * sizeof(T));
   AdviseHugePages(problem.values, values * sizeof(T));
   const int workers = pool.WorkersFor(WorkOf(problem) + values);
-  // As few as keep the threads busy, since each band lists all the taps.
-  const int64_t length =
-      CeilDiv<int64_t>(problem.pixels, CeilDiv<int64_t>(workers, problem.planes()));
+  const int64_t length = BandLength(problem.pixels, problem, workers);
   const int64_t bands = CeilDiv<int64_t>(problem.pixels, length);
   const bool adds_in_place = std::is_same_v<T, Real> && problem.heads == 1;
   RunWorkers(pool, workers, problem.planes() * bands, [&](TaskQueue& queue) {
@@ -106,11 +109,12 @@ void WriteValueGradient(const SampleProblem& problem, const ThreadPool& pool) {
   });
 }
 
-bool SuitsImageLoops(const SampleProblem& problem) {
+bool SuitsImageLoops(Pass pass, const SampleProblem& problem) {
+  const int most = pass == Pass::kBackward ? ImageLoops::kMostScattered : ImageLoops::kMostChannels;
   const bool is_grid = !problem.weights && problem.point_count == 1;
   return is_grid && problem.dtype == Dtype::kFloat32 && problem.rule.stencil.is_bilinear() &&
-         problem.channels >= 1 && problem.channels <= ImageLoops::kMostChannels &&
-         problem.pixels > 0 && problem.levels->map.width >= 2;
+         problem.channels >= 1 && problem.channels <= most && problem.pixels > 0 &&
+         problem.levels->map.width >= 2;
 }
 
 // Writes the samples, or the gradient of the points.
@@ -145,14 +149,38 @@ void ReadImages(Pass pass, const SampleProblem& problem, const ThreadPool& pool)
   ParallelRuns(pool, problem.rows(), WorkOf(problem) / problem.rows(), read_rows);
 }
 
+void WriteImageGradient(const SampleProblem& problem, const ThreadPool& pool) {
+  const auto scatter = ActiveLoops<ImageLoops>().scatter;
+  const Extent<int>& map = problem.levels->map;
+  const int channels = static_cast<int>(problem.channels);
+  const int64_t values = problem.planes() * problem.pixels * channels;
+  AdviseHugePages(problem.values, values * sizeof(float));
+  const int workers = pool.WorkersFor(WorkOf(problem) + values);
+  const int64_t rows = BandLength(map.height, problem, workers),
+                bands = CeilDiv<int64_t>(map.height, rows);
+  ParallelFor(pool, workers, problem.planes() * bands, [&](int64_t task) {
+    const int64_t image = task / bands, top = task % bands * rows, row = image * problem.queries;
+    const float* points = static_cast<const float*>(problem.points) + 2 * row;
+    ImagePoints own{problem.rule, map.width, map.height, channels,
+                    nullptr,      nullptr,   points,     problem.queries};
+    own.band.begin = static_cast<int>(top * map.width);
+    own.band.end = static_cast<int>(Min<int64_t>(top + rows, map.height) * map.width);
+    float* totals = problem.ValuesOf<float>(image);
+    std::fill_n(totals + int64_t{own.band.begin} * channels, int64_t{own.band.size()} * channels,
+                0);
+    scatter(own, problem.SumsOf<float>(row), totals);
+  });
+}
+
 Status Run(Pass pass, const SampleProblem& given, const ThreadPool& pool) {
   SampleProblem problem = given;
   int slabs = 0;
   const auto run_slab = [&](int64_t channels) {
     problem.channels = channels;
     const bool is_only_slab = channels == given.channels;
-    if (pass != Pass::kBackward && is_only_slab && SuitsImageLoops(problem)) {
-      return ReadImages(pass, problem, pool);
+    if (is_only_slab && SuitsImageLoops(pass, problem)) {
+      return pass == Pass::kBackward ? WriteImageGradient(problem, pool)
+                                     : ReadImages(pass, problem, pool);
     }
     DispatchDtype(problem.dtype, [&](auto value) {
       using T = decltype(value);

@@ -31,15 +31,17 @@ class PlaneReader {
   PlanePixels<T> Open(int64_t plane) {
     const int64_t channels = problem_.channels;
     const ChannelRows<const T> given{problem_.ValuesOf<T>(plane), problem_.stride(), channels};
-    if (!gains_by_copying_ && problem_.pixels > 0 && are_finite_(given[0], channels))
+    if (!gains_by_copying_ && problem_.pixels > 0 && are_finite_(given[0], channels)) {
       return {given, 0};
+    }
     // A copy comes after a pixel of zeros.
     if (!copy_) copy_.emplace((problem_.pixels + int64_t{1}) * channels);
     const ChannelRows<T> copy{copy_->get() + channels, channels, channels};
     if (plane != copied_plane_) {
       std::fill_n(copy[-1], channels, T{});
-      for (int pixel = 0; pixel < problem_.pixels; ++pixel)
+      for (int pixel = 0; pixel < problem_.pixels; ++pixel) {
         std::copy_n(given[pixel], channels, copy[pixel]);
+      }
       copied_plane_ = plane;
     }
     return {{copy.data, channels, channels}, -1};
