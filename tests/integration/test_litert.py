@@ -102,7 +102,8 @@ def test_int8_samples_lie_where_they_should(use, tmp_path):
 @pytest.mark.only_for("sampling")
 def test_int8_leaves_the_layer_that_gives_the_points(tmp_path):
     def use(images, boxes):
-        points = keras.layers.Dense(2)(boxes) + 20
+        small = keras.initializers.RandomUniform(0, 0.1, seed=0)  # So that points lie on the map.
+        points = keras.layers.Dense(2, kernel_initializer=small)(boxes) + 20
         return points, tf_roi.layers.GridSample(units="pixels")(features(images), points)
 
     found, expected, step, _ = export(tmp_path, use, "int8")

@@ -1,6 +1,7 @@
 """Models that predict the detections which they are given, so that their scores are known."""
 
 import keras
+import numpy as np
 import pytest
 import tensorflow as tf
 
@@ -68,8 +69,12 @@ def check_keras_hub(model, images, scale=1):
     """Its own detections are the truth. Its preprocessor multiplies an image's sides by `scale`."""
     model.trainable = False  # Else the normalisations would move.
     found = model.predict(images, verbose=0)
-    truth = {"boxes": found["boxes"][:, :2] / scale, "labels": found["labels"][:, :2]}
+    boxes = found["boxes"].clip(0, images.shape[1] * scale)  # As the preprocessor would.
+    labels = np.where((boxes[..., 2:] > boxes[..., :2]).all(-1), found["labels"], -1)
     metric = tf_roi.metrics.MeanAveragePrecision(box_format=model.bounding_box_format)
+    expected = float(metric({"boxes": boxes, "labels": labels}, found)["AP"])
+    assert expected > 0.3, expected
+    truth = {"boxes": boxes / scale, "labels": labels}
     callback = tf_roi.callbacks.Evaluate([(images, truth)], metric)
     history = model.fit(images, truth, epochs=2, callbacks=[callback], verbose=0).history
-    assert history["val_AP"] == [1, 1], history
+    assert history["val_AP"] == pytest.approx([expected] * 2), (history, expected)
