@@ -8,9 +8,10 @@ import numpy as np
 import tensorflow as tf
 
 from tf_roi._library import raw_ops
-from tf_roi.core import arguments, checks, forms, padded, ragged
+from tf_roi.core import arguments, checks, forms, padded
 from tf_roi.core.arguments import TensorLike
 from tf_roi.core.checks import IntOrPair
+from tf_roi.families.paste.functions import ragged_rows
 from tf_roi.families.paste.settings import MAX_IMAGE_SIDE, paste_attributes
 
 _USUAL_LENGTH = 4096  # Enough for a smooth mask that is over a thousand pixels wide.
@@ -103,10 +104,8 @@ def encode_masks(
     boxes = padded.without_labels("boxes", boxes, arguments.real_type(masks), 4)
     row_splits = None
     if isinstance(boxes, tf.RaggedTensor):
-        if boxes_per_image is not None:
-            raise ValueError("boxes is ragged, so boxes_per_image must not be given")
         row_splits = boxes.row_splits.numpy()
-        masks, boxes = ragged.values_like("masks", masks, boxes), ragged.box_rows("boxes", boxes, 4)
+        masks, boxes = ragged_rows(masks, boxes, boxes_per_image)
 
     texts = encode_pasted(masks, boxes, size, attributes, boxes_per_image)
     text, ends = texts.text.tobytes(), np.cumsum(texts.lengths).tolist()

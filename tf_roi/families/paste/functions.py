@@ -68,10 +68,16 @@ def paste_masks(
 
     if not isinstance(boxes, tf.RaggedTensor):
         return paste(masks, boxes)
+    return boxes.with_values(paste(*ragged_rows(masks, boxes, boxes_per_image)))
+
+
+def ragged_rows(
+    masks: TensorLike, boxes: tf.RaggedTensor, boxes_per_image: TensorLike | None
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The masks and the boxes of all images, one after the other."""
     if boxes_per_image is not None:
         raise ValueError("boxes is ragged, so boxes_per_image must not be given")
-    flat = ragged.values_like("masks", masks, boxes), ragged.box_rows("boxes", boxes, 4)
-    return boxes.with_values(paste(*flat))
+    return ragged.values_like("masks", masks, boxes), ragged.box_rows("boxes", boxes, 4)
 
 
 def _other_direction(op: tf.Operation, reverse: Any, gradient: tf.Tensor, **more: Any) -> list[Any]:

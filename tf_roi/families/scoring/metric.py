@@ -104,13 +104,14 @@ class MeanAveragePrecision(keras.metrics.Metric):
 
     @tf.autograph.experimental.do_not_convert
     def result(self) -> dict[str, tf.Tensor]:
-        def compute() -> list[tf.Tensor]:
-            return [tf.constant(mean, self.dtype) for mean in self._tally.curves().means().values()]
+        def compute() -> dict[str, tf.Tensor]:
+            means = self._tally.curves().means()
+            return {name: tf.constant(mean, self.dtype) for name, mean in means.items()}
 
-        names = list(Curves.of_nothing(self._tally.settings).means())
         if tf.executing_eagerly():
-            return dict(zip(names, compute(), strict=True))
-        values = _on_host(compute, results=[self.dtype] * len(names))
+            return compute()
+        names = list(Curves.of_nothing(self._tally.settings).means())
+        values = _on_host(lambda: list(compute().values()), results=[self.dtype] * len(names))
         return {name: tf.reshape(value, []) for name, value in zip(names, values, strict=True)}
 
     def reset_state(self) -> None:

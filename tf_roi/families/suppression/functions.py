@@ -153,9 +153,7 @@ def suppress(
             boxes,
             scores,
             inputs.as_scalar("iou_threshold", iou_threshold, real),
-            []
-            if score_threshold is None
-            else [inputs.as_scalar("score_threshold", score_threshold, real)],
+            inputs.as_score_threshold(score_threshold, real),
             labels,
             counts,
             **attributes | {"Tindex": inputs.index_type(attributes)},

@@ -69,3 +69,7 @@ def as_scalar(name: str, value: Any, dtype: tf.DType) -> tf.Tensor:
     if not isinstance(value, float):
         return arguments.as_real(name, value, dtype)
     return (_eager_scalar if tf.executing_eagerly() else _make_scalar)(value, dtype)
+
+
+def as_score_threshold(value: Any, dtype: tf.DType) -> list[tf.Tensor]:
+    return [] if value is None else [as_scalar("score_threshold", value, dtype)]

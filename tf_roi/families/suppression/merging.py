@@ -84,12 +84,12 @@ def merge_boxes(
         threshold = settings.check_iou_threshold(threshold, "threshold")
     if not arguments.is_tensor(score_threshold):
         score_threshold = settings.check_score_threshold(score_threshold, from_logits=False)
-    real, least = given.boxes.dtype, [] if score_threshold is None else [score_threshold]
+    real = given.boxes.dtype
     *found, groups = _MERGE(
         given.boxes,
         given.scores,
         inputs.as_scalar("threshold", threshold, real),
-        [inputs.as_scalar("score_threshold", x, real) for x in least],
+        inputs.as_score_threshold(score_threshold, real),
         given.labels,
         given.counts,
         name=name or "merge_boxes",
