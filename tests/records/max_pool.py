@@ -62,7 +62,16 @@ def _large_pool():
 
 
 def _large_unpool():
-    return [UnpoolCase(np.random.default_rng(0).integers(0, 40_000, (2, 40, 40, 43)), (200, 200))]
+    """Scattered, then as from a pool, and then with a few that leave their thread's band."""
+    rng = np.random.default_rng(0)
+    y, x = np.mgrid[:50, :60][..., None] * 2 + rng.integers(0, 2, (2, 50, 60, 48))
+    near = np.where(rng.random(y.shape) < 0.1, -1, y * 120 + x)[None]
+    strays = near.copy()
+    strays[0, [1, 48], 7] = near[0, [30, 4], 9]
+    return [
+        UnpoolCase(rng.integers(0, 40_000, (2, 40, 40, 43)), (200, 200)),
+        *(UnpoolCase(indices, (100, 120)) for indices in (near, strays)),
+    ]
 
 
 _MAPS = np.ones((2, 4, 6, 3), np.float32)

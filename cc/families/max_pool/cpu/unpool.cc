@@ -1,6 +1,6 @@
-// Indices may point anywhere, but those of a pool stay near their place. So the values are cut into
-// chunks and the maps into bands, and a band's one owner visits the chunks that reach it, in order,
-// while the band is in cache.
+// The last of repeated indices wins, so a pixel needs one owner. Indices may point anywhere, but
+// those of a pool stay near their place. So an image is cut into parts whose values seem to name
+// separate bands of pixels. If an index leaves its band, the images are done again, uncut.
 #include <algorithm>
 #include <atomic>
 #include <string>
@@ -9,7 +9,6 @@
 
 #include "cc/cpu/runtime/memory.h"
 #include "cc/cpu/runtime/thread_pool.h"
-#include "cc/families/max_pool/cpu/unpool_loops.h"
 #include "cc/families/max_pool/geometry.h"
 #include "cc/operator/kernel.h"
 
@@ -33,163 +32,134 @@ Status ExplainBadIndex(const IndexedMaps& tensors) {
                "), the pixels of output_size, or -1 to be skipped");
 }
 
-template <typename Bits>
-Bits* Choose(bool is_wanted, Bits* array, uint64_t index, Bits* spare) {
-  const uintptr_t other = reinterpret_cast<uintptr_t>(spare);
-  const uintptr_t wanted = reinterpret_cast<uintptr_t>(array) + index * sizeof(Bits);
-  return reinterpret_cast<Bits*>(other ^ ((wanted ^ other) & -uintptr_t{is_wanted}));
-}
+struct Part {
+  int64_t image;
+  Range pooled;  // The pixels of its values.
+  Range band;
+};
 
 // Values are only moved, so `Bits` is an integer of their size.
 template <typename Bits, typename Index>
 class UnpoolRun {
  public:
   UnpoolRun(Pass pass, const IndexedMaps& channels_last, const ThreadPool& pool)
-      : backward_(pass == Pass::kBackward),
-        tensors_(channels_last),
-        pool_(pool),
-        chunk_pixels_(CeilDiv(kChunkValues, tensors_.channels)),
-        chunks_(CeilDiv<int64_t>(tensors_.pooled_pixels(), chunk_pixels_)) {}
+      : backward_(pass == Pass::kBackward), tensors_(channels_last), pool_(pool) {}
 
   // False, with the result unfinished, if an index is out of range.
-  bool Run() {
+  bool Run() const {
+    constexpr int kPartsOfWorker = 8;
     AdviseHugePages(backward_ ? tensors_.values : tensors_.maps,
                     (backward_ ? tensors_.value_count() : tensors_.map_count()) * sizeof(Bits));
-    if (!FindReaches()) return false;
-    if (tensors_.pixels() == 0) return true;
-    ListVisits();
-    const double cost = static_cast<double>(band_pixels_) * tensors_.channels;
-    ParallelRuns(pool_, tensors_.images * bands(), 2 * cost, [this](int64_t begin, int64_t end) {
-      Scratch scratch{std::vector<uint64_t>(chunk_pixels_ * tensors_.channels), {}};
-      for (int64_t band = begin; band < end; ++band) RunBand(band, scratch);
-    });
-    return true;
+    const int workers = pool_.WorkersFor(cost());
+    const int64_t parts =
+        workers == 1 ? 1 : CeilDiv<int64_t>(kPartsOfWorker * workers, tensors_.images);
+    return RunParts(parts) || (parts > 1 && RunParts(1));
   }
 
  private:
-  static constexpr int64_t kChunkValues = 4 << 10;
-  static constexpr int64_t kBandBytes = 1 << 20;
-  using Visit = std::pair<int64_t, int64_t>;  // A band and a chunk, counted through all images.
+  double cost() const { return 4.0 * tensors_.value_count() + tensors_.map_count(); }
 
-  struct Chunk {
-    Bits* values;
-    const Index* indices;
-    int64_t size;
-  };
-
-  struct Scratch {
-    std::vector<uint64_t> places;  // Where in the band each value of a chunk belongs.
-    std::vector<uint8_t> taken;
-  };
-
-  Chunk ChunkAt(int64_t chunk) const {
-    const int64_t first = chunk % chunks_ * chunk_pixels_;
-    const int64_t offset = (chunk / chunks_ * tensors_.pooled_pixels() + first) * tensors_.channels;
-    return {static_cast<Bits*>(tensors_.values) + offset,
-            static_cast<const Index*>(tensors_.indices.data) + offset,
-            Min(chunk_pixels_, tensors_.pooled_pixels() - first) * tensors_.channels};
+  template <typename T>
+  T* ValueAt(void* tensor, int64_t image, int pixel) const {
+    return static_cast<T*>(tensor) + (image * tensors_.pooled_pixels() + pixel) * tensors_.channels;
   }
 
-  int64_t bands() const { return CeilDiv<int64_t>(tensors_.pixels(), band_pixels_); }
+  // The pixels that some values name, as far as those exist.
+  Range Reach(int64_t image, Range pooled) const {
+    const uint64_t pixels = tensors_.pixels();
+    uint64_t begin = pixels, end = 0;  // Unsigned, -1 changes neither.
+    std::for_each(ValueAt<Index>(tensors_.indices.data, image, pooled.begin),
+                  ValueAt<Index>(tensors_.indices.data, image, pooled.end),
+                  [&](uint64_t index) { begin = Min(begin, index), end = Max(end, index + 1); });
+    return {static_cast<int>(begin), static_cast<int>(Min(end, pixels))};
+  }
 
-  bool FindReaches() {
-    reaches_.resize(tensors_.images * chunks_);
-    std::atomic<bool> valid{true};
-    ParallelRuns(pool_, reaches_.size(), 2 * kChunkValues, [&](int64_t begin, int64_t end) {
-      for (int64_t index = begin; index < end; ++index) {
-        const Chunk chunk = ChunkAt(index);
-        const auto [low, high] = reach_(chunk.indices, chunk.size, tensors_.pixels());
-        if (high > tensors_.pixels()) valid = false;
-        reaches_[index] = {static_cast<int>(low), static_cast<int>(high)};
-        if (backward_) std::fill_n(chunk.values, chunk.size, 0);
+  // Cuts between two layers of values, which are rows of a map, if their pixels lie apart.
+  void Cut(int64_t image, int64_t wanted, std::vector<Part>* parts) const {
+    const int layers = tensors_.axes == 3   ? tensors_.pooled_depth
+                       : tensors_.axes == 2 ? tensors_.pooled_rows
+                                            : tensors_.pooled_width;
+    parts->push_back({image, {0, tensors_.pooled_pixels()}, {0, tensors_.pixels()}});
+    wanted = Min<int64_t>(wanted, layers / 2);
+    for (int64_t cut = 1; cut < wanted; ++cut) {
+      const int size = tensors_.pooled_pixels() / layers;
+      const int at = static_cast<int>(cut * layers / wanted) * size;
+      const Range before = Reach(image, {at - size, at}), after = Reach(image, {at, at + size});
+      Part& last = parts->back();
+      if (after.empty() || after.begin < Max(before.end, last.band.begin)) continue;
+      const Part next{image, {at, last.pooled.end}, {after.begin, last.band.end}};
+      last.pooled.end = at, last.band.end = after.begin;
+      parts->push_back(next);
+    }
+  }
+
+  bool RunParts(int64_t of_image) const {
+    std::vector<Part> parts;
+    for (int64_t image = 0; image < tensors_.images; ++image) Cut(image, of_image, &parts);
+    std::atomic<bool> fits{true};
+    ParallelRuns(pool_, parts.size(), cost() / parts.size(), [&](int64_t begin, int64_t end) {
+      std::vector<uint8_t> is_taken;
+      for (int64_t i = begin; i < end && fits; ++i) {
+        if (!(backward_ ? Gather(parts[i], is_taken) : Scatter(parts[i]))) fits = false;
       }
     });
-    return valid;
+    return fits;
   }
 
-  Range BandsOf(Range reach) const {
-    if (reach.empty()) return {0, 0};
-    return {static_cast<int>(reach.begin / band_pixels_),
-            static_cast<int>(CeilDiv<int64_t>(reach.end, band_pixels_))};
+  Bits* BandOf(const Part& part) const {
+    return static_cast<Bits*>(tensors_.maps) +
+           (part.image * tensors_.pixels() + part.band.begin) * tensors_.channels;
   }
 
-  // Scattered indices get wider bands, so that the work stays linear.
-  void ListVisits() {
-    const auto too_many_visits = [this] {
-      size_t visits = 0;
-      for (const Range reach : reaches_) visits += BandsOf(reach).size();
-      return visits > 2 * reaches_.size();
-    };
-    band_pixels_ = Min<int64_t>(CeilDiv<int64_t>(kBandBytes / sizeof(Bits), tensors_.channels),
-                                tensors_.pixels());
-    while (too_many_visits()) band_pixels_ *= 2;
-    for (int64_t chunk = 0; chunk < static_cast<int64_t>(reaches_.size()); ++chunk) {
-      const Range reached = BandsOf(reaches_[chunk]);
-      for (int band = reached.begin; band < reached.end; ++band) {
-        visits_.emplace_back(chunk / chunks_ * bands() + band, chunk);
-      }
-    }
-    std::sort(visits_.begin(), visits_.end());
-  }
-
-  void RunBand(int64_t band, Scratch& scratch) const {
-    const int64_t channels = tensors_.channels, first = band % bands() * band_pixels_;
-    const uint64_t pixels = Min(band_pixels_, tensors_.pixels() - first);
-    Bits* map =
-        static_cast<Bits*>(tensors_.maps) + (band / bands() * tensors_.pixels() + first) * channels;
-    const auto begin = std::lower_bound(visits_.begin(), visits_.end(), Visit{band, 0});
-    const auto end = std::lower_bound(begin, visits_.end(), Visit{band + 1, 0});
-    const uint64_t size = pixels * channels;
-    // Places are found in a loop of their own. Where loads may not pass a store whose address is
-    // unknown, as on many virtual machines, one loop for everything does one value at a time.
-    uint64_t* const places = scratch.places.data();
-    const auto find_places = [=](const Chunk& chunk) {
-      for (int64_t at = 0; at < chunk.size; at += channels) {
-        for (int64_t channel = 0; channel < channels; ++channel) {
-          const uint64_t pixel = chunk.indices[at + channel] - first;
-          places[at + channel] = Min(Min(pixel, pixels) * channels + channel, size);
+  // These two return whether every index is in the band, or -1.
+  bool Scatter(const Part& part) const {
+    constexpr int64_t kClearedAhead = 16 << 10;  // Bytes, which are still in cache when reached.
+    const int64_t channels = tensors_.channels;
+    const uint64_t first = part.band.begin, pixels = part.band.size();
+    const Bits* values = ValueAt<Bits>(tensors_.values, part.image, part.pooled.begin);
+    const Index* indices = ValueAt<Index>(tensors_.indices.data, part.image, part.pooled.begin);
+    Bits* const band = BandOf(part);
+    uint64_t cleared = 0;
+    for (int left = part.pooled.size(); left > 0; --left, values += channels, indices += channels) {
+      for (int64_t channel = 0; channel < channels; ++channel) {
+        const uint64_t pixel = indices[channel] - first;
+        if (__builtin_expect(pixel >= cleared, false)) {
+          if (indices[channel] == -1) continue;
+          if (pixel >= pixels) return false;
+          const uint64_t end = Min(pixel + 1 + kClearedAhead / sizeof(Bits) / channels, pixels);
+          std::fill(band + cleared * channels, band + end * channels, 0);
+          cleared = end;
         }
-      }
-    };
-    // Near a band's edge, no predictor could learn whose an index is. So the others get a spare
-    // place, and there is no branch.
-    Bits spare;
-    if (!backward_) {
-      std::fill_n(map, size, 0);
-      for (auto visit = begin; visit != end; ++visit) {
-        const Chunk chunk = ChunkAt(visit->second);
-        find_places(chunk);
-        for (int64_t at = 0; at < chunk.size; ++at) {
-          *Choose(places[at] < size, map, places[at], &spare) = chunk.values[at];
-        }
-      }
-      return;
-    }
-    // From the back, since the last of repeated indices takes the gradient.
-    scratch.taken.assign(size + 1, false);
-    uint8_t* const is_taken = scratch.taken.data();
-    for (auto visit = end; visit != begin;) {
-      const Chunk chunk = ChunkAt((--visit)->second);
-      find_places(chunk);
-      for (int64_t at = chunk.size - 1; at >= 0; --at) {
-        const uint64_t place = places[at];
-        places[at] = place | -uint64_t{std::exchange(is_taken[place], 1)};
-      }
-      for (int64_t at = 0; at < chunk.size; ++at) {
-        *Choose(places[at] < size, chunk.values, at, &spare) = map[Min(places[at], size - 1)];
+        band[pixel * channels + channel] = values[channel];
       }
     }
+    std::fill(band + cleared * channels, band + pixels * channels, 0);
+    return true;
   }
 
-  const decltype(UnpoolLoops<Index>::reach) reach_ = ActiveLoops<UnpoolLoops<Index>>().reach;
+  // From the back, since the last of repeated indices takes the gradient.
+  bool Gather(const Part& part, std::vector<uint8_t>& marks) const {
+    const int64_t channels = tensors_.channels;
+    const uint64_t first = part.band.begin, pixels = part.band.size();
+    Bits* values = ValueAt<Bits>(tensors_.values, part.image, part.pooled.end);
+    const Index* indices = ValueAt<Index>(tensors_.indices.data, part.image, part.pooled.end);
+    const Bits* const band = BandOf(part);
+    marks.assign(pixels * channels, false);
+    uint8_t* const is_taken = marks.data();
+    for (int left = part.pooled.size(); left > 0; --left) {
+      values -= channels, indices -= channels;
+      for (int64_t channel = channels - 1; channel >= 0; --channel) {
+        const uint64_t pixel = indices[channel] - first, place = pixel * channels + channel;
+        if (pixel >= pixels && indices[channel] != -1) return false;
+        values[channel] = pixel >= pixels || std::exchange(is_taken[place], true) ? 0 : band[place];
+      }
+    }
+    return true;
+  }
+
   const bool backward_;
   const IndexedMaps tensors_;
   const ThreadPool& pool_;
-  const int64_t chunk_pixels_;
-  const int64_t chunks_;  // Of each image.
-  int64_t band_pixels_ = 1;
-  std::vector<Range> reaches_;  // The pixels that each chunk's indices lie among.
-  std::vector<Visit> visits_;
 };
 
 Status Run(Pass pass, const UnpoolProblem& problem, const ThreadPool& pool) {
