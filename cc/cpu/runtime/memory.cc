@@ -14,9 +14,8 @@ void AdviseHugePages(void* data, int64_t bytes) {
   madvise(reinterpret_cast<void*>(first), (begin + bytes - first) / page * page, MADV_HUGEPAGE);
 }
 
-bool ShouldStream(const void* data, int64_t piece_bytes, int64_t total_bytes) {
-  return IsLargerThanCache(total_bytes) && piece_bytes % kCacheLine == 0 &&
-         reinterpret_cast<uintptr_t>(data) % kCacheLine == 0;
+bool IsWholeLines(const void* data, int64_t piece_bytes) {
+  return piece_bytes % kCacheLine == 0 && reinterpret_cast<uintptr_t>(data) % kCacheLine == 0;
 }
 
 void FinishStreaming() {

@@ -6,6 +6,8 @@
 #include <memory>
 #include <new>
 
+#include "cc/core/base.h"
+
 namespace tf_roi::cpu {
 
 constexpr int64_t kCacheLine = 64;
@@ -17,8 +19,21 @@ void AdviseHugePages(void* data, int64_t bytes);
 constexpr int64_t kLargerThanCache = 16 << 20;
 inline bool IsLargerThanCache(int64_t bytes) { return bytes >= kLargerThanCache; }
 
-// Whether to write `data`, made of pieces of `piece_bytes`, past the cache.
-bool ShouldStream(const void* data, int64_t piece_bytes, int64_t total_bytes);
+// Whether `data` is made of whole cache lines, in pieces of `piece_bytes`.
+bool IsWholeLines(const void* data, int64_t piece_bytes);
+
+// Whether to write such `data` past the cache.
+inline bool ShouldStream(const void* data, int64_t piece_bytes, int64_t total_bytes) {
+  return IsLargerThanCache(total_bytes) && IsWholeLines(data, piece_bytes);
+}
+
+// The line at an offset from `data`, which need not exist. It goes into the first cache, or the
+// second.
+template <int kCache = 1>
+TF_ROI_INLINE void Prefetch(const void* data, int64_t bytes) {
+  const uintptr_t address = reinterpret_cast<uintptr_t>(data) + bytes;
+  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, /*locality=*/4 - kCache);
+}
 
 // Makes this thread's streamed stores visible to the others.
 void FinishStreaming();

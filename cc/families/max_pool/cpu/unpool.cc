@@ -111,6 +111,15 @@ class UnpoolRun {
            (part.image * tensors_.pixels() + part.band.begin) * tensors_.channels;
   }
 
+  // The processor's own prefetcher stays too little ahead of these streams.
+  static constexpr int64_t kValuesAhead = 512;
+  void PrefetchPixel(const Bits* values, const Index* indices, int64_t ahead) const {
+    for (int64_t channel = 0; channel < tensors_.channels; channel += 8) {
+      Prefetch<2>(values, (channel + ahead) * int64_t{sizeof(Bits)});
+      Prefetch<2>(indices, (channel + ahead) * int64_t{sizeof(Index)});
+    }
+  }
+
   // These two return whether every index is in the band, or -1.
   bool Scatter(const Part& part) const {
     constexpr int64_t kClearedAhead = 16 << 10;  // Bytes, which are still in cache when reached.
@@ -121,6 +130,7 @@ class UnpoolRun {
     Bits* const band = BandOf(part);
     uint64_t cleared = 0;
     for (int left = part.pooled.size(); left > 0; --left, values += channels, indices += channels) {
+      PrefetchPixel(values, indices, kValuesAhead);
       for (int64_t channel = 0; channel < channels; ++channel) {
         const uint64_t pixel = indices[channel] - first;
         if (__builtin_expect(pixel >= cleared, false)) {
@@ -148,8 +158,10 @@ class UnpoolRun {
     uint8_t* const is_taken = marks.data();
     for (int left = part.pooled.size(); left > 0; --left) {
       values -= channels, indices -= channels;
+      PrefetchPixel(values, indices, -kValuesAhead);
       for (int64_t channel = channels - 1; channel >= 0; --channel) {
         const uint64_t pixel = indices[channel] - first, place = pixel * channels + channel;
+        Prefetch<2>(band, (place - 2 * kValuesAhead) * sizeof(Bits));
         if (pixel >= pixels && indices[channel] != -1) return false;
         values[channel] = pixel >= pixels || std::exchange(is_taken[place], true) ? 0 : band[place];
       }
