@@ -4,7 +4,7 @@ import contextlib
 import ctypes
 from collections.abc import Iterator
 
-FORWARD = ["registers", "columns", "axes"]
+FORWARD = ["registers", "columns", "lattice", "axes"]
 BACKWARD = ["registers", "mixer", "streamed", "axes"]
 
 

@@ -144,6 +144,25 @@ def _turned(fields):
     return fields | {"boxes": boxes, "box_format": formats.ROTATED_FORMATS[0]}
 
 
+def turned_photo(channels, sampling_ratio=0, **fields):
+    """Rows of more bins than a CPU takes at once, in boxes inside the image and over its edges."""
+    maps = [np.random.default_rng(channels).standard_normal((2, 23, 41, channels))]
+    boxes = [
+        [20, 11, 18, 9, 25],
+        [36, 19, 14, 12, -70],
+        [20.5, 11.5, 41, 23, 0],
+        [3, 2, 90, 7, 200],
+    ]
+    return {
+        "maps": maps,
+        "boxes": boxes,
+        "images": [0, 1, 1, 0],
+        "output_size": (3, 70),
+        "box_format": "center_xywhr_deg_ccw",
+        "sampling_ratio": sampling_ratio,
+    } | fields
+
+
 def _in_volume(fields, depth=2):
     return fields | {
         "maps": [np.stack([x * (-1) ** z for z in range(depth)], 1) for x in fields["maps"]],
@@ -176,6 +195,9 @@ def _other_means():
         "crowd_of_halves",
     ):
         found[f"{name}_rotated"] = AlignCase(**_turned(awkward[name]))
+    for channels, dtype in enumerate(["float32", "float16", "float32", "bfloat16"], 1):
+        photo = turned_photo(channels, channels % 3, dtype=dtype, channels_first=channels == 2)
+        found[f"photo_{channels}_rotated"] = AlignCase(**photo)
     edges = [
         [1.5, 0.5, 5.5, 4.5],
         [2, 3, 2, 3],

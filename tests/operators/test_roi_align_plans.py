@@ -10,6 +10,7 @@ import tensorflow as tf
 import tf_roi
 from harness import plans
 from tests.cases import numbers, roi_align
+from tests.records._record import ROTATED
 from tests.support import helpers
 from tests.support.programs import XYXY
 
@@ -45,10 +46,41 @@ def test_every_plan_conforms(name, channels, dtype, plan):
         assert (plans.last(LIBRARY) == plan) == can_run
 
 
+@pytest.mark.vector_loops
+@pytest.mark.parametrize("odd", [np.nan, np.inf])
+@pytest.mark.parametrize("angle", [0, 90, 33])
+def test_the_lattice_reads_no_pixel_without_weight(angle, odd):
+    """At right angles, every sample lies on a pixel."""
+    maps = np.ones((1, 12, 12, 3), np.float32)
+    maps[0, 5, 6, 1] = odd
+
+    def crop(plan):
+        with plans.forced(LIBRARY, plan):
+            return tf_roi.roi_align(maps, [[6, 6, 6, 6, angle]], 6, sampling_ratio=1, **ROTATED)
+
+    np.testing.assert_allclose(crop("lattice"), crop("registers"), 1e-6)
+    assert angle == 33 or np.count_nonzero(~np.isfinite(crop("lattice"))) == 1
+
+
+@pytest.mark.vector_loops
+@pytest.mark.parametrize("dtype", numbers.DTYPES)
+def test_crops_with_channels_first_that_are_larger_than_the_cache(dtype):
+    """They are streamed a slab at a time, and here the last slab has one channel."""
+    rng = np.random.default_rng(0)
+    maps = tf.cast(rng.integers(0, 8, (1, 150, 200, 129)), dtype)
+    boxes = np.float32(np.tile(rng.integers(-30, 150, (1400, 2)), 2) + np.array([0, 0, 7, 14]))
+    last = tf_roi.roi_align(maps, boxes, 7, **XYXY)
+    first = tf_roi.roi_align(
+        tf.transpose(maps, [0, 3, 1, 2]), boxes, 7, data_format="channels_first", **XYXY
+    )
+    np.testing.assert_array_equal(tf.transpose(first, [0, 2, 3, 1]), last)
+
+
 @pytest.mark.parametrize("plan", plans.FORWARD)
 def test_a_forward_plan_can_be_forced(plan):
+    box, box_format = ([2, 2, 3, 3, 9], ROTATED) if plan == "lattice" else ([0, 0, 3, 3], XYXY)
     with plans.forced(LIBRARY, plan):
-        tf_roi.roi_align(helpers.ramp(4, 4), [[0, 0, 3, 3]], 2, **XYXY)
+        tf_roi.roi_align(np.float32(helpers.ramp(4, 4)), [box], 2, **box_format)
     assert plans.last(LIBRARY) == plan
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from harness import settings
 from tests.cases import numbers, regions
-from tests.cases.roi_align import AlignCase
+from tests.cases.roi_align import AlignCase, turned_photo
 from tests.draws import training
 from tests.draws.regions import roi_align_of_bytes
 from tests.records import _regions
@@ -46,13 +46,17 @@ def _cases():
         fields = regions.random_regions(seed) | {"output_size": (2, 3), "position_sensitive": True}
         fields["maps"] = [np.empty((*x.shape[:3], 12)) for x in fields["maps"]]
         found[f"sensitive_{seed}"] = _case(fields | {"channels_first": seed > 1}, seed)
-    return found
+    for seed, channels in enumerate([3, 1, 4, 2, 21, 3]):
+        found[f"rotated_{seed}"] = _case(turned_photo(channels, channels_first=seed > 4), seed)
+    dense = _case(turned_photo(3, output_size=(1, 2)), 0)
+    return found | {"rotated_dense": dataclasses.replace(dense, sampling_ratio=17)}
 
 
 def _large_cases():
     boxes = regions.boxes_over_borders(np.random.default_rng(0), 200, 300, 400)
     fields = {"maps": [np.empty((2, 300, 400, 3))], "boxes": boxes, "images": np.arange(200) % 2}
-    return [_case(fields | {"output_size": (28, 28)}, 0)]
+    turned = turned_photo(3, output_size=(200, 300))
+    return [_case(fields | {"output_size": (28, 28)}, 0), _case(turned, 0)]
 
 
 def _conforms(case, device):

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "cc/core/maximum.h"
+#include "cc/cpu/regions/crop_writer.h"
 #include "cc/cpu/regions/region_plan.h"
 #include "cc/cpu/runtime/memory.h"
 #include "cc/cpu/runtime/thread_pool.h"
-#include "cc/cpu/simd/copy_loops.h"
 
 namespace tf_roi::cpu {
 
@@ -18,25 +18,18 @@ int64_t CropBytes(const RegionProblem& problem) {
   return problem.boxes.count * problem.bins() * problem.channels * sizeof(Value);
 }
 
-// Whether to write this part of the crops or the winners past the cache, pixel by pixel.
-template <typename Value>
-bool StreamsCrops(const RegionProblem& problem, const Value* part) {
-  return ShouldStream(part, problem.channels * sizeof(Value), CropBytes<Value>(problem));
-}
-
-// Each thread calls `make_worker()` once, then `worker.Crop(box, rows)` for rows of bins of the
-// boxes that read any pixel. The others get zeros and no winners.
+// Each thread calls `make_worker()` once, then `worker.Crop(CropPart)` for the boxes that read any
+// pixel. The others get zeros and no winners. With `transposes`, the problem is a slab of crops
+// that have their channels first.
 template <typename T, typename MakeWorker>
 void ForEachCrop(Pass pass, const RegionProblem& problem, const std::vector<Footprint>& footprints,
-                 const std::vector<int64_t>& order, const ThreadPool& pool,
+                 const std::vector<int64_t>& order, bool transposes, const ThreadPool& pool,
                  MakeWorker&& make_worker) {
   const int64_t boxes = problem.boxes.count;
   if (boxes == 0) return;
   void* new_winners = pass == Pass::kWinners ? problem.winners : nullptr;
   const int64_t row_size = problem.crop_width * problem.channels;
-  const int64_t crop_bytes = CropBytes<T>(problem);
-  const auto zero = ActiveLoops<CopyLoops<T>>().zero;
-  if (problem.crops) AdviseHugePages(problem.crops, crop_bytes);
+  if (problem.crops && !transposes) AdviseHugePages(problem.crops, CropBytes<T>(problem));
   if (new_winners) AdviseHugePages(new_winners, CropBytes<int64_t>(problem));
 
   // Many boxes go out in runs of neighbours. Few are cut into rows, to keep every thread busy.
@@ -47,19 +40,21 @@ void ForEachCrop(Pass pass, const RegionProblem& problem, const std::vector<Foot
 
   RunWorkers(pool, workers, CeilDiv(boxes, run) * parts, [&](TaskQueue& queue) {
     auto worker = make_worker();
+    const CropWriter<T> writer(problem, transposes, CeilDiv<int>(problem.crop_rows(), parts));
     for (int64_t task; queue.Pop(&task);) {
       const Range rows{static_cast<int>(task % parts * problem.crop_rows() / parts),
                        static_cast<int>((task % parts + 1) * problem.crop_rows() / parts)};
       for (int64_t i = task / parts * run, end = std::min(i + run, boxes); i < end; ++i) {
         const int64_t box = order[i];
-        if (!footprints[box].pixels.empty()) {
-          worker.Crop(box, rows);
-          continue;
+        const CropPart<T> part = writer.Start(box, rows);
+        if (footprints[box].pixels.empty()) {
+          writer.Clear(part);
+          int64_t* winners = CropPlane<int64_t>(problem, new_winners, box, rows.begin).data;
+          if (winners) std::fill_n(winners, rows.size() * row_size, kNoWinner);
+        } else {
+          worker.Crop(part);
         }
-        T* crop = CropPlane<T>(problem, problem.crops, box, rows.begin).data;
-        int64_t* winners = CropPlane<int64_t>(problem, new_winners, box, rows.begin).data;
-        if (crop) zero(crop, rows.size() * row_size, IsLargerThanCache(crop_bytes));
-        if (winners) std::fill_n(winners, rows.size() * row_size, kNoWinner);
+        writer.Finish(part);
       }
     }
     FinishStreaming();

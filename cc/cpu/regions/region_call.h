@@ -1,7 +1,7 @@
 // One call of a region operator: locates its boxes, and hands them to a worker on each thread.
 //
-// A worker is made from the call and from any further arguments. It has `Crop(box, rows)`, which
-// writes those rows of bins, and `Gradient(tile)`, which writes the tile.
+// A worker is made from the call and from any further arguments. It has `Crop(part)`, which
+// writes some rows of bins, and `Gradient(tile)`, which writes the tile.
 #ifndef TF_ROI_CC_CPU_REGIONS_REGION_CALL_H_
 #define TF_ROI_CC_CPU_REGIONS_REGION_CALL_H_
 
@@ -41,10 +41,18 @@ struct RegionCall {
 
   template <typename Worker, typename... More>
   void Crops(const More&... more) {
+    const bool transposes = problem.NeedsTransposing();
     ForEachSlab([&] {
-      ForEachCrop<T>(pass, problem, footprints, order, pool,
+      ForEachCrop<T>(pass, problem, footprints, order, transposes, pool,
                      [&] { return Worker(*this, more...); });
     });
+  }
+
+  // For a worker that follows the steps in any layout, so that nothing is transposed.
+  template <typename Worker>
+  void CropsBySteps() {
+    problem.channels_first = false;
+    Crops<Worker>();
   }
 
   template <typename Worker, typename... More>
@@ -60,11 +68,9 @@ struct RegionCall {
   Plane<const T> MapOf(int64_t box) const {
     return MapPlane<const T>(problem, regions[box].level, regions[box].image);
   }
-  template <typename Value = T>
-  Plane<Value> CropOf(int64_t box, int first_row = 0) const {
-    return CropPlane<Value>(problem, problem.crops, box, first_row);
+  Plane<const T> GradientOf(int64_t box) const {
+    return CropPlane<const T>(problem, problem.crops, box, 0);
   }
-  Plane<const T> GradientOf(int64_t box) const { return CropOf<const T>(box); }
   Plane<int64_t> WinnersOf(int64_t box, int first_row = 0) const {
     return CropPlane<int64_t>(problem, problem.winners, box, first_row);
   }

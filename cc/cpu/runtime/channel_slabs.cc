@@ -10,7 +10,7 @@ namespace {
 
 // A sixteenth of the channels, in pairs of vectors; more if the copies stay small anyway.
 int64_t SlabChannels(const std::vector<Operand>& operands, int64_t channels) {
-  constexpr int64_t kLanes = 32, kSlabs = 16, kSmallBytes = 1 << 20;
+  constexpr int64_t kLanes = 32, kSlabs = 16, kSmallBytes = 4 << 20;
   int64_t channel_bytes = 1;
   for (const Operand& operand : operands) channel_bytes += operand.bytes(1);
   const int64_t wanted = std::max(CeilDiv(channels, kSlabs), kSmallBytes / channel_bytes);
@@ -91,11 +91,21 @@ void RunChannelsLast(Pass pass, const RegionProblem& problem, const ThreadPool& 
   if (!problem.NeedsTransposing()) return kernel(problem);
   RegionProblem slab = problem;
   std::vector<Level> levels;
-  ForEachChannelSlab(RegionOperands(pass, &slab, &levels), problem.channels, pool,
-                     [&](int64_t channels) {
-                       slab.channels = channels;
-                       kernel(slab);
-                     });
+  std::vector<Operand> operands = RegionOperands(pass, &slab, &levels);
+  const auto new_crops = std::find_if(
+      operands.begin(), operands.end(),
+      [&](const Operand& operand) { return operand.data == &slab.crops && operand.written; });
+  int64_t crop_channel_bytes = 0;
+  if (new_crops != operands.end()) {
+    AdviseHugePages(problem.crops, new_crops->bytes(problem.channels));
+    crop_channel_bytes = new_crops->pixels * new_crops->element_bytes;
+    operands.erase(new_crops);
+  }
+  ForEachChannelSlab(operands, problem.channels, pool, [&](int64_t channels) {
+    slab.channels = channels;
+    kernel(slab);
+    slab.crops = static_cast<char*>(slab.crops) + channels * crop_channel_bytes;
+  });
 }
 
 }  // namespace tf_roi::cpu

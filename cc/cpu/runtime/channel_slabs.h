@@ -16,6 +16,7 @@ void ForEachChannelSlab(const std::vector<Operand>& operands, int64_t channels,
                         const ThreadPool& pool, const std::function<void(int64_t)>& kernel);
 
 // Calls `kernel` with the problem itself if its channels are last, else with each slab of it.
+// Crops that are written get no copy. They point at the slab's first channel, for a `CropWriter`.
 void RunChannelsLast(Pass pass, const RegionProblem& problem, const ThreadPool& pool,
                      const std::function<void(const RegionProblem&)>& kernel);
 

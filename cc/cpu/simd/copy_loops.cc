@@ -23,12 +23,21 @@ void Zero(T* result, int64_t size, bool stream) {
                });
 }
 
+template <typename T>
+void Stream(const T* values, int64_t size, T* result) {
+  ForEachStore(result, size, true,
+               [=](auto block, int64_t offset, bool streams) TF_ROI_INLINE_LAMBDA {
+                 using Bits = Vector<uint8_t, block.kLanes * sizeof(T)>;
+                 StoreBits(LoadBits<Bits>(values + offset), result + offset, streams);
+               });
+}
+
 }  // namespace
 
 template <typename T>
 template <Isa>
 CopyLoops<T> CopyLoops<T>::For() {
-  return {Drain<T>, Zero<T>};
+  return {Drain<T>, Zero<T>, Stream<T>};
 }
 
 TF_ROI_INSTANTIATE_LOOPS(CopyLoops);

@@ -13,6 +13,7 @@ struct CopyLoops {
   // Rounds finished sums to the feature type, and leaves zeros in their place.
   void (*drain)(RealFor<T>* sums, int64_t size, T* result, bool stream);
   void (*zero)(T* result, int64_t size, bool stream);
+  void (*stream)(const T* values, int64_t size, T* result);
 
   template <Isa>
   static CopyLoops For();

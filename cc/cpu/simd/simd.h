@@ -208,6 +208,11 @@ TF_ROI_INLINE Vector<uint16_t, kLanes> Narrow(Vector<float, kLanes> floats, BFlo
 
 template <int kLanes, typename T>
 TF_ROI_INLINE Vector<RealFor<T>, kLanes> Load(const T* from) {
+#ifdef __AVX2__
+  if constexpr (sizeof(T) == 1 && kLanes == 8) {  // GCC would widen them in several steps.
+    return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(from)));
+  }
+#endif
   if constexpr (sizeof(T) == 1) {
     const auto pairs =
         __builtin_convertvector(LoadBits<Vector<uint8_t, kLanes>>(from), Vector<uint16_t, kLanes>);
@@ -229,6 +234,31 @@ TF_ROI_INLINE void Store(Vector<RealFor<T>, kLanes> values, T* to, bool stream =
     StoreBits(values, to, stream);
   }
 }
+
+// The lanes in which either is NaN, for `WithNan`. GCC would compare each with itself.
+template <typename V>
+TF_ROI_INLINE auto Unordered(V a, V b) {
+  return (a != a) | (b != b);
+}
+
+template <typename V, typename Lanes>
+TF_ROI_INLINE V WithNan(V values, Lanes lanes) {
+  return BitCast<V>(BitCast<Lanes>(values) | lanes);
+}
+
+#if defined(__AVX512F__)
+TF_ROI_INLINE __mmask16 Unordered(Vector<float, 16> a, Vector<float, 16> b) {
+  return _mm512_cmp_ps_mask(a, b, _CMP_UNORD_Q);
+}
+
+TF_ROI_INLINE Vector<float, 16> WithNan(Vector<float, 16> values, __mmask16 lanes) {
+  return _mm512_mask_mov_ps(values, lanes, _mm512_set1_ps(__builtin_nanf("")));
+}
+#elif defined(__AVX2__)
+TF_ROI_INLINE Vector<int32_t, 8> Unordered(Vector<float, 8> a, Vector<float, 8> b) {
+  return BitCast<Vector<int32_t, 8>>(_mm256_cmp_ps(a, b, _CMP_UNORD_Q));
+}
+#endif
 
 template <typename Real, int kLanes>
 TF_ROI_INLINE Real SumLanes(Vector<Real, kLanes> values) {

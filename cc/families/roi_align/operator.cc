@@ -72,7 +72,8 @@ class AlignOperatorWith : public RegionOperator {
     if (!settings_.is_mean() || !gives_float32) {
       return BadSignature("bytes are read for a mean only, and give float32");
     }
-    return RequireUpright(format(), "the op for bytes");
+    if (format().kind != BoxFormat::kVolume) return {};
+    return BadSignature("the op for bytes takes no volumes");
   }
 
   Status Run(const Call& call, Backend backend) const override {

@@ -8,6 +8,16 @@
 
 namespace tf_roi {
 
+// All samples of a box. Number `j` of line `i` lies at `first + j * along + i * down`.
+struct SampleLattice {
+  Point first;
+  Point along;
+  Point down;
+  int bin_width;  // In samples.
+  int bin_height;
+  double share;
+};
+
 template <typename Real>
 class RotatedGrid {
  public:
@@ -88,6 +98,16 @@ class RotatedGrid {
   // window, and if there are none.
   TF_ROI_INLINE int few_samples() const {
     return searches() ? 0 : static_cast<int>(u_.samples * v_.samples);
+  }
+
+  // Only with `few_samples()`. Its places may differ from those below by rounding.
+  TF_ROI_INLINE SampleLattice Lattice() const {
+    return {Place({u_.start + gap_.x / 2, v_.start + gap_.y / 2}),
+            turn_.FromOwnFrame({gap_.x, 0}),
+            turn_.FromOwnFrame({0, gap_.y}),
+            static_cast<int>(u_.samples),
+            static_cast<int>(v_.samples),
+            share_};
   }
 
   // Calls `visit(place on the map, place in bins)` for a bin's samples on the map,

@@ -46,7 +46,7 @@ def roi_align(
 
     Args:
         features: `[B, H, W, C]`, or `[B, C, H, W]`; float16, bfloat16, float32 or float64. uint8
-            and bool give float32, and a mean of upright boxes reads them with no float copy.
+            and bool give float32, and a mean in an image reads them with no float copy.
             A volume is `[B, D, H, W, C]`, or `[B, C, D, H, W]`.
         boxes: `[B, N, 4]`; ragged `[B, None, 4]`; `[K, 5]`, with the image index first;
             `[K, 4]`, with `box_indices` or `boxes_per_image` unless B is 1; or Keras's dict of
@@ -172,7 +172,7 @@ def align(
     maps, name = regions.as_maps(features, takes_bytes=True), name or "roi_align"
     mode, box_format = attributes["mode"], attributes["box_format"]
     if maps[0].dtype in BYTE_TYPES and (
-        forms.is_exporting() or mode in MAXIMA or box_format.kind != Kind.UPRIGHT
+        forms.is_exporting() or mode in MAXIMA or box_format.kind == Kind.VOLUME
     ):
         maps = _as_floats(maps)
 

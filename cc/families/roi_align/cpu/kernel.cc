@@ -61,15 +61,26 @@ void BoxGradient(AlignCall<T, Grid>& call) {
 }
 
 template <typename T, typename Grid>
+void Means(AlignCall<T, Grid>& call, Plan plan) {
+  call.template CropsOrGradient<AlignMeans<T, Grid>>(plan);
+}
+
+template <typename T, typename Real>
+void Means(AlignCall<T, RotatedGrid<Real>>& call, Plan plan) {
+  if constexpr (std::is_same_v<Real, float>) {
+    if (plan.loops == Plan::kLattice) return call.template CropsBySteps<RotatedImageMeans<T>>();
+  }
+  call.template CropsOrGradient<RotatedMeans<T>>(plan);
+}
+
+template <typename T, typename Grid>
 Status RunAs(Pass pass, const AlignProblem& problem, const ThreadPool& pool) {
   AlignCall<T, Grid> call{pass, problem, problem.settings, pool};
   TF_ROI_RETURN_IF_ERROR(call.Locate());
   if (pass == Pass::kPositions) {
     BoxGradient(call);
   } else if (problem.settings.is_mean() && !problem.position_sensitive) {
-    using Means = std::conditional_t<std::is_same_v<Grid, RotatedGrid<RealFor<T>>>, RotatedMeans<T>,
-                                     AlignMeans<T, Grid>>;
-    call.template CropsOrGradient<Means>(ChoosePlan(pass, problem));
+    Means(call, ChoosePlan(pass, problem));
   } else if constexpr (std::is_same_v<Grid, AlignGrid<RealFor<T>>>) {
     problem.position_sensitive ? call.template CropsOrGradient<SensitiveMeans<T>>()
                                : call.template CropsOrGradient<AlignMaxima<T>>();
@@ -85,14 +96,21 @@ Status Run(Pass pass, const AlignProblem& problem, const ThreadPool& pool) {
   });
 }
 
-Status RunOnBytes(Pass pass, const ByteAlignProblem& problem, const ThreadPool& pool) {
-  AlignCall<float, AlignGrid<float>> call{pass, problem, problem.settings, pool};
-  call.problem.channels_first =
-      false;  // Nothing is transposed, since its workers follow the steps.
+template <typename Grid, typename Worker>
+Status CropBytesWith(const ByteAlignProblem& problem, const ThreadPool& pool) {
+  AlignCall<float, Grid> call{Pass::kForward, problem, problem.settings, pool};
   TF_ROI_RETURN_IF_ERROR(call.Locate());
-  problem.position_sensitive ? call.Crops<SensitiveMeans<float, uint8_t>>()
-                             : call.Crops<ByteMeans>();
+  call.template CropsBySteps<Worker>();
   return {};
+}
+
+Status RunOnBytes(Pass, const ByteAlignProblem& problem, const ThreadPool& pool) {
+  if (problem.boxes.format.kind == BoxFormat::kRotated) {
+    return CropBytesWith<RotatedGrid<float>, RotatedImageMeans<float, uint8_t>>(problem, pool);
+  }
+  return problem.position_sensitive
+             ? CropBytesWith<AlignGrid<float>, SensitiveMeans<float, uint8_t>>(problem, pool)
+             : CropBytesWith<AlignGrid<float>, ByteMeans>(problem, pool);
 }
 
 const bool registered = RegisterKernel(Run) && RegisterKernel(RunOnBytes);

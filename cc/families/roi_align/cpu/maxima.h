@@ -2,6 +2,8 @@
 #ifndef TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_MAXIMA_H_
 #define TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_MAXIMA_H_
 
+#include <vector>
+
 #include "cc/families/roi_align/cpu/axis_tables.h"
 #include "cc/families/roi_align/cpu/plan.h"
 #include "cc/families/roi_align/cpu/sample_loops.h"
@@ -15,18 +17,22 @@ class AlignMaxima {
 
   explicit AlignMaxima(const AlignCall<T, AlignGrid<Real>>& call) : call_(call) {}
 
-  void Crop(int64_t box, Range rows) {
-    const Plane<const T> map = call_.MapOf(box);
-    T* crop = call_.CropOf(box, rows.begin).data;
-    int64_t* winners = call_.WinnersOf(box, rows.begin).data;
-    const BinTable<Real> bins =
-        Bins(call_.GridOf(box), {rows, problem_.all_bins().columns}, {kAllPixels, kAllPixels});
+  void Crop(const CropPart<T>& part) {
+    const Plane<const T> map = call_.MapOf(part.box);
+    T* crop = part.values.data;
+    int64_t* winners = call_.WinnersOf(part.box, part.rows.begin).data;
+    const BinTable<Real> bins = Bins(
+        call_.GridOf(part.box), {part.rows, problem_.all_bins().columns}, {kAllPixels, kAllPixels});
     if (call_.pass == Pass::kWinners) {
-      loops_.find_winners(map, bins, winners, StreamsCrops(problem_, winners));
+      const bool streams =
+          ShouldStream(winners, map.channels * sizeof(int64_t), CropBytes<int64_t>(problem_));
+      loops_.find_winners(map, bins, winners, streams);
     } else if (winners) {
       loops_.gather_winners(map, bins, winners, crop);
     } else {
-      loops_.maximum(map, bins, crop, StreamsCrops(problem_, crop));
+      const MaximumScratch<T> scratch{zero_pixel_.data(), zeros_.data(), lowest_.data(),
+                                      partial_.get()};
+      loops_.maximum(map, bins, scratch, crop, part.StreamsPixels(crop));
     }
   }
 
@@ -54,6 +60,10 @@ class AlignMaxima {
   const RegionProblem& problem_ = call_.problem;
   const SampleLoops<T> loops_ = ActiveLoops<SampleLoops<T>>();
   GridTables<Real> tables_;
+  const std::vector<T> zero_pixel_ = std::vector<T>(problem_.channels);
+  const std::vector<Real> zeros_ = std::vector<Real>(problem_.channels);
+  const std::vector<Real> lowest_ = std::vector<Real>(problem_.channels, -INFINITY);
+  const Scratch<Real> partial_{problem_.channels};
 };
 
 }  // namespace tf_roi::cpu

@@ -33,17 +33,17 @@ class AlignMeans {
 
   AlignMeans(const AlignCall<T, Grid>& call, Plan plan) : call_(call), plan_(plan) {}
 
-  void Crop(int64_t box, Range rows) {
-    const Grid grid = call_.GridOf(box);
-    const Plane<T> crop = call_.CropOf(box, rows.begin);
+  void Crop(const CropPart<T>& part) {
+    const Grid grid = call_.GridOf(part.box);
+    const Plane<T> crop = part.values;
     const Range columns = problem_.all_bins().columns, used = grid.x.Pixels(columns);
-    const Resampling<T> resampling{call_.MapOf(box), tables_[0].y.PixelsOfBins(grid.y, rows),
+    const Resampling<T> resampling{call_.MapOf(part.box),
+                                   tables_[0].y.PixelsOfBins(grid.y, part.rows),
                                    tables_[0].x.PixelsOfBins(grid.x, columns)};
-    const bool streams = StreamsCrops(problem_, crop.data);
+    const bool streams = part.StreamsPixels(crop.data);
     if (plan_.loops == Plan::kAxes && plan_.SuitsAxes(used.size(), resampling.columns.size())) {
       separable_.store(resampling, used, crop,
-                       rows_.For(used.size(), columns.size(), crop.channels),
-                       IsLargerThanCache(CropBytes<T>(problem_)));
+                       rows_.For(used.size(), columns.size(), crop.channels), part.streams);
     } else if (plan_.loops == Plan::kColumns) {
       loops_.store_by_columns(resampling, crop, scratch_.get(), streams);
     } else {
@@ -117,7 +117,8 @@ class ByteMeans {
  public:
   explicit ByteMeans(const AlignCall<float, AlignGrid<float>>& call) : call_(call) {}
 
-  void Crop(int64_t box, Range rows) {
+  void Crop(const CropPart<float>& part) {
+    const int64_t box = part.box;
     const RegionProblem& problem = call_.problem;
     const AlignGrid<float> grid = call_.GridOf(box);
     const auto map =
@@ -126,11 +127,11 @@ class ByteMeans {
     const Range columns = problem.all_bins().columns, used = grid.x.Pixels(columns);
     const int64_t together = map.steps.pixel;
     Resampling<uint8_t> resampling{
-        {}, tables_.y.PixelsOfBins(grid.y, rows), tables_.x.PixelsOfBins(grid.x, columns)};
+        {}, tables_.y.PixelsOfBins(grid.y, part.rows), tables_.x.PixelsOfBins(grid.x, columns)};
     for (int64_t first = 0; first < problem.channels; first += together) {
       resampling.source = {map.data + first * map.steps.channel, map.steps.width, together};
       store_(resampling, used,
-             {crop.At(rows.begin, 0) + first * crop.steps.channel, columns.size(), together},
+             {crop.At(part.rows.begin, 0) + first * crop.steps.channel, columns.size(), together},
              rows_.For(used.size(), columns.size(), together), false);
     }
   }

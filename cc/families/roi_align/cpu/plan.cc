@@ -5,34 +5,40 @@
 
 #include "cc/cpu/runtime/memory.h"
 #include "cc/families/roi_align/cpu/resample_loops.h"
+#include "cc/families/roi_align/cpu/rotated_image_loops.h"
 
 namespace tf_roi::cpu {
 namespace {
 
-constexpr const char* kNames[] = {"registers", "columns", "mixer", "streamed", "axes"};
+constexpr const char* kNames[] = {"registers", "columns", "mixer", "streamed", "lattice", "axes"};
 constexpr int kNotForced = -1;
 
 std::atomic<int> forced{kNotForced};
 std::atomic<const char*> last_reason{""};
 
-// kAxes and kColumns round differently from the others. A box's result must not depend on the
-// threads, on the other boxes or on the width of a channels-first slab, so their choice must not.
+bool HasLattice(Pass pass, const AlignProblem& problem) {
+  return problem.boxes.format.kind == BoxFormat::kRotated && pass == Pass::kForward &&
+         problem.dtype != Dtype::kFloat64;
+}
+
+// kAxes, kColumns and kLattice round differently from the others. A box's result must not depend on
+// the threads, the other boxes or the width of a channels-first slab, so their choice must not.
 Plan Choose(Pass pass, const AlignProblem& problem, bool is_wide) {
   const bool is_backward = pass == Pass::kBackward;
   const BoxFormat::Kind kind = problem.boxes.format.kind;
   const int bytes = DtypeBytes(problem.dtype);
+  if (HasLattice(pass, problem) && problem.channels <= kImageChannels) {
+    return {Plan::kLattice, "lattice: placing the samples takes longer than reading them"};
+  }
   if (kind != BoxFormat::kRotated) {  // A rotated box's weights are no products of two axes.
     const int most_for_axes = is_backward ? 48 : kind == BoxFormat::kVolume ? 64 : 31;
-    if (problem.channels_first) {
-      return {Plan::kAxes, "axes: a slab has few channels", false,
-              Min<int64_t>(problem.channels, 16)};
-    }
     if (problem.channels <= most_for_axes) {
       return {Plan::kAxes, "axes: too few channels to fill the registers", false, problem.channels};
     }
-    if (!is_backward && is_wide && bytes > 2) {
-      return {Plan::kColumns, "columns: the registers cannot hold a pixel"};
-    }
+  }
+  if (problem.channels_first) return {Plan::kRegisters, "registers: they hold a slab"};
+  if (kind != BoxFormat::kRotated && !is_backward && is_wide && bytes > 2) {
+    return {Plan::kColumns, "columns: the registers cannot hold a pixel"};
   }
   if (is_backward && kind == BoxFormat::kUpright) {
     double size = 0;
@@ -46,8 +52,10 @@ Plan Choose(Pass pass, const AlignProblem& problem, bool is_wide) {
   return {Plan::kRegisters, "registers: nothing else is faster"};
 }
 
-bool CanRun(Plan::Loops loops, Pass pass, BoxFormat format) {
-  const bool has_axes = format.kind != BoxFormat::kRotated, is_backward = pass == Pass::kBackward;
+bool CanRun(Plan::Loops loops, Pass pass, const AlignProblem& problem) {
+  const bool has_axes = problem.boxes.format.kind != BoxFormat::kRotated;
+  const bool is_backward = pass == Pass::kBackward;
+  if (loops == Plan::kLattice) return HasLattice(pass, problem);
   if (loops == Plan::kColumns) return has_axes && !is_backward;
   if (loops == Plan::kMixer) return is_backward;
   if (loops == Plan::kStreamed) return has_axes && is_backward;
@@ -61,7 +69,7 @@ Plan ChoosePlan(Pass pass, const AlignProblem& problem) {
                          return ActiveLoops<ResampleLoops<decltype(value)>>().block_channels;
                        });
   const int wanted = forced;
-  const Plan plan = wanted != kNotForced && CanRun(Plan::Loops(wanted), pass, problem.boxes.format)
+  const Plan plan = wanted != kNotForced && CanRun(Plan::Loops(wanted), pass, problem)
                         ? Plan{Plan::Loops(wanted), kNames[wanted], is_wide}
                         : Choose(pass, problem, is_wide);
   last_reason.store(plan.why, std::memory_order_relaxed);

@@ -16,6 +16,7 @@ struct Plan {
     kColumns,    // Forward: each column's rows are mixed once, for all the bins that share it.
     kMixer,      // Backward: as kRegisters, with a few whole pixels at a time in place of blocks.
     kStreamed,   // Backward: all boxes for a pixel at once, which then goes past the cache.
+    kLattice,    // Forward, for rotated boxes: samples are placed a vector at a time.
     kAxes,       // One axis at a time, with the vectors along rows.
   };
 

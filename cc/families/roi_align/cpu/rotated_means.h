@@ -1,17 +1,15 @@
-// The worker for rotated boxes. The map and the crop are each taken as one long row, so
-// that a bin is a list of taps, which the loops of upright boxes follow.
+// The workers for rotated boxes.
 #ifndef TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_ROTATED_MEANS_H_
 #define TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_ROTATED_MEANS_H_
 
-#include <vector>
-
 #include "cc/families/roi_align/cpu/plan.h"
 #include "cc/families/roi_align/cpu/resample_loops.h"
-#include "cc/families/roi_align/cpu/tap_table.h"
-#include "cc/families/roi_align/rotated_grid.h"
+#include "cc/families/roi_align/cpu/rotated_image_loops.h"
+#include "cc/families/roi_align/cpu/rotated_taps.h"
 
 namespace tf_roi::cpu {
 
+// The map and the crop are each taken as one long row, which the loops of upright boxes follow.
 template <typename T>
 class RotatedMeans {
  public:
@@ -20,15 +18,15 @@ class RotatedMeans {
   RotatedMeans(const AlignCall<T, RotatedGrid<Real>>& call, Plan plan)
       : call_(call), mixes_(plan.loops == Plan::kMixer) {}
 
-  void Crop(int64_t box, Range rows) {
-    const RotatedGrid<Real> grid = call_.GridOf(box);
-    const Plane<const T> map = call_.MapOf(box);
+  void Crop(const CropPart<T>& part) {
+    const RotatedGrid<Real> grid = call_.GridOf(part.box);
+    const Plane<const T> map = call_.MapOf(part.box);
     const Rectangle window = grid.Pixels(grid.all_bins());
     const int width = static_cast<int>(map.width);
-    ForEachBatch(grid, {rows, grid.all_bins().columns}, window, width, [&](int first_row) {
-      const Plane<T> crop = call_.CropOf(box, first_row);
+    ForEachBatch(grid, {part.rows, grid.all_bins().columns}, window, width, [&](int first_row) {
+      const Plane<T> crop = part.values.From(first_row - part.rows.begin, 0);
       loops_.store({map.From(window.rows.begin, window.columns.begin), kOneRow, by_bin_.matrix()},
-                   crop, StreamsCrops(problem_, crop.data));
+                   crop, part.StreamsPixels(crop.data));
     });
   }
 
@@ -55,62 +53,80 @@ class RotatedMeans {
   static constexpr int64_t kStarts[] = {0, 1};
   static constexpr Tap<Real> kWhole{0, 1};
   static constexpr TapMatrix<Real> kOneRow{kStarts, &kWhole, 1};
-  // More than a tile has pixels. So there no two share a slot, and the sums do not depend on tiles.
-  static constexpr int kMostSlots = 1 << 17;
 
   // Fills the table with whole rows of bins, in which those outside `bins` are empty, and calls
-  // `use(first row)`. Pixels count from the window's first, in rows of `width`.
+  // `use(first row)`.
   template <typename Use>
   void ForEachBatch(const RotatedGrid<Real>& grid, const Rectangle& bins, const Rectangle& window,
                     int width, Use&& use) {
-    constexpr int kEnoughTaps = 1 << 14;
-    const size_t slots =
-        Min<int64_t>(int64_t{window.rows.size()} * window.columns.size(), kMostSlots);
-    if (slots_.size() < slots) slots_.resize(slots);
     for (int row = bins.rows.begin; row < bins.rows.end;) {
       const int first_row = row;
-      by_bin_.Clear();
-      for (; row < bins.rows.end && by_bin_.size() + by_bin_.matrix().lines < kEnoughTaps; ++row) {
+      by_bin_.Start(window, width);
+      for (; row < bins.rows.end && !by_bin_.is_full(); ++row) {
         for (int column = 0; column < problem_.crop_width; ++column) {
-          by_bin_.EndLine(bins.columns.Contains(column) ? AddBin(grid, row, column, window, width)
-                                                        : by_bin_.size());
+          bins.columns.Contains(column) ? by_bin_.AddBin(grid, row, column) : by_bin_.AddEmptyBin();
         }
       }
       use(first_row);
     }
   }
 
-  // Samples that share a pixel share a tap. A slot says where that tap may be, and is never
-  // cleared.
-  int64_t AddBin(const RotatedGrid<Real>& grid, int row, int column, const Rectangle window,
-                 int width) {
-    const int64_t first = by_bin_.size();
-    int64_t size = first, room = 0;
-    Tap<Real>* taps = nullptr;
-    int* const slots = slots_.data();
-    grid.ForEachTap(row, column, window, [&](int y, int x, Real weight) TF_ROI_INLINE_LAMBDA {
-      if (size >= room) taps = by_bin_.WithRoom(room = size + 64);
-      y -= window.rows.begin, x -= window.columns.begin;
-      const int pixel = y * width + x;
-      int& slot = slots[(y * window.columns.size() + x) & (kMostSlots - 1)];
-      taps[size] = {pixel, 0};
-      // Selections and not branches, which no predictor could learn.
-      int64_t at = size ^ ((slot ^ size) & -int64_t{static_cast<uint64_t>(slot - first) <
-                                                    static_cast<uint64_t>(size - first)});
-      at = size ^ ((at ^ size) & -int64_t{taps[at].index == pixel});
-      taps[at].weight += weight;
-      slot = static_cast<int>(at);
-      size += at == size;
-    });
-    return size;
-  }
-
   const AlignCall<T, RotatedGrid<Real>>& call_;
   const bool mixes_;
   const RegionProblem& problem_ = call_.problem;
   const ResampleLoops<T> loops_ = ActiveLoops<ResampleLoops<T>>();
-  TapTable<Real> by_bin_, by_pixel_;
-  std::vector<int> slots_;
+  RotatedTaps<Real> by_bin_;
+  TapTable<Real> by_pixel_;
+};
+
+// For the crops of images, and of bytes. With channels first, each channel is a map of its own.
+template <typename T, typename Source = T>
+class RotatedImageMeans {
+ public:
+  explicit RotatedImageMeans(const AlignCall<T, RotatedGrid<float>>& call) : call_(call) {}
+
+  void Crop(const CropPart<T>& part) {
+    const int64_t box = part.box;
+    const RegionProblem& problem = call_.problem;
+    const RotatedGrid<float> grid = call_.GridOf(box);
+    const Region<float>& region = call_.regions[box];
+    const auto map = Strided<const Source>::Map(problem, region.level, region.image);
+    const auto crop = Strided<T>::Crop(problem, box);
+    const int64_t together = map.steps.pixel;
+    for (int64_t first = 0; first < problem.channels; first += together) {
+      CropChannels(grid, part.rows,
+                   {map.data + first * map.steps.channel, map.steps.width, together},
+                   {crop.data + first * crop.steps.channel, problem.crop_width, together});
+    }
+  }
+
+ private:
+  void CropChannels(const RotatedGrid<float>& grid, Range rows, Plane<const Source> map,
+                    Plane<T> crop) {
+    const Rectangle window = grid.Pixels(grid.all_bins());
+    const bool has_lattice = grid.few_samples() > 0 && map.channels <= kImageChannels;
+    const SampleLattice lattice = has_lattice ? grid.Lattice() : SampleLattice{};
+    for (int row = rows.begin; row < rows.end; ++row) {
+      for (int first = 0; first < crop.width; first += kRunBins) {
+        const Range run{first, Min<int>(first + kRunBins, crop.width)};
+        uint64_t left = ~uint64_t{0} >> (kRunBins - run.size());
+        if (has_lattice) {
+          left = loops_.store_run(map, grid.map().rows.end, lattice, row, run, crop.At(row, first));
+        }
+        for (; left; left &= left - 1) {
+          const int column = first + __builtin_ctzll(left);
+          taps_.Start(window, static_cast<int>(map.width));
+          taps_.AddBin(grid, row, column);
+          loops_.store_taps(map.From(window.rows.begin, window.columns.begin), taps_.matrix(),
+                            crop.At(row, column));
+        }
+      }
+    }
+  }
+
+  const AlignCall<T, RotatedGrid<float>>& call_;
+  const RotatedImageLoops<T, Source> loops_ = ActiveLoops<RotatedImageLoops<T, Source>>();
+  RotatedTaps<float> taps_;
 };
 
 }  // namespace tf_roi::cpu

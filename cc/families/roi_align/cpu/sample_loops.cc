@@ -20,13 +20,10 @@ TF_ROI_INLINE void ForEachBin(const BinTable<Real>& bins, int64_t crop_width, in
   }
 }
 
-// Without winners to keep, the registers hold twice the channels.
-template <bool kWinners, AlignMode kMode, typename T, typename Real>
-void FindMaxima(Plane<const T> map, BinTable<Real> bins,
-                std::conditional_t<kWinners, int64_t, T>* result, bool stream) {
-  constexpr int kVectors = kWinners ? kMaximumVectors : 2 * kMaximumVectors;
+template <AlignMode kMode, typename T, typename Real>
+void FindWinnersAs(Plane<const T> map, BinTable<Real> bins, int64_t* winners, bool stream) {
   ForEachBin(bins, bins.width, map.channels, [&](const auto rows, const auto columns, int64_t bin) {
-    ForEachChannelBlock<T, kVectors>(
+    ForEachChannelBlock<T, kMaximumVectors>(
         map.channels, [&](auto block, int64_t channel) TF_ROI_INLINE_LAMBDA {
           constexpr int kLanes = block.kLanes, kCount = block.kCount;
           BinMaximum<Vector<Real, kLanes>, IndexVector<T, kLanes>, kCount> maximum;
@@ -37,23 +34,104 @@ void FindMaxima(Plane<const T> map, BinTable<Real> bins,
           });
           TF_ROI_UNROLL
           for (int i = 0; i < kCount; ++i) {
-            auto* to = result + bin + channel + i * kLanes;
-            if constexpr (kWinners) {
-              const auto term = maximum.term[i];  // As PackWinner does.
-              StoreHalves<kLanes>(term, term < 0 ? term : maximum.row[i], to, stream);
-            } else {
-              Store<kLanes>(maximum.best[i], to, stream);
-            }
+            const auto term = maximum.term[i];  // As PackWinner does.
+            StoreHalves<kLanes>(term, term < 0 ? term : maximum.row[i],
+                                winners + bin + channel + i * kLanes, stream);
           }
         });
   });
 }
 
-template <bool kWinners, typename T, typename Real, typename Result>
-void Maximum(Plane<const T> map, BinTable<Real> bins, Result* result, bool stream) {
+template <typename T, typename Real>
+void FindWinners(Plane<const T> map, BinTable<Real> bins, int64_t* winners, bool stream) {
   if (bins.mode == AlignMode::kMax)
-    return FindMaxima<kWinners, AlignMode::kMax>(map, bins, result, stream);
-  FindMaxima<kWinners, AlignMode::kOnnxMax>(map, bins, result, stream);
+    return FindWinnersAs<AlignMode::kMax>(map, bins, winners, stream);
+  FindWinnersAs<AlignMode::kOnnxMax>(map, bins, winners, stream);
+}
+
+// The pixels of two samples, whose weights then fill half of the registers.
+template <typename T>
+struct SamplePair {
+  const T* pixels[8];
+  RealFor<T> weights[8];
+};
+
+// Reads the pixels from end to end, which the processor's prefetcher follows.
+template <AlignMode kMode, typename T, typename Real, typename Result>
+[[gnu::noinline]] void OfferPair(const SamplePair<T>& given, const Real* before, int64_t channels,
+                                 Result* after, bool stream) {
+  const SamplePair<T> pair = given;  // A copy, which no store can change.
+  const auto offer = [&](auto block, int64_t at) TF_ROI_INLINE_LAMBDA {
+    constexpr int kLanes = decltype(block)::kLanes;
+    const auto term = [&](int i) TF_ROI_INLINE_LAMBDA {
+      return pair.weights[i] * Load<kLanes>(pair.pixels[i] + at);
+    };
+    // A maximum instruction keeps a NaN only if that is in `best`, so the others are noted.
+    auto best = Load<kLanes>(before + at);
+    decltype(Unordered(best, best)) has_nan{};
+    const auto take = [&](auto a, auto b) TF_ROI_INLINE_LAMBDA {
+      best = Max(best, Max(a, b)), has_nan |= Unordered(a, b);
+    };
+    if constexpr (kMode == AlignMode::kMax) {
+      Vector<Real, kLanes> samples[2] = {};
+      TF_ROI_UNROLL
+      for (int i = 0; i < 8; ++i) samples[i / 4] += term(i);
+      take(samples[0], samples[1]);
+    } else {
+      TF_ROI_UNROLL
+      for (int i = 0; i < 8; i += 2) take(term(i), term(i + 1));
+    }
+    Store<kLanes>(WithNan(best, has_nan), after + at, stream);
+  };
+  ForEachCoarseBlock<kFullLanes<T>, 1>(channels, offer);
+}
+
+// BinMaximum's values, without its winners.
+template <AlignMode kMode, typename T, typename Real>
+void StoreMaximaAs(Plane<const T> map, BinTable<Real> bins, const MaximumScratch<T>& scratch,
+                   T* crop, bool stream) {
+  ForEachBin(bins, bins.width, map.channels, [&](const auto rows, const auto columns, int64_t bin) {
+    SamplePair<T> pair;
+    const auto set = [&](int sample, int corner, const T* pixel, Real weight) TF_ROI_INLINE_LAMBDA {
+      pair.pixels[4 * sample + corner] = weight != 0 ? pixel : scratch.zero_pixel;
+      pair.weights[4 * sample + corner] = weight;
+    };
+    const bool has_samples = rows.count > 0 && columns.count > 0;
+    const bool skips =
+        rows.skips_before || rows.skips_after || columns.skips_before || columns.skips_after;
+    const Real* best = has_samples && !skips ? scratch.lowest : scratch.zeros;
+    int count = 0;
+    for (int iy = 0; iy < rows.count; ++iy) {
+      for (int ix = 0; ix < columns.count; ++ix) {
+        if (count == 2) {
+          OfferPair<kMode>(pair, best, map.channels, scratch.partial, false);
+          best = scratch.partial, count = 0;
+        }
+        const Sample<Real> y = rows[iy], x = columns[ix];
+        const T* first = map.At(y.low.index, x.low.index);
+        const int64_t right = map.channels, down = map.width * map.channels;
+        set(count, 0, first, y.low.weight * x.low.weight);
+        set(count, 1, first + right, y.low.weight * x.high.weight);
+        set(count, 2, first + down, y.high.weight * x.low.weight);
+        set(count, 3, first + down + right, y.high.weight * x.high.weight);
+        ++count;
+      }
+    }
+    for (int corner = 0; count < 2 && corner < 4; ++corner) {
+      if (count == 0) set(0, corner, nullptr, 0);
+      set(1, corner, pair.pixels[corner], pair.weights[corner]);
+    }
+    OfferPair<kMode>(pair, best, map.channels, crop + bin, stream);
+  });
+}
+
+template <typename T, typename Real>
+void StoreMaxima(Plane<const T> map, BinTable<Real> bins, const MaximumScratch<T>& scratch, T* crop,
+                 bool stream) {
+  if (bins.mode == AlignMode::kMax) {
+    return StoreMaximaAs<AlignMode::kMax>(map, bins, scratch, crop, stream);
+  }
+  StoreMaximaAs<AlignMode::kOnnxMax>(map, bins, scratch, crop, stream);
 }
 
 template <typename T, typename Real>
@@ -156,8 +234,8 @@ BoxSlopes<Real> WinnerSlopes(Plane<const T> map, const MovingBin<Real>& rows,
 template <typename T>
 template <Isa>
 SampleLoops<T> SampleLoops<T>::For() {
-  return {Maximum<false, T, Real, T>, Maximum<true, T, Real, int64_t>, GatherWinners<T, Real>,
-          ScatterWinners<T, Real>,    WinnerSlopes<T, Real>,           Dot<T>};
+  return {StoreMaxima<T, Real>,    FindWinners<T, Real>,  GatherWinners<T, Real>,
+          ScatterWinners<T, Real>, WinnerSlopes<T, Real>, Dot<T>};
 }
 
 TF_ROI_INSTANTIATE_LOOPS(SampleLoops);

@@ -34,11 +34,21 @@ struct BinTable {
   AlignMode mode;
 };
 
+// Each has a value for every channel.
+template <typename T>
+struct MaximumScratch {
+  const T* zero_pixel;  // Read in place of a pixel without weight.
+  const RealFor<T>* zeros;
+  const RealFor<T>* lowest;  // Minus infinity.
+  RealFor<T>* partial;
+};
+
 template <typename T>
 struct SampleLoops {
   using Real = RealFor<T>;
 
-  void (*maximum)(Plane<const T> map, BinTable<Real> bins, T* crop, bool stream);
+  void (*maximum)(Plane<const T> map, BinTable<Real> bins, const MaximumScratch<T>& scratch,
+                  T* crop, bool stream);
   void (*find_winners)(Plane<const T> map, BinTable<Real> bins, int64_t* winners, bool stream);
   void (*gather_winners)(Plane<const T> map, BinTable<Real> bins, const int64_t* winners, T* crop);
   // Adds to those of the winners' pixels that lie in `tile`, whose first pixel starts `sums`.

@@ -17,12 +17,12 @@ class SensitiveMeans {
 
   explicit SensitiveMeans(const AlignCall<T, AlignGrid<Real>>& call) : call_(call) {}
 
-  void Crop(int64_t box, Range rows) {
-    const Region<Real>& region = call_.regions[box];
-    loops_.store(
-        Strided<const Feature>::Map(problem_, region.level, region.image),
-        TapsOf(call_.GridOf(box), {rows, problem_.all_bins().columns}, {kAllPixels, kAllPixels}),
-        Strided<T>::Crop(problem_, box), scratch_.data());
+  void Crop(const CropPart<T>& part) {
+    const Region<Real>& region = call_.regions[part.box];
+    loops_.store(Strided<const Feature>::Map(problem_, region.level, region.image),
+                 TapsOf(call_.GridOf(part.box), {part.rows, problem_.all_bins().columns},
+                        {kAllPixels, kAllPixels}),
+                 Strided<T>::Crop(problem_, part.box), scratch_.data());
   }
 
   void Gradient(GradientTile<T>& tile) {

@@ -10,11 +10,12 @@
 namespace tf_roi::cuda {
 
 // In rounds: each thread places some samples, and then each adds up some bins.
-template <typename T, int kWidth>
-struct RotatedAverage : AlignGeometry<RealFor<T>, RotatedGrid<RealFor<T>>>, OnChannels<T, kWidth> {
+template <typename T, int kWidth, typename Feature = T>
+struct RotatedAverage : AlignGeometry<RealFor<T>, RotatedGrid<RealFor<T>>>,
+                        OnChannels<T, kWidth, Feature> {
   using Real = RealFor<T>;
   using Grid = RotatedGrid<Real>;
-  using Block = CropBlock<T, T>;
+  using Block = CropBlock<Feature, T>;
   static constexpr int kCorners = 4;
   static constexpr int kRoundSamples = Grid::kWorthSearching * Grid::kWorthSearching;
 
@@ -62,16 +63,17 @@ struct RotatedAverage : AlignGeometry<RealFor<T>, RotatedGrid<RealFor<T>>>, OnCh
     }
   }
 
-  static TF_ROI_DEVICE void AddSamples(const PlacedSample* samples, int count, MapView<T> map,
+  static TF_ROI_DEVICE void AddSamples(const PlacedSample* samples, int count, MapView<Feature> map,
                                        CropView<T> crop) {
     Real sums[kWidth] = {};
     TF_ROI_NO_UNROLL
     for (int number = 0; number < count; ++number) {
       const PlacedSample sample = samples[number];
-      Pack<T, kWidth> packs[kCorners] = {};
+      Pack<Feature, kWidth> packs[kCorners] = {};
       TF_ROI_UNROLL
       for (int i = 0; i < kCorners; ++i) {
-        if (sample.weights[i] != 0) packs[i] = Pack<T, kWidth>::Load(map.data + sample.offsets[i]);
+        if (sample.weights[i] != 0)
+          packs[i] = Pack<Feature, kWidth>::Load(map.data + sample.offsets[i]);
       }
       TF_ROI_UNROLL
       for (int i = 0; i < kCorners; ++i) packs[i].AddTo(sample.weights[i], sums);
@@ -86,7 +88,7 @@ struct RotatedAverage : AlignGeometry<RealFor<T>, RotatedGrid<RealFor<T>>>, OnCh
       Real sums[kWidth] = {};
       grid.ForEachTap(block.patch.rows.begin + row, block.patch.columns.begin + column, grid.map(),
                       [&](int y, int x, Real weight) {
-                        Pack<T, kWidth>::Load(block.map.At(y, x)).AddTo(weight, sums);
+                        Pack<Feature, kWidth>::Load(block.map.At(y, x)).AddTo(weight, sums);
                       });
       Pack<T, kWidth>::Store(sums, crop.values);
     });

@@ -40,17 +40,17 @@ class PoolWorker {
 
   explicit PoolWorker(const Call& call) : call_(call) {}
 
-  void Crop(int64_t box, Range rows) {
-    const int64_t pixel_bytes = problem_.channels * sizeof(T), bytes = CropBytes<T>(problem_);
-    const bool stream = ShouldStream(problem_.crops, pixel_bytes, bytes) &&
-                        ShouldStream(problem_.winners, pixel_bytes, bytes);
+  void Crop(const CropPart<T>& part) {
+    const Pooled<T> pooled = PooledOf(part.values, part.box, part.rows.begin);
+    const bool stream =
+        part.StreamsPixels(part.values.data) && part.StreamsPixels(problem_.winners);
     const bool has_winners = problem_.winners && call_.pass == Pass::kForward;
-    const RoiPoolGrid grid = call_.GridOf(box);
-    const Windows windows{y_.PixelsOfBins(grid.y, rows),
-                          x_.PixelsOfBins(grid.x, problem_.all_bins().columns), rows.size(),
+    const RoiPoolGrid grid = call_.GridOf(part.box);
+    const Windows windows{y_.PixelsOfBins(grid.y, part.rows),
+                          x_.PixelsOfBins(grid.x, problem_.all_bins().columns), part.rows.size(),
                           problem_.crop_width};
-    (has_winners ? loops_.select : loops_.maximum)(call_.MapOf(box).data, windows,
-                                                   PooledOf<T>(box, rows.begin), stream);
+    (has_winners ? loops_.select : loops_.maximum)(call_.MapOf(part.box).data, windows, pooled,
+                                                   stream);
   }
 
   void Gradient(GradientTile<T>& tile) {
@@ -62,7 +62,7 @@ class PoolWorker {
         const Windows covering{y_.BinsOfPixels(grid.y, problem_.crop_height, rows),
                                x_.BinsOfPixels(grid.x, problem_.crop_width, columns), rows.size(),
                                columns.size()};
-        const Pooled<const T> crop = PooledOf<const T>(box, 0);
+        const Pooled<const T> crop = PooledOf(call_.GradientOf(box), box, 0);
         loops_.collect_add(crop, covering, rows.begin * crop.map_width + columns.begin,
                            sums.From(rows.begin - top, columns.begin - left), false);
       }
@@ -71,8 +71,8 @@ class PoolWorker {
 
  private:
   template <typename Value>
-  Pooled<Value> PooledOf(int64_t box, int first_row) const {
-    return {call_.template CropOf<Value>(box, first_row),
+  Pooled<Value> PooledOf(Plane<Value> values, int64_t box, int first_row) const {
+    return {values,
             {call_.WinnersOf(box, first_row).data, true},
             problem_.levels[call_.regions[box].level].width};
   }
