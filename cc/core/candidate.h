@@ -1,4 +1,4 @@
-// The order of scores, for suppression and scoring on every device.
+// The order of scores, for suppression, sampling and scoring on every device.
 #ifndef TF_ROI_CC_CORE_CANDIDATE_H_
 #define TF_ROI_CC_CORE_CANDIDATE_H_
 

@@ -53,8 +53,8 @@ class Operator {
   virtual bool IsMapSide(int /*input*/, const Shape& /*shape*/, int /*axis*/) const {
     return false;
   }
-  // For scores, where a zero would be a candidate.
-  virtual bool PadsWithNan(int /*input*/) const { return false; }
+  // For an input in which a zero would be a candidate. A blank is NaN, or the lowest integer.
+  virtual bool PadsWithBlanks(int /*input*/) const { return false; }
   virtual std::optional<CountedRows> FindCountedRows(const std::vector<Shape>& /*inputs*/) const {
     return std::nullopt;
   }

@@ -1,7 +1,7 @@
 // Compiles every op to a custom call, which runs the same operator and backend as its OpKernel.
 //
 // A dimension that depends on data, such as the number of boxes after non-max suppression, is
-// padded by XLA to a bound. The padding is set to zeros here, or to NaN for scores, which every
+// padded by XLA to a bound. The padding is set to zeros here, or to blanks for scores, which every
 // operator takes as input that adds nothing to a result. The results get their true sizes back.
 #include <map>
 #include <memory>
@@ -115,7 +115,9 @@ class Lowering {
     xla::XlaOp& operand = operands_[input - op_.shape_inputs()];
     xla::Shape& shape = operand_shapes_[input - op_.shape_inputs()];
     shape = RowMajor(shape.element_type(), dims);
-    const auto make_padding = op_.PadsWithNan(input) ? xla::NanValue : xla::Zero;
+    const auto make_blank =
+        xla::primitive_util::IsIntegralType(shape.element_type()) ? xla::MinValue : xla::NanValue;
+    const auto make_padding = op_.PadsWithBlanks(input) ? make_blank : xla::Zero;
     const xla::XlaOp value = make_padding(context_->builder(), shape.element_type());
     if (dims[axis] != bound) operand = xla::PadInDim(operand, value, axis, 0, dims[axis] - bound);
     xla::XlaOp padding = xla::Broadcast(value, dims);

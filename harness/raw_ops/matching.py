@@ -20,3 +20,12 @@ def raw_op(
     outputs = [Array(boxes.device, shape, x) for x in (index_type, index_type, boxes.dtype)]
     inputs = [anchors, boxes, *filter(None, [anchors_per_image, boxes_per_image])]
     return Op("MatchBoxes", attributes, inputs, outputs)
+
+
+def sample_op(states: Array, seed: Array, count: int, max_object_share: float = 0.5) -> Op:
+    attributes = settings.matching.sample_attributes(count, max_object_share)
+    types = {"Tstates": states.dtype, "Tseed": seed.dtype}
+    images = states.shape[0]
+    shapes = [(images, count), (images, count), (images,)]
+    outputs = [Array(states.device, shape, "int64") for shape in shapes]
+    return Op("SampleMatches", attributes | types, [states, seed], outputs)

@@ -8,6 +8,7 @@ import tensorflow as tf
 import tf_roi
 from tests.cases import matching, rotated
 from tests.records.matching import spoilt_case
+from tests.reference import detection as reference
 from tests.support import helpers
 from tests.support.programs import XYXY, assert_all_close
 
@@ -89,6 +90,25 @@ def test_every_order_of_six_anchors_is_as_likely():
     _, seen = np.unique(orders.numpy() @ 6 ** np.arange(6), return_counts=True)
     assert len(seen) == 720
     assert 570 < np.sum((seen - seen.mean()) ** 2 / seen.mean()) < 870
+
+
+@pytest.mark.parametrize("images", [1, 3])
+def test_many_anchors_give_the_reference_s_draw(images):
+    """Threads share one image's anchors. Among so many, some lots are equal in float32."""
+    states = np.random.default_rng(0).choice([-1, 0, 0, 0, 2], (images, 60_000))
+    for count in (64, 40_000):
+        expected = reference.sample_matches(states, count, [-3, 2**40])
+        assert_all_close(
+            list(tf_roi.sample_matches(states, count, seed=[-3, 2**40])), list(expected), 0
+        )
+
+
+def test_xla_s_padding_is_not_drawn():
+    def draw(states):
+        real = tf.boolean_mask(states, states[0] >= 0, axis=1)
+        return tf_roi.sample_matches(real, 40, seed=[0, 1])
+
+    assert_all_close(helpers.compiled(draw)(STATES), draw(STATES), 0)
 
 
 def test_any_class_is_an_object():

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from harness.raw_ops.matching import raw_op
+from harness.raw_ops.matching import raw_op, sample_op
 from tests.cases import matching, rotated
 from tests.draws import detection, training
 from tests.records._record import DATA, ROTATED, SHAPE, XYXY, Record, checks_of, refusals
-from tests.support.lazy import keras, tf_roi
+from tests.reference import detection as reference
+from tests.support.lazy import keras, tf, tf_roi
 
 
 def _run(case, device):
@@ -38,9 +39,32 @@ def _many_rotated():
     )
 
 
+# The states' shape and type, the count, and the objects' share.
+_DRAWS = {
+    "draw_few": ((3, 40), "int64", 16, 0.25),
+    "draw_many": ((2, 2500), "int32", 100, 0.5),
+    "draw_all": ((2, 300), "int64", 400, 1),
+    "draw_no_objects": ((1, 50), "int32", 5, 0),
+    "draw_no_anchors": ((2, 0), "int64", 3, 0.5),
+    "draw_no_images": ((0, 9), "int64", 3, 0.5),
+}
+
+
+def _draws_as_the_reference(given, device):
+    shape, dtype, count, share = given
+    rng = np.random.default_rng(count)
+    states = rng.choice([-7, -1, 0, 0, 0, 0, 1, 3], shape).astype(dtype)
+    seed = rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, 2, dtype)
+    op = sample_op(device.upload(states), device.upload(seed), count, share)
+    op()
+    expected = reference.sample_matches(states, count, seed, share)
+    for found, wanted in zip(op.outputs, expected, strict=True):
+        np.testing.assert_array_equal(found.download(), wanted)
+
+
 def _backend_checks():
     found = checks_of(lambda case, device: case.check(*_run(case, device)), matching.cases())
-    return found | {"bad_input": _bad_input_gives_nan}
+    return found | checks_of(_draws_as_the_reference, _DRAWS) | {"bad_input": _bad_input_gives_nan}
 
 
 def _probes():
@@ -78,7 +102,9 @@ def _probes():
 
 def _program(maps, boxes):
     matches = tf_roi.match_boxes(boxes, boxes[:, :2] + 0.5, thresholds=0.5, **XYXY)
-    return matches.ious[:, :, None, None, None] * maps[:, None, :2, :2]
+    samples = tf_roi.sample_matches(matches.states, 2, seed=[1, 2])
+    drawn = tf.cast(tf.reduce_sum(samples.indices, 1, keepdims=True), matches.ious.dtype)
+    return (matches.ious + drawn / 8)[:, :, None, None, None] * maps[:, None, :2, :2]
 
 
 def _matches(maps, boxes):
@@ -107,7 +133,7 @@ RECORDS = [
     Record(
         name="matching",
         families=["matching"],
-        ops=["MatchBoxes"],
+        ops=["MatchBoxes", "SampleMatches"],
         cases=matching.cases,
         kernel_edges=["no_images", "no_anchors", "no_boxes", "rotated_0", "volume_2"],
         stock_edges=["no_images", "no_anchors", "no_boxes", "crowd", "rotated_0"],

@@ -163,3 +163,26 @@ def paste_weights(low, high, cells, pixels):
     """[pixels, cells]: what each pixel takes of each cell, along one axis."""
     position = (np.arange(pixels) + 0.5 - low) * cells / (high - low) - 0.5
     return np.clip(1 - np.abs(position[:, None] - np.arange(cells)), 0, None)
+
+
+def sample_matches(states, count, seed, max_object_share=0.5):
+    """For one seed and every image, in Python's own integers."""
+    primes = (2_147_483_647, 1_779_033_703, 2_038_074_743)
+
+    def scramble(value, keys):
+        for key, prime in zip(keys, primes, strict=True):
+            value = (value**2 + key) % prime
+        return value
+
+    first, second = (int(x) % primes[0] for x in seed)
+    indices, kinds = np.zeros((len(states), count), int), np.full((len(states), count), -1)
+    for image, own in enumerate(states):
+        keys = [(48_271 * first + 69_621 * image + 16_807 * second) % primes[0]]
+        for constant in (1_013_904_223, 1_541_459_225, 1_359_893_119):
+            keys.append(scramble(keys[-1], (first + constant, second + image, constant)))
+        lots = np.float32([scramble(keys[0] % 2**29 + i, keys[1:]) for i in range(len(own))])
+        order = np.argsort(-lots, kind="stable")
+        objects = order[own[order] > 0][: int(count * max_object_share)]
+        drawn = np.r_[objects, order[own[order] == 0]][:count]
+        indices[image, : len(drawn)], kinds[image, : len(drawn)] = drawn, own[drawn] > 0
+    return indices, kinds, (kinds >= 0).sum(1)

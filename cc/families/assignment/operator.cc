@@ -35,7 +35,7 @@ class AssignmentOperator : public Operator {
     return {};
   }
 
-  bool PadsWithNan(int input) const override { return input == 0; }
+  bool PadsWithBlanks(int input) const override { return input == 0; }
 
   Status CheckTrueSizes(const Call& call) const override {
     return CheckCounts(call, call.padded_shapes);

@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "cc/families/matching/draw.h"
 #include "cc/families/matching/problem.h"
 #include "cc/operator/optional_input.h"
 
@@ -80,7 +81,57 @@ class MatchOperator : public Operator {
   OptionalInput box_counts_;
 };
 
+class DrawOperator : public Operator {
+ public:
+  Status Configure(const Attributes& attributes) override {
+    TF_ROI_RETURN_IF_ERROR(attributes.IsType("Tstates", "int64", &has_int64_states_));
+    TF_ROI_RETURN_IF_ERROR(attributes.IsType("Tseed", "int64", &has_int64_seed_));
+    TF_ROI_RETURN_IF_ERROR(attributes.GetInRange("count", 1, kMostSamples, &count_));
+    return attributes.GetInRange("most_objects", 0, count_, &most_objects_);
+  }
+
+  Status Infer(const std::vector<Shape>& inputs, std::vector<Shape>* outputs) const override {
+    const Shape &states = inputs[0], &seed = inputs[1];
+    if (!states.MayHaveRank(2)) {
+      return BadSignature("states has shape ", states, ", but must be [B, A]");
+    }
+    if (states[1] > INT32_MAX - kMostSamples) {
+      return BadSignature("states has shape ", states, ", but one image may have at most ",
+                          INT32_MAX - kMostSamples, " anchors");
+    }
+    if (!Shape({2}).Merge(seed)) {
+      return BadSignature("seed has shape ", seed, ", but must be two integers");
+    }
+    *outputs = {Shape({states[0], count_}), Shape({states[0], count_}), Shape({states[0]})};
+    return {};
+  }
+
+  bool PadsWithBlanks(int input) const override { return input == 0; }
+
+  Status Run(const Call& call, Backend backend) const override {
+    const DrawProblem problem{static_cast<int>(count_),
+                              static_cast<int>(most_objects_),
+                              call.shapes[0][0],
+                              call.shapes[0][1],
+                              {call.inputs[0], has_int64_states_},
+                              {call.inputs[1], has_int64_seed_},
+                              static_cast<int64_t*>(call.outputs[0]),
+                              static_cast<int64_t*>(call.outputs[1]),
+                              static_cast<int64_t*>(call.outputs[2])};
+    return RunKernel(Pass::kForward, problem, backend);
+  }
+
+ private:
+  static constexpr int kMostSamples = 1 << 20;
+
+  bool has_int64_states_;
+  bool has_int64_seed_;
+  int64_t count_;
+  int64_t most_objects_;
+};
+
 TF_ROI_REGISTER_OPERATOR("TfRoi>MatchBoxes", MatchOperator());
+TF_ROI_REGISTER_OPERATOR("TfRoi>SampleMatches", DrawOperator());
 
 }  // namespace
 }  // namespace tf_roi

@@ -19,5 +19,16 @@ TF_ROI_REGISTER_OP("TfRoi>MatchBoxes")
     .Output("states: Tindex")
     .Output("ious: T");
 
+TF_ROI_REGISTER_OP("TfRoi>SampleMatches")
+    .Input("states: Tstates")
+    .Input("seed: Tseed")
+    .Attr("Tstates: {int32, int64}")
+    .Attr("Tseed: {int32, int64}")
+    .Attr("count: int")
+    .Attr("most_objects: int")
+    .Output("indices: int64")
+    .Output("drawn_states: int64")
+    .Output("counts: int64");
+
 }  // namespace
 }  // namespace tf_roi

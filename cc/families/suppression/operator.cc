@@ -14,7 +14,7 @@ class SuppressionOperator : public Operator {
   Status Configure(const Attributes& attributes) override;
   Status Infer(const std::vector<Shape>& inputs, std::vector<Shape>* outputs) const override;
   Status Run(const Call& call, Backend backend) const override;
-  bool PadsWithNan(int input) const override { return input == kScores; }
+  bool PadsWithBlanks(int input) const override { return input == kScores; }
   Status CheckTrueSizes(const Call& call) const override {
     return counts_.CheckCounts("boxes_per_image", call, call.shapes[kBoxes][1]);
   }

@@ -39,3 +39,8 @@ def sample_settings(count: int, max_object_share: float) -> dict[str, Any]:
         "count": checks.check_int("count", count, 1, MAX_SAMPLES),
         "max_object_share": checks.check_number("max_object_share", max_object_share, 0, 1),
     }
+
+
+def sample_attributes(count: int, max_object_share: float) -> dict[str, int]:
+    count, share = sample_settings(count, max_object_share).values()
+    return {"count": count, "most_objects": int(count * share)}
