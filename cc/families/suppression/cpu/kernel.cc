@@ -166,7 +166,7 @@ Status SuppressAll(const SuppressionProblem& problem, const ThreadPool& pool) {
                        ", but must be from 0 to 1");
   }
   TF_ROI_RETURN_IF_ERROR(problem.boxes.CheckCounts("boxes_per_image"));
-  constexpr double kCostOfCandidate = 300;
+  constexpr double kCostOfCandidate = 1200;
   const int64_t images = problem.boxes.images;
   const double scores = static_cast<double>(problem.boxes.rows) * problem.classes;
   const double visits = problem.merges() ? scores : Min(scores, 4.0 * problem.max_detections);
