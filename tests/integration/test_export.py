@@ -78,11 +78,18 @@ def test_litert(use, tmp_path):
     assert_all_close([found[f"output_{i}"] for i in range(len(found))], model(FIRST))
 
 
+def _op_types(graph):
+    for node in graph.node:
+        yield node.op_type
+        for attribute in node.attribute:
+            yield from _op_types(attribute.g)
+
+
 @pytest.mark.parametrize("use", _uses(bool))
 def test_onnx(use, tmp_path):
     model, path = model_of(use), tmp_path / "model.onnx"
     tf_roi.onnx.export(model, path)
-    assert {node.op_type for node in onnx.load(path).graph.node} & ONNX_OPS == USES[use][1]
+    assert set(_op_types(onnx.load(path).graph)) & ONNX_OPS == USES[use][1]
     for inputs in (FIRST, OTHER, programs.inputs(boxes=0)):
         assert_all_close(run_onnx(path, inputs), model(inputs))
 

@@ -130,7 +130,7 @@ def _model(maps, boxes):
 def _exports():
     def use(**settings):
         layer = tf_roi.layers.NonMaxSuppression(6, **settings, **XYXY)
-        return lambda maps, boxes: tuple(layer(boxes, _scores(maps, boxes))), set()
+        return lambda maps, boxes: tuple(layer(boxes, _scores(maps, boxes)))
 
     def rotated(maps, boxes):
         generator = tf_roi.layers.AnchorGenerator(
@@ -147,12 +147,15 @@ def _exports():
             given = tf.expand_dims(boxes / 8, 2), _scores(maps, boxes)
             return tuple(tf_roi.compat.combined_non_max_suppression(*given, 2, 6, 0.1))
 
+    hard = {"iou_threshold": 0.1, "score_threshold": 0.45, "from_logits": True}
+    own = {"NonMaxSuppression"}
     return {
-        "hard": use(iou_threshold=0.1, score_threshold=0.45, from_logits=True, max_candidates=9),
-        "soft": use(soft_sigma=0.2, best_class_only=True, across_classes=True),
-        "proposals": (lambda maps, boxes: tuple(_proposals(maps, boxes)), set()),
+        "hard": (use(**hard), own),
+        "hard_in_rounds": (use(**hard, max_candidates=9), own),
+        "soft": (use(soft_sigma=0.2, best_class_only=True, across_classes=True), set()),
+        "proposals": (lambda maps, boxes: tuple(_proposals(maps, boxes)), own),
         "rotated": (rotated, set()),
-        "combined": (Combined(), set()),
+        "combined": (Combined(), own),
     }
 
 

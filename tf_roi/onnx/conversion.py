@@ -123,9 +123,15 @@ class _Failures(logging.Handler):
             self.reasons.append(f"{record.getMessage().split(' (fct=')[0]}: {record.exc_info[1]!r}")
 
 
+def _is_not_about_a_stand_in(record: logging.LogRecord) -> bool:
+    """tf2onnx warns that it does not know the shape of such an op's result."""
+    return onnx_form.MARK not in record.getMessage()
+
+
 def convert(function: Any, signature: Sequence[tf.TensorSpec], opset: int) -> onnx.ModelProto:
     logger, failures = logging.getLogger("tf2onnx"), _Failures()
     logger.addHandler(failures)
+    logging.getLogger("tf2onnx.shape_inference").addFilter(_is_not_about_a_stand_in)
 
     def rewrite(graph: Any, nodes: list[Any]) -> list[Any]:
         try:

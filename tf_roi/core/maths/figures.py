@@ -47,6 +47,10 @@ class Figure:
     def intersection(self, other: Any, least: Pick, most: Pick) -> tf.Tensor:
         raise NotImplementedError
 
+    def hull(self) -> list[tuple[tf.Tensor, tf.Tensor]]:
+        """Along each axis, two edges that it lies between."""
+        raise NotImplementedError
+
 
 @dataclasses.dataclass
 class Box(Figure):
@@ -62,6 +66,10 @@ class Box(Figure):
             for i in range(0, len(mine), 2)
         )
         return functools.reduce(_area, sides)
+
+    def hull(self) -> list[tuple[tf.Tensor, tf.Tensor]]:
+        edges = list(self)[1:]
+        return list(zip(edges[::2], edges[1::2], strict=True))
 
     def hull_size(self, other: Any, least: Pick, most: Pick) -> tf.Tensor:
         return self.intersection(other, most, least)
@@ -83,6 +91,10 @@ class Rotated(Figure):
     half_height: tf.Tensor
     cos: tf.Tensor
     sin: tf.Tensor
+
+    def hull(self) -> list[tuple[tf.Tensor, tf.Tensor]]:
+        x, y = Rotation(self.cos, self.sin).reach(self.half_width, self.half_height)
+        return [(self.x - x, self.x + x), (self.y - y, self.y + y)]
 
     def seen_from(self, other: "Rotated") -> tuple[Point, Rotation]:
         """Its centre and its turn, in the frame of `other`."""

@@ -1,6 +1,7 @@
 """Small steps that the stock forms share."""
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,6 +11,7 @@ import tensorflow as tf
 from tf_roi import _tf_private
 from tf_roi.core.maths import hidden
 
+MOST_SORTED = 2**15  # By `best_first`, in which its square must fit int32.
 _MOST_UNROLLED = 9
 Size = Any  # An int where it is known while tracing, else an int32 scalar.
 
@@ -187,15 +189,48 @@ def repeat(
     return tf.while_loop(goes_on, body, start, parallel_iterations=1, maximum_iterations=most)[1:]
 
 
-def mark_highest(scores: tf.Tensor, count: Size) -> tf.Tensor:
+def mark_highest(scores: tf.Tensor, count: Size, among: tf.Tensor | None = None) -> tf.Tensor:
     """The `count` highest of each row, at least 1. Of equal ones, the first.
 
     The indices of top_k would do, but OpenVINO's come in any order among equal scores.
     """
+    if among is not None:
+        # LiteRT's converter makes this constant finite, and no score may lie below it.
+        lowest = hidden.constant(-math.inf, scores.dtype)
+        scores = tf.where(among & (scores > lowest), scores, lowest)
     least = tf.math.top_k(scores, count).values[:, -1:]
     is_above, is_level = scores > least, tf.equal(scores, least)
+    is_level = is_level if among is None else is_level & among
     room = count - tf.reduce_sum(tf.cast(is_above, tf.int32), 1, keepdims=True)
     return is_above | (is_level & (tf.cumsum(tf.cast(is_level, tf.int32), 1) <= room))
+
+
+def best_first(scores: tf.Tensor) -> tf.Tensor:
+    """The places in each row, by falling score. A second sort puts equal ones in their order."""
+    count = sizes(scores, 2)[1]
+    ordered, places = tf.math.top_k(scores, count)
+    before = tf.gather(ordered, tf.maximum(tf.range(count) - 1, 0), axis=1)
+    offsets = tf.cumsum(tf.cast(ordered < before, tf.int32), 1) * count
+    return -tf.math.top_k(-(offsets + places), count).values - offsets
+
+
+def places_of(marks: tf.Tensor) -> tf.Tensor:
+    """For one axis. The result's length depends on the data, so this is not for XLA."""
+    return tf.cast(tf.squeeze(tf.where(marks), 1), tf.int32)
+
+
+def count_marks(marks: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(tf.cast(marks, tf.int32))
+
+
+def counts_before(marks: tf.Tensor) -> tf.Tensor:
+    """[N + 1] from [N, K]: how many lie before each row, and how many there are."""
+    return tf.cumsum(tf.concat([[0], tf.reduce_sum(tf.cast(marks, tf.int32), 1)], 0))
+
+
+def followed_by(values: tf.Tensor, last: Any) -> tf.Tensor:
+    """With one more item along the first axis."""
+    return tf.concat([values, tf.fill([1, *values.shape[1:]], tf.cast(last, values.dtype))], 0)
 
 
 def marked_places(marks: tf.Tensor, count: Size) -> tf.Tensor:

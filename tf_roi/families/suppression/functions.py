@@ -12,10 +12,12 @@ from tf_roi.core import arguments, forms
 from tf_roi.core.arguments import TensorLike, has_layer
 from tf_roi.core.checks import check_flag
 from tf_roi.core.maths import powers
-from tf_roi.families.suppression import inputs, settings, stock
+from tf_roi.families.suppression import inputs, onnx, settings, stock
 from tf_roi.families.suppression.gradients import pull_back
 
-_SUPPRESS = forms.Op(raw_ops.tf_roi_non_max_suppression, stock.non_max_suppression)
+_SUPPRESS = forms.Op(
+    raw_ops.tf_roi_non_max_suppression, stock.non_max_suppression, onnx.NON_MAX_SUPPRESSION
+)
 
 
 class Detections(NamedTuple):

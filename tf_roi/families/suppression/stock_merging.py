@@ -7,7 +7,8 @@ import tensorflow as tf
 
 from tf_roi.core.box_format import BoxFormat
 from tf_roi.core.maths import figures, tensors
-from tf_roi.families.suppression import stock
+from tf_roi.families.suppression import stock, stock_turns
+from tf_roi.families.suppression.stock_batch import read, with_one_more
 
 
 def _union(numbers: tf.Tensor, is_member: tf.Tensor, box_format: BoxFormat) -> tf.Tensor:
@@ -30,28 +31,33 @@ def _mean(numbers: tf.Tensor, is_member: tf.Tensor, weights: tf.Tensor) -> tf.Te
 
 
 def merge_boxes(
-    boxes: tf.Tensor, scores: tf.Tensor, *others: Any, merge: str, **rules: Any
+    boxes: tf.Tensor,
+    scores: tf.Tensor,
+    *others: Any,
+    merge: str,
+    Tindex: tf.DType,
+    **attributes: Any,
 ) -> list[tf.Tensor]:
-    box_format, max_detections = rules["box_format"], rules["max_detections"]
     boxes, scores = tf.stop_gradient(boxes), tf.stop_gradient(scores)
-    batch = stock.read_batch(boxes, scores, *others, box_format=box_format)
-    kept_boxes, *found = stock.suppress(batch, **rules)
+    batch, rules = read(boxes, scores, *others, **attributes)
+    box_format, max_detections = batch.box_format, rules.max_detections
+    kept_boxes, *found = stock.suppress(batch, rules, Tindex)
     kept_rows = tf.cast(found[2], tf.int32)
 
     # The added row stands for the kept box of an image that has no more.
-    is_real = stock.with_one_more(batch.is_real[:, :, 0], False)
-    numbers, weights = stock.with_one_more(batch.boxes[:, :, 0]), stock.with_one_more(batch.scores)
-    labels = None if batch.labels is None else stock.with_one_more(batch.labels)
+    is_real = with_one_more(batch.are_candidates()[:, :, 0], False)
+    numbers, weights = with_one_more(batch.boxes[:, :, 0]), with_one_more(batch.scores)
+    labels = None if batch.labels is None else with_one_more(batch.labels)
     has_weight = (weights > 0) & tensors.is_finite(weights)
     images, rows = tensors.sizes(is_real, 2)
     kept_rows = tf.where(kept_rows >= 0, kept_rows, rows - 1)
-    overlaps_with = stock.comparer(figures.read_boxes(numbers, box_format), rules["iou_mode"])
+    overlaps_with = stock_turns.comparer(batch.figure(numbers), rules.iou_mode)
 
     def gather_group(slot: tf.Tensor, groups: tf.Tensor, merged: tf.Tensor) -> list[tf.Tensor]:
         row = tensors.take(kept_rows, tf.fill([images, 1], slot))
         is_kept = tf.equal(tf.range(rows)[None], row)
         joins = is_real & (groups < 0) & ~is_kept & (overlaps_with(row) > batch.iou_threshold)
-        if labels is not None and not rules["across_classes"]:
+        if labels is not None and not rules.across_classes:
             joins &= tf.equal(labels, tensors.take(labels, row))
         groups = tf.where(joins | is_kept, slot, groups)
         if merge == "best":
@@ -72,4 +78,4 @@ def merge_boxes(
             gather_group, [groups, kept_boxes], lambda slot, *_: slot < turns
         )
     groups = groups[:, : tensors.all_sizes("scores", scores)[-1]]
-    return batch.as_given([kept_boxes, *found, tf.cast(groups, rules["Tindex"])])
+    return batch.as_given([kept_boxes, *found, tf.cast(groups, Tindex)])
