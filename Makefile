@@ -14,7 +14,7 @@ export TF_CPP_MIN_LOG_LEVEL ?= 2
 # pip compiles nothing here, so Python must keep what it compiles. Else each import takes 15 s.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: build wheel demo detector test test-programs pytest test-slow fuzz lint format test-install bench clean
+.PHONY: build wheel demo detector test test-programs pytest test-slow fuzz lint format test-install bench bench-exports clean
 
 .venv/.tensorflow-$(TENSORFLOW_VERSION):
 	$(PYTHON) -m venv .venv
@@ -91,6 +91,9 @@ test-install:
 
 bench: .venv/.extra-bench build
 	$(BIN)/python -m benchmarks.run $(ARGS)
+
+bench-exports: .venv/.extra-routes build
+	$(BIN)/python -m benchmarks.exports $(ARGS)
 
 clean:
 	rm -rf .venv build dist output *.egg-info tf_roi/*.so tf_roi/_build_info.json

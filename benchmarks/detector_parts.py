@@ -4,7 +4,6 @@ import argparse
 import functools
 import itertools
 import os
-import sys
 import timeit
 from collections.abc import Callable
 from pathlib import Path
@@ -125,9 +124,7 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, default=Path("output/detector_parts.png"))
     parser.add_argument("--whole-model", action="store_true", help="time ResNet-50's layers too")
     options, threads = parser.parse_args(), len(os.sched_getaffinity(0))
-    if not run.REUSE_MEMORY.items() <= os.environ.items():
-        command = [sys.executable, "-m", "benchmarks.detector_parts", *sys.argv[1:]]
-        os.execve(sys.executable, command, os.environ | run.REUSE_MEMORY)
+    run.restart_reusing_memory()
     times = {}
     for title, task in (
         ("Training step", TrainingTask(True, threads)),

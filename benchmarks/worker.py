@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,15 @@ from benchmarks.peers import memory_floor
 from harness.peers.environments import FLOOR, Contestant
 
 ROUND_SECONDS = 0.25
+
+
+def time_round(run: Callable[[], Any]) -> float:
+    """The median of the calls that fit in one round, which frees each result as it goes."""
+    seconds, deadline = [], time.perf_counter() + ROUND_SECONDS
+    while (start := time.perf_counter()) < deadline:
+        run()
+        seconds.append(time.perf_counter() - start)
+    return statistics.median(seconds)
 
 
 class _Server:
@@ -49,13 +59,7 @@ class _Server:
         return self.variants[variant].results(self.variants[variant].run())
 
     def time(self, variant: str) -> float:
-        """The median of the calls that fit in one round, which frees each result as it goes."""
-        run, seconds = self.variants[variant].run, []
-        deadline = time.perf_counter() + ROUND_SECONDS
-        while (start := time.perf_counter()) < deadline:
-            run()
-            seconds.append(time.perf_counter() - start)
-        return statistics.median(seconds)
+        return time_round(self.variants[variant].run)
 
 
 class Worker:

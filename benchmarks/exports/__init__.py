@@ -1,0 +1,1 @@
+"""Times exported operators in their runtimes: `python -m benchmarks.exports`."""
