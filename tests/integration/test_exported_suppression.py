@@ -12,6 +12,7 @@ from ai_edge_litert.tools import flatbuffer_utils
 import tf_roi
 from tests.cases import rotated
 from tests.support import routes
+from tf_roi.core import forms
 
 pytestmark = pytest.mark.only_for("suppression")
 RUNTIMES = [routes.onnx_runtime, routes.open_vino, routes.litert]
@@ -107,20 +108,40 @@ def test_the_files_hold_the_runtimes_operators(tmp_path):
     assert "NON_MAX_SUPPRESSION_V4" in names
 
 
+def test_a_portable_graph_can_be_compiled_after_it_was_traced():
+    function, arrays = suppression(5, score_threshold=0.5), crowd(60, 2)
+    with tf_roi.portable():
+        traced = tf.function(function).get_concrete_function(*routes.specs_of(arrays))
+    compiled = tf.function(lambda *inputs: traced(*inputs), jit_compile=True)
+    np.testing.assert_array_equal(compiled(*arrays).indices, function(*arrays).indices)
+
+
 @pytest.mark.parametrize(
-    ("rows", "settings", "compiles", "warns"),
+    ("target", "rows", "settings", "warns"),
     [
-        (8400, {"soft_sigma": 0.5}, False, True),
-        (None, {"soft_sigma": 0.5}, False, True),
-        (8400, {}, True, True),
-        (8400, {}, False, False),
-        (8400, {"soft_sigma": 0.5, "max_candidates": 1000}, False, False),
-        (100, {"soft_sigma": 0.5}, False, False),
+        ("onnx", 8400, {"soft_sigma": 0.5}, True),
+        ("litert", None, {"soft_sigma": 0.5}, True),
+        ("stock", 8400, {}, True),
+        ("litert", 8400, {}, False),
+        ("onnx", 8400, {"soft_sigma": 0.5, "max_candidates": 1000}, False),
+        ("stock", 100, {}, False),
     ],
 )
-def test_a_loop_over_unbounded_candidates_warns(rows, settings, compiles, warns):
-    function = tf.function(suppression(100, **settings), jit_compile=compiles, autograph=False)
-    with tf_roi.portable(), warnings.catch_warnings(record=True) as caught:
+def test_a_loop_over_unbounded_candidates_warns(target, rows, settings, warns):
+    function = tf.function(suppression(100, **settings), autograph=False)
+    with forms.exporting_to(target), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         function.get_concrete_function(tf.TensorSpec([1, rows, 4]), tf.TensorSpec([1, rows, 80]))
     assert any("Set max_candidates" in str(x.message) for x in caught) == warns
+
+
+@pytest.mark.parametrize("sizes", [(0, 4, 2), (2, 0, 2), (2, 4, 0)])
+@pytest.mark.parametrize("score_threshold", [None, 0.0])
+def test_an_axis_that_turns_out_to_be_empty(sizes, score_threshold):
+    function = suppression(3, score_threshold=score_threshold)
+    arrays = np.ones((*sizes[:2], 4), "f"), np.ones(sizes, "f")
+    with forms.exporting_to("litert"):
+        traced = tf.function(function, [tf.TensorSpec([None, None, x]) for x in (4, None)])
+        found = traced(*arrays)
+    for own, expected in zip(found, function(*arrays), strict=True):
+        np.testing.assert_array_equal(own, expected)

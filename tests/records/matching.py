@@ -102,8 +102,8 @@ def _probes():
 
 def _program(maps, boxes):
     matches = tf_roi.match_boxes(boxes, boxes[:, :2] + 0.5, thresholds=0.5, **XYXY)
-    samples = tf_roi.sample_matches(matches.states, 2, seed=[1, 2])
-    drawn = tf.cast(tf.reduce_sum(samples.indices, 1, keepdims=True), matches.ious.dtype)
+    states = tf_roi.sample_matches(matches.states, 2, seed=[1, 2]).states  # As in every draw.
+    drawn = tf.cast(tf.reduce_sum(states, 1, keepdims=True), matches.ious.dtype)
     return (matches.ious + drawn / 8)[:, :, None, None, None] * maps[:, None, :2, :2]
 
 

@@ -19,9 +19,10 @@ def export(
 ) -> None:
     """Writes an ONNX model that needs no custom operator.
 
-    Where ONNX's `RoiAlign`, `MaxRoiPool`, `MaxPool`, `MaxUnpool` or `GridSample` means the same, it
-    is used. Everything else takes its `portable` form. The file is written only once it has passed
-    ONNX's full check and, if ONNX Runtime is installed, has been loaded there.
+    Where ONNX's `RoiAlign`, `MaxRoiPool`, `MaxPool`, `MaxUnpool`, `GridSample` or
+    `NonMaxSuppression` means the same, it is used. Everything else is written in stock ops. The
+    file is written only once it has passed ONNX's full check and, if ONNX Runtime is installed,
+    has been loaded there.
 
     Args:
         model_or_function: A Keras model, a `tf.function` or a Python function.
@@ -32,7 +33,7 @@ def export(
             take their names from specs, a dict's keys and a named tuple's fields. The others are
             `input_0`, `output_0` and so on.
         opset: From 16, the first whose `RoiAlign` can be aligned, to 18.
-        own_operators: False uses none of those five, for a runtime that lacks or mistakes one.
+        own_operators: False uses none of those six, for a runtime that lacks or mistakes one.
 
     Example:
 

@@ -15,6 +15,7 @@ from tf_roi.core.pyramid import Levels, Pyramid
 from tf_roi.families.box_coder.functions import decode_boxes
 from tf_roi.families.proposals.settings import proposal_settings
 from tf_roi.families.suppression.functions import Detections, non_max_suppression
+from tf_roi.families.suppression.settings import NO_LIMIT
 
 _Level = collections.namedtuple("_Level", "anchors deltas scores")
 # Each image's best anchors. Their rows count within their level, whose number is their label.
@@ -106,6 +107,8 @@ def propose_boxes(
             score_threshold=score_threshold,
             labels=tensors.choose(is_large, best.labels, -1),
             from_logits=from_logits,
+            # That is all of them, but with a bound an export need not warn.
+            max_candidates=min(len(levels) * own["max_per_level"], NO_LIMIT),
         )
         rows = tf.concat([tf.zeros_like(found.counts)[:, None] - 1, best.rows], 1)
         return found._replace(indices=tf.gather(rows, found.indices + 1, batch_dims=1))

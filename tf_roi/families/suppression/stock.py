@@ -7,6 +7,7 @@ from typing import Any
 import tensorflow as tf
 
 from tf_roi import _tf_private
+from tf_roi.core import forms
 from tf_roi.core.maths import tensors
 from tf_roi.families.suppression import stock_rounds, stock_turns
 from tf_roi.families.suppression.settings import NO_LIMIT
@@ -16,15 +17,17 @@ _FEW_CANDIDATES = 2**14
 
 
 def _goes_by_turns(rules: Rules) -> bool:
-    return float(rules.soft_sigma) > 0 or _tf_private.is_compiling()
+    # A portable graph may be compiled long after it was traced, as for a TPU.
+    is_portable_graph = forms.target.get() == "stock" and not tf.executing_eagerly()
+    return float(rules.soft_sigma) > 0 or is_portable_graph or _tf_private.is_compiling()
 
 
 def _warn_if_unbounded(batch: Batch, rules: Rules) -> None:
     candidates = batch.scores.shape[1 : 2 if batch.best_class_only else 3].num_elements()
     if rules.max_candidates == NO_LIMIT and (candidates is None or candidates > _FEW_CANDIDATES):
         warnings.warn(
-            "In stock ops, suppression that is soft or under XLA goes through every candidate for "
-            "each box that it keeps, which can take seconds. Set max_candidates of "
+            "Exported suppression that is soft, or inside portable(), goes through every candidate "
+            "for each box that it keeps, which can take seconds. Set max_candidates of "
             "non_max_suppression, for example to 1000.",
             stacklevel=2,
         )

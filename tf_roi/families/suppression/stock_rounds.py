@@ -132,7 +132,7 @@ def suppress(batch: Batch, rules: Rules) -> Kept:
     boxes, labels, kept_rows = given.look_up(kept)
     is_kept = kept < padding
     return Kept(
-        boxes,
+        tensors.choose(is_kept[:, :, None], boxes, 0),
         tf.gather(given.scores, kept),
         tensors.choose(is_kept, labels, -1),
         tf.where(is_kept, kept_rows - owners * rows, -1),

@@ -1,6 +1,6 @@
 """Suppression by a loop in which each turn keeps the best candidate that every image has left.
 
-Soft suppression has no other way. XLA needs it too, since here no shape depends on the data.
+Soft suppression has no other way. XLA needs it too, since it can bound every shape here.
 """
 
 import dataclasses
