@@ -44,3 +44,12 @@ def compare(rows: list[Row], path: Path) -> list[str]:
         if (loss := min(x for x in losses if not math.isnan(x))) > _NOISE:
             slower.append(f"{row.title}: {loss:.2f} times as long")
     return slower
+
+
+def conclude(rows: list[Row], path: Path, compares: bool, stores: bool) -> None:
+    """What `--compare` and `--store` do at the end of a run."""
+    slower = compare(rows, path) if compares else []
+    if stores:
+        store(rows, path)
+    if slower:
+        raise SystemExit("\n".join(["Slower than the stored figures:", *slower]))

@@ -12,7 +12,8 @@ import tensorflow as tf
 
 import tf_roi
 from benchmarks import report
-from benchmarks.operators.roi_align import TASKS, ours
+from benchmarks.operators import TASKS
+from benchmarks.operators.roi_align import ours
 from harness import plans
 
 _ROUNDS = 41
@@ -20,6 +21,7 @@ _ROUNDS = 41
 _RACES = [
     ("axes", "registers", False, ["corner_3_channels", "corner_1_channel"]),
     ("columns", "registers", False, ["align_c4", "corner_huge_box"]),
+    ("lattice", "registers", False, ["corner_rotated_3_channels"]),
     ("axes", "registers", True, ["corner_3_channels", "corner_1_channel"]),
     ("mixer", "registers", True, ["align_c4"]),
     ("streamed", "mixer", True, ["align_box", "corner_huge_box"]),
@@ -27,7 +29,9 @@ _RACES = [
 
 
 def _one_pass(workload: str, backward: bool) -> Callable[[], Any]:
-    crop, (maps, *others) = ours.align_program(TASKS[workload](False, len(os.sched_getaffinity(0))))
+    task = TASKS[workload](False, len(os.sched_getaffinity(0)))
+    rotated = (task.turned, "center_xywhr_rad_ccw") if hasattr(task, "turned") else ()
+    crop, (maps, *others) = ours.align_program(task, *rotated)
     if not backward:
         return functools.partial(crop, maps, *others)
     with tf.GradientTape(persistent=True) as tape:

@@ -67,7 +67,6 @@ class RoiTask(Task):
         self.work, self.backward, self.threads = work, backward, threads
         self.dtype, self.near_ties = work.dtype, work.mode != "avg"
         self.maps, self.boxes, self.images = roi_inputs(work)
-        # Peers know no padding. They crop empty boxes there, and those crops are not compared.
         slots = np.arange(len(self.boxes)) % work.boxes_per_image
         self.is_padding = slots >= round(work.boxes_per_image * (1 - work.padding))
         self.boxes[self.is_padding] = 0
@@ -86,7 +85,7 @@ class RoiTask(Task):
 
     @functools.cached_property
     def levels(self) -> list[LevelBoxes]:
-        """Peers have no pyramid op. Sorting the boxes into levels is done for them, untimed."""
+        """Peers know no pyramid and no padding. They get each level's real boxes, untimed."""
         strides = np.array(self.work.strides)
         side = np.sqrt(np.prod(self.boxes[:, 2:] - self.boxes[:, :2], axis=1))
         chosen = np.maximum((strides[None] <= side[:, None] * 16 / 224).sum(axis=1) - 1, 0)
@@ -95,16 +94,15 @@ class RoiTask(Task):
             for level, (features, stride) in enumerate(
                 zip(self.maps, self.work.strides, strict=True)
             )
-            for rows in [np.flatnonzero(chosen == level)]
+            for rows in [np.flatnonzero((chosen == level) & ~self.is_padding)]
         ]
 
     def merge(self, crops: Sequence[np.ndarray]) -> np.ndarray:
         """Puts the crops of each level back in the order of the boxes, also untimed."""
-        order = np.argsort(np.concatenate([level.rows for level in self.levels]))
-        return self.without_padding(np.concatenate(crops)[order])
-
-    def without_padding(self, crops: np.ndarray) -> np.ndarray:
-        return np.where(self.is_padding[:, None, None, None], 0, crops)
+        merged = np.zeros((len(self.boxes), *crops[0].shape[1:]), crops[0].dtype)
+        for level, own in zip(self.levels, crops, strict=True):
+            merged[level.rows] = own[: len(level.rows)]
+        return merged
 
     def sample_places(self, box: np.ndarray) -> list[np.ndarray]:
         """Where a box, in its map's pixels, is read: an array for each axis, which broadcast."""
@@ -118,7 +116,7 @@ class RoiTask(Task):
         total = 0
         for level in self.levels:
             is_read = np.zeros(level.features.shape[:-1], bool)
-            for row in level.rows[~self.is_padding[level.rows]]:
+            for row in level.rows:
                 places = self.places_of(row, level.stride)
                 for corner in itertools.product((np.floor, np.ceil), repeat=len(places)):
                     sides: Any = zip(corner, places, is_read.shape[1:], strict=True)

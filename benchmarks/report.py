@@ -3,7 +3,8 @@
 import math
 import platform
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.peers.environments import FLOOR, OURS, OURS_COMPILED, PEERS
@@ -14,6 +15,7 @@ class Row:
     workload: str
     backward: bool
     seconds: dict[str, float]  # Of each contestant's best variant, by label.
+    differing: list[str] = field(default_factory=list)  # Peers that give another result.
 
     @property
     def title(self) -> str:
@@ -22,6 +24,7 @@ class Row:
     @property
     def fastest_peer(self) -> str | None:
         labels = [peer.label for peer in PEERS if peer.label in self.seconds]
+        labels = [label for label in labels if label not in self.differing]
         return min(labels, key=self.seconds.__getitem__, default=None)
 
     @property
@@ -37,6 +40,16 @@ class Row:
 def markdown(header: list[str], rows: list[list[str]]) -> str:
     rule = ["---"] + ["--:"] * (len(header) - 1)
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, rule, *rows])
+
+
+def with_tables(page: str, table: Callable[[str], str]) -> str:
+    """Replaces what stands between each `<!-- NAME -->` and `<!-- end -->` by `table(NAME)`."""
+    return re.sub(
+        r"<!-- ([^>]+) -->\n.*?<!-- end -->",
+        lambda found: f"<!-- {found[1]} -->\n{table(found[1])}\n<!-- end -->",
+        page,
+        flags=re.DOTALL,
+    )
 
 
 def milliseconds(seconds: float | None) -> str:

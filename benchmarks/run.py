@@ -21,6 +21,12 @@ REUSE_MEMORY = {
 }
 
 
+def restart_reusing_memory() -> None:
+    """For a benchmark in one process, since malloc reads its settings only at the start."""
+    if not REUSE_MEMORY.items() <= os.environ.items():
+        os.execve(sys.executable, [sys.executable, *sys.orig_argv[1:]], os.environ | REUSE_MEMORY)
+
+
 def measure(
     workers: list[Worker], name: str, backward: bool, threads: int, rounds: int
 ) -> report.Row:
@@ -32,13 +38,17 @@ def measure(
     ]
     expected = workers[0].ask("results", entries[0][1])
     leeway = workers[0].ask("leeway")
+    differing = []
     for worker, variant in entries[1:]:
-        if worker is not workers[-1] and (actual := worker.ask("results", variant)) is not None:
-            tasks.check_agreement(
-                f"{worker.label} ({variant}) on {name}", actual, expected, *leeway
-            )
+        if worker is workers[-1]:
+            continue
+        if (actual := worker.ask("results", variant)) is None:
+            differing.append(worker.label)
+        else:
+            who = f"{worker.label} ({variant}) on {name}"
+            tasks.check_agreement(who, actual, expected, *leeway)
     times = {entry: [entry[0].ask("time", entry[1])] for entry in entries}
-    peers = {peer.label for peer in environments.PEERS}
+    peers = {peer.label for peer in environments.PEERS} - set(differing)
     to_beat = min(
         (first for (worker, _), [first] in times.items() if worker.label in peers), default=0
     )
@@ -51,7 +61,7 @@ def measure(
     for (worker, _), own in times.items():
         median = statistics.median(own)
         seconds[worker.label] = min(median, seconds.get(worker.label, median))
-    return report.Row(name, backward, seconds)
+    return report.Row(name, backward, seconds, differing)
 
 
 def turn_huge_pages_off() -> None:
@@ -114,11 +124,7 @@ def main() -> None:
     print(report.table(rows), report.setting(versions, options.threads), sep="\n\n")
     report.draw_chart(rows, options.threads, options.chart)
     stored = figures.path_for(report.processor(), versions["tf_roi"], options.threads)
-    slower = figures.compare(rows, stored) if options.compare else []
-    if options.store:
-        figures.store(rows, stored)
-    if slower:
-        raise SystemExit("\n".join(["Slower than the stored figures:", *slower]))
+    figures.conclude(rows, stored, options.compare, options.store)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+# The name of a variant that is told no more than a user knows, where another one is.
+AS_GIVEN = "as given"
+
 
 @dataclass
 class Variant:

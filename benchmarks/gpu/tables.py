@@ -1,6 +1,5 @@
 """Rewrites the tables of docs/gpu.md from the stored figures: `python -m benchmarks.gpu.tables`."""
 
-import re
 from typing import Any
 
 import numpy as np
@@ -76,14 +75,8 @@ def _model(stored: dict[str, Any]) -> str:
 
 
 def rewritten(page: str) -> str:
-    """Each table stands between `<!-- NAME -->` and `<!-- end -->`."""
     stored, tables = figures.read(), {"what ran": _what_ran, "speed": _speed, "model": _model}
-    return re.sub(
-        r"<!-- ([\w ]+) -->\n.*?<!-- end -->",
-        lambda found: f"<!-- {found[1]} -->\n{tables[found[1]](stored)}\n<!-- end -->",
-        page,
-        flags=re.DOTALL,
-    )
+    return report.with_tables(page, lambda name: tables[name](stored))
 
 
 if __name__ == "__main__":

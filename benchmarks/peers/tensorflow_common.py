@@ -73,19 +73,24 @@ def by_level(
     and a variant's `results`.
     """
 
+    padding = [(0, int(task.is_padding.sum())), (0, 0), (0, 0), (0, 0)]  # As ours have.
+
     def in_layout(features: tf.Tensor, *others: Any) -> tf.Tensor:
         if task.work.data_format == "channels_last":
             return crop(features, *others)
         return tf.transpose(crop(tf.transpose(features, [0, 2, 3, 1]), *others), [0, 3, 1, 2])
 
     def forward(maps: list[tf.Tensor], *others: Any) -> list[tf.Tensor]:
-        return list(map(in_layout, maps, *others))
+        first, *later = map(in_layout, maps, *others)
+        return [tf.pad(first, padding) if task.is_padding.any() else first, *later]
 
     def results(returned: Any) -> list[np.ndarray]:
         crops, gradients = returned if task.backward else (returned, [])
         return [task.merge(restored(task, crops)), *restored(task, gradients)]
 
     upstream = [task.crops_gradient[x.rows] for x in task.levels] if task.backward else None
+    if upstream:
+        upstream[0] = np.pad(upstream[0], padding)
     inputs = list(map(list, zip(*levels, strict=True)))
     return *as_program(task, forward, inputs, upstream=upstream), results
 

@@ -11,6 +11,7 @@ from benchmarks.gpu.counts import Launch
 from benchmarks.gpu.variants import as_variant
 from benchmarks.operators.assignment import AssignTask
 from benchmarks.operators.attention import AttentionTask, AttentionWorkload
+from benchmarks.operators.match_sampling import DrawTask
 from benchmarks.operators.max_unpool import UnpoolTask
 from benchmarks.operators.merging import MergeTask
 from benchmarks.operators.overlap import OverlapTask
@@ -62,6 +63,7 @@ WORKLOADS = {
     "nms_same_box": lambda: of_task(NmsTask(_SAME_BOX, False, 1)),
     "nms_soft": lambda: of_op(suppression.of_task, NmsTask(_CLASSES, False, 1), soft_sigma=0.25),
     "merge": lambda: of_task(MergeTask(1000, 140, "union", False, 1)),
+    "draw": lambda: of_task(DrawTask((2, 3000), False, 1)),
     "assign": lambda: of_task(AssignTask((4, 300, 40), False, 1)),
     "attend": lambda: of_task(AttentionTask(_ENCODER, True, 1)),
     "rotated_iou": lambda: of_op(overlap.of_task, OverlapTask(200, False, 1), kind="rotated"),
@@ -83,6 +85,7 @@ BUDGETS = {
     "nms_same_box": (8, 500_000, 3_300, 370_000, 0),
     "nms_soft": (7, 540_000, 12_000, 680_000, 9_500),
     "merge": (11, 290_000, 3_200, 170_000, 0),
+    "draw": (6, 250_000, 1_400, 430_000, 0),
     "assign": (1, 80_000, 4_000, 300_000, 640_000),
     "attend": (7, 470_000, 6_300, 760_000, 0),
     "rotated_iou": (3, 58_000, 540, 250_000, 1_500_000),

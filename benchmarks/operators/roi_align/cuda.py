@@ -34,11 +34,14 @@ def variant(device: Device, task: RoiTask, dtype: str, *boxes_and_format: Any) -
     return as_variant(raw_ops(regions, task.backward), finish=lambda x: list(map(restore, x)))
 
 
-def _crops_of_bytes(device: Device) -> Op:
-    task = TASKS["corner_3_channels"](False, 1)
-    regions = regions_of(device, task, "float32")
+def crops_of_bytes(device: Device, task: RoiTask, *boxes_and_format: Any) -> Op:
+    regions = regions_of(device, task, "float32", *boxes_and_format)
     regions.maps = [device.upload(np.abs(task.maps[0]) * 40, "uint8")]
     return regions.forward("RoiAlignBytes")
+
+
+def _bytes(device: Device) -> Op:
+    return crops_of_bytes(device, TASKS["corner_3_channels"](False, 1))
 
 
 def _box_gradient(device: Device) -> Op:
@@ -46,4 +49,4 @@ def _box_gradient(device: Device) -> Op:
     return regions.box_gradient("RoiAlignBoxGrad")
 
 
-LONE_OPS = {"corner_bytes": _crops_of_bytes, "align_box_in_boxes": _box_gradient}
+LONE_OPS = {"corner_bytes": _bytes, "align_box_in_boxes": _box_gradient}

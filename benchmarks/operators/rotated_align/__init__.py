@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from benchmarks.operators.roi_align import WORKLOADS
+from benchmarks.operators.roi_align import CORNERS, WORKLOADS
 from benchmarks.regions import RoiTask, RoiWorkload
 
 
@@ -41,4 +41,4 @@ class RotatedTask(RoiTask):
 TASKS = {
     f"rotated_{name}": functools.partial(RotatedTask, WORKLOADS[f"align_{name}"])
     for name in ("box", "fpn")
-}
+} | {"corner_rotated_3_channels": functools.partial(RotatedTask, CORNERS["corner_3_channels"])}

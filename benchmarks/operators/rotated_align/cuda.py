@@ -18,4 +18,9 @@ def _box_gradient(device: Device) -> Op:
     return regions.box_gradient("RoiAlignBoxGrad")
 
 
-LONE_OPS = {"rotated_box_in_boxes": _box_gradient}
+def _bytes(device: Device) -> Op:
+    task = TASKS["corner_rotated_3_channels"](False, 1)
+    return cuda.crops_of_bytes(device, task, task.turned, _FORMAT)
+
+
+LONE_OPS = {"corner_rotated_bytes": _bytes, "rotated_box_in_boxes": _box_gradient}

@@ -2,12 +2,12 @@
 
 import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.tasks import Task
+from benchmarks.tasks import AS_GIVEN, Task, Variant
 from harness.boxes import random_boxes
 
 _IMAGE_SIZE = (800, 1344)
@@ -85,6 +85,23 @@ class NmsTask(Task):
         boxes, scores = (np.moveaxis(x, 2, 1) for x in (self.boxes, self.scores))
         boxes = boxes.reshape(-1, self.work.boxes, 4)
         return [x.copy() for x in (boxes, scores.reshape(len(boxes), -1, self.work.boxes))]
+
+    def by_limit_of_class(self, variant: Callable[[int], Variant]) -> dict[str, Variant]:
+        """ONNX's operator limits each class and not the image, so it would do more work than ours.
+
+        A second variant is told the least limit that gives the same result.
+        """
+        most, scores = self.work.max_detections, self.onnx_inputs()[1]
+        as_given = variant(most)
+        selected = as_given.run()[0]
+        batch, label, row = selected[selected[:, 0] >= 0].T
+        classes = batch * self.work.classes + label
+        least = 1
+        for image in range(self.work.images):
+            is_own = batch // self.boxes.shape[2] == image
+            best = np.argsort(-scores[batch, label, row][is_own], kind="stable")[:most]
+            least = max(least, np.bincount(classes[is_own][best]).max())
+        return {AS_GIVEN: as_given} | ({"least limit": variant(least)} if least < most else {})
 
     def summary_of_onnx(self, selected: np.ndarray) -> list[np.ndarray]:
         """Merging the classes is part of the job, but these peers are not timed for it."""

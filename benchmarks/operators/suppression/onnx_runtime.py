@@ -9,12 +9,13 @@ from benchmarks.tasks import Variant
 
 
 def variants(task: NmsTask) -> dict[str, Variant]:
-    inputs = dict(zip(["boxes", "scores"], task.onnx_inputs(), strict=True)) | {
-        "most": np.array([task.work.max_detections]),
-        "iou": np.array([task.work.iou_threshold], np.float32),
-        "score": np.array([task.work.score_threshold], np.float32),
-    }
-    run = runner(
-        [helper.make_node("NonMaxSuppression", list(inputs), ["kept"])], inputs, task.threads
-    )
-    return {"classes_first": Variant(run, lambda found: task.summary_of_onnx(found[0]))}
+    def variant(of_class: int) -> Variant:
+        inputs = dict(zip(["boxes", "scores"], task.onnx_inputs(), strict=True)) | {
+            "most": np.array([of_class]),
+            "iou": np.array([task.work.iou_threshold], np.float32),
+            "score": np.array([task.work.score_threshold], np.float32),
+        }
+        node = helper.make_node("NonMaxSuppression", list(inputs), ["kept"])
+        return Variant(runner([node], inputs, task.threads), lambda x: task.summary_of_onnx(x[0]))
+
+    return task.by_limit_of_class(variant)

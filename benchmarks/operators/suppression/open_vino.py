@@ -9,13 +9,16 @@ from benchmarks.tasks import Variant
 
 
 def variants(task: NmsTask) -> dict[str, Variant]:
-    graph, work = Graph(last=False), task.work
-    node = ops.non_max_suppression(
-        *map(graph.input, task.onnx_inputs()),
-        np.int64(work.max_detections),
-        np.float32(work.iou_threshold),
-        np.float32(work.score_threshold),
-        sort_result_descending=False,
-    )
-    run = graph.runner([node.output(0)], task.threads)
-    return {"classes_first": Variant(run, lambda found: task.summary_of_onnx(found[0]))}
+    def variant(of_class: int) -> Variant:
+        graph = Graph(last=False)
+        node = ops.non_max_suppression(
+            *map(graph.input, task.onnx_inputs()),
+            np.int64(of_class),
+            np.float32(task.work.iou_threshold),
+            np.float32(task.work.score_threshold),
+            sort_result_descending=False,
+        )
+        run = graph.runner([node.output(0)], task.threads)
+        return Variant(run, lambda found: task.summary_of_onnx(found[0]))
+
+    return task.by_limit_of_class(variant)
