@@ -23,6 +23,7 @@ _RACES = [
     ("columns", "registers", False, ["align_c4", "corner_huge_box"]),
     ("lattice", "registers", False, ["corner_rotated_3_channels"]),
     ("axes", "registers", True, ["corner_3_channels", "corner_1_channel"]),
+    ("scatter", "registers", True, ["corner_rotated_3_channels"]),
     ("mixer", "registers", True, ["align_c4"]),
     ("streamed", "mixer", True, ["align_box", "corner_huge_box"]),
 ]

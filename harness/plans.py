@@ -5,7 +5,7 @@ import ctypes
 from collections.abc import Iterator
 
 FORWARD = ["registers", "columns", "lattice", "axes"]
-BACKWARD = ["registers", "mixer", "streamed", "axes"]
+BACKWARD = ["registers", "mixer", "streamed", "scatter", "axes"]
 
 
 @contextlib.contextmanager

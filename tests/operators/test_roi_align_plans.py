@@ -42,7 +42,8 @@ def plans_of(crop, maps):
 def test_every_plan_conforms(name, channels, dtype, plan):
     with plans.forced(LIBRARY, plan):
         helpers.conforms(case_of(name, dtype, channels))
-        can_run = plan in (("registers", "mixer") if "rotated" in name else plans.BACKWARD)
+        own = ["scatter"] * (dtype != "float64") if "rotated" in name else ["streamed", "axes"]
+        can_run = plan in ("registers", "mixer", *own)
         assert (plans.last(LIBRARY) == plan) == can_run
 
 

@@ -89,7 +89,7 @@ class NmsTask(Task):
     def by_limit_of_class(self, variant: Callable[[int], Variant]) -> dict[str, Variant]:
         """ONNX's operator limits each class and not the image, so it would do more work than ours.
 
-        A second variant is told the least limit that gives the same result.
+        Where ours stops at a full result, a second variant is told the least limit that gives it.
         """
         most, scores = self.work.max_detections, self.onnx_inputs()[1]
         as_given = variant(most)
@@ -100,7 +100,8 @@ class NmsTask(Task):
         for image in range(self.work.images):
             is_own = batch // self.boxes.shape[2] == image
             best = np.argsort(-scores[batch, label, row][is_own], kind="stable")[:most]
-            least = max(least, np.bincount(classes[is_own][best]).max())
+            of_class = np.bincount(classes[is_own][best]).max() if len(best) == most else most
+            least = max(least, of_class)
         return {AS_GIVEN: as_given} | ({"least limit": variant(least)} if least < most else {})
 
     def summary_of_onnx(self, selected: np.ndarray) -> list[np.ndarray]:

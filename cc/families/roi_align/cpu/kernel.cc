@@ -69,6 +69,7 @@ template <typename T, typename Real>
 void Means(AlignCall<T, RotatedGrid<Real>>& call, Plan plan) {
   if constexpr (std::is_same_v<Real, float>) {
     if (plan.loops == Plan::kLattice) return call.template CropsBySteps<RotatedImageMeans<T>>();
+    if (plan.loops == Plan::kScatter) return call.template CropsOrGradient<RotatedImageMeans<T>>();
   }
   call.template CropsOrGradient<RotatedMeans<T>>(plan);
 }

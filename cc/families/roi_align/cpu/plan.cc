@@ -10,24 +10,25 @@
 namespace tf_roi::cpu {
 namespace {
 
-constexpr const char* kNames[] = {"registers", "columns", "mixer", "streamed", "lattice", "axes"};
+constexpr const char* kNames[] = {"registers", "columns", "mixer", "streamed",
+                                  "lattice",   "scatter", "axes"};
 constexpr int kNotForced = -1;
 
 std::atomic<int> forced{kNotForced};
 std::atomic<const char*> last_reason{""};
 
-bool HasLattice(Pass pass, const AlignProblem& problem) {
-  return problem.boxes.format.kind == BoxFormat::kRotated && pass == Pass::kForward &&
-         problem.dtype != Dtype::kFloat64;
+bool HasImageLoops(const AlignProblem& problem) {
+  return problem.boxes.format.kind == BoxFormat::kRotated && problem.dtype != Dtype::kFloat64;
 }
 
-// kAxes, kColumns and kLattice round differently from the others. A box's result must not depend on
-// the threads, the other boxes or the width of a channels-first slab, so their choice must not.
+// Only kRegisters, kMixer and kStreamed round alike. A box's result must not depend on the threads,
+// the other boxes or the width of a channels-first slab, so the choice of the others must not.
 Plan Choose(Pass pass, const AlignProblem& problem, bool is_wide) {
   const bool is_backward = pass == Pass::kBackward;
   const BoxFormat::Kind kind = problem.boxes.format.kind;
   const int bytes = DtypeBytes(problem.dtype);
-  if (HasLattice(pass, problem) && problem.channels <= kImageChannels) {
+  if (HasImageLoops(problem) && problem.channels <= kImageChannels) {
+    if (is_backward) return {Plan::kScatter, "scatter: a table takes longer than the sums"};
     return {Plan::kLattice, "lattice: placing the samples takes longer than reading them"};
   }
   if (kind != BoxFormat::kRotated) {  // A rotated box's weights are no products of two axes.
@@ -55,7 +56,8 @@ Plan Choose(Pass pass, const AlignProblem& problem, bool is_wide) {
 bool CanRun(Plan::Loops loops, Pass pass, const AlignProblem& problem) {
   const bool has_axes = problem.boxes.format.kind != BoxFormat::kRotated;
   const bool is_backward = pass == Pass::kBackward;
-  if (loops == Plan::kLattice) return HasLattice(pass, problem);
+  if (loops == Plan::kLattice) return HasImageLoops(problem) && !is_backward;
+  if (loops == Plan::kScatter) return HasImageLoops(problem) && is_backward;
   if (loops == Plan::kColumns) return has_axes && !is_backward;
   if (loops == Plan::kMixer) return is_backward;
   if (loops == Plan::kStreamed) return has_axes && is_backward;

@@ -17,6 +17,7 @@ struct Plan {
     kMixer,      // Backward: as kRegisters, with a few whole pixels at a time in place of blocks.
     kStreamed,   // Backward: all boxes for a pixel at once, which then goes past the cache.
     kLattice,    // Forward, for rotated boxes: samples are placed a vector at a time.
+    kScatter,    // Backward, for rotated boxes: each sample is added where it falls, with no table.
     kAxes,       // One axis at a time, with the vectors along rows.
   };
 

@@ -140,12 +140,20 @@ void StoreTaps(Plane<const Source> map, TapMatrix<float> bins, T* result) {
   }
 }
 
+template <typename T>
+void WidenAll(const T* values, int64_t size, float* result) {
+  ForEachCoarseBlock<kFullLanes<float>, 1>(size, [=](auto block, int64_t at) TF_ROI_INLINE_LAMBDA {
+    constexpr int kLanes = decltype(block)::kLanes;
+    Store<kLanes>(Load<kLanes>(values + at), result + at);
+  });
+}
+
 }  // namespace
 
 template <typename T, typename Source>
 template <Isa>
 RotatedImageLoops<T, Source> RotatedImageLoops<T, Source>::For() {
-  return {StoreRun<T, Source>, StoreTaps<T, Source>};
+  return {StoreRun<T, Source>, StoreTaps<T, Source>, WidenAll<T>};
 }
 
 template RotatedImageLoops<Float16> RotatedImageLoops<Float16>::For<kThisIsa>();

@@ -20,6 +20,7 @@ struct RotatedImageLoops {
                         Range columns, T* result);
   // For those, and for any number of channels. Each line of `bins` has one bin's pixels.
   void (*store_taps)(Plane<const Source> map, TapMatrix<RealFor<T>> bins, T* result);
+  void (*widen)(const T* values, int64_t size, float* result);
 
   template <Isa>
   static RotatedImageLoops For();

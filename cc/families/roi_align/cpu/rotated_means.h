@@ -2,6 +2,8 @@
 #ifndef TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_ROTATED_MEANS_H_
 #define TF_ROI_CC_FAMILIES_ROI_ALIGN_CPU_ROTATED_MEANS_H_
 
+#include <vector>
+
 #include "cc/families/roi_align/cpu/plan.h"
 #include "cc/families/roi_align/cpu/resample_loops.h"
 #include "cc/families/roi_align/cpu/rotated_image_loops.h"
@@ -79,7 +81,7 @@ class RotatedMeans {
   TapTable<Real> by_pixel_;
 };
 
-// For the crops of images, and of bytes. With channels first, each channel is a map of its own.
+// For images, and for bytes. In a crop with channels first, each channel is a map of its own.
 template <typename T, typename Source = T>
 class RotatedImageMeans {
  public:
@@ -100,7 +102,30 @@ class RotatedImageMeans {
     }
   }
 
+  void Gradient(GradientTile<T>& tile) {
+    tile.Accumulate([&](Plane<float> sums) {
+      for (const int64_t box : tile.boxes()) Scatter(box, tile.PixelsOf(box), tile.pixels(), sums);
+    });
+  }
+
  private:
+  void Scatter(int64_t box, const Rectangle window, const Rectangle tile, const Plane<float> sums) {
+    const RotatedGrid<float> grid = call_.GridOf(box);
+    const auto [rows, columns] = grid.BinsNear(window);
+    if (columns.empty()) return;
+    row_.resize(columns.size() * sums.channels);
+    for (int row = rows.begin; row < rows.end; ++row) {
+      loops_.widen(call_.GradientOf(box).At(row, columns.begin), row_.size(), row_.data());
+      for (int column = columns.begin; column < columns.end; ++column) {
+        const float* gradient = row_.data() + (column - columns.begin) * sums.channels;
+        grid.ForEachTap(row, column, window, [&](int y, int x, float weight) TF_ROI_INLINE_LAMBDA {
+          float* pixel = sums.At(y - tile.rows.begin, x - tile.columns.begin);
+          for (int64_t i = 0; i < sums.channels; ++i) pixel[i] += weight * gradient[i];
+        });
+      }
+    }
+  }
+
   void CropChannels(const RotatedGrid<float>& grid, Range rows, Plane<const Source> map,
                     Plane<T> crop) {
     const Rectangle window = grid.Pixels(grid.all_bins());
@@ -127,6 +152,7 @@ class RotatedImageMeans {
   const AlignCall<T, RotatedGrid<float>>& call_;
   const RotatedImageLoops<T, Source> loops_ = ActiveLoops<RotatedImageLoops<T, Source>>();
   RotatedTaps<float> taps_;
+  std::vector<float> row_;  // Of a crop's gradient.
 };
 
 }  // namespace tf_roi::cpu
