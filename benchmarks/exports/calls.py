@@ -33,8 +33,8 @@ def _suppression(task: Any, kind: str = "upright", **changes: Any) -> Call:
             **settings | changes,
         )
 
-    boxes = np.float32(box_kinds.convert(task.boxes, kind))
-    return Call(suppress, [np.asarray(boxes), task.scores], task if kind == "upright" else None)
+    boxes = box_kinds.convert(task.boxes, kind).astype(np.float32)
+    return Call(suppress, [boxes, task.scores], task if kind == "upright" else None)
 
 
 def _usual_threshold(task: Any) -> Call:

@@ -98,7 +98,7 @@ def _choose(given: _Candidates, batch: Batch, rules: Rules) -> list[tf.Tensor]:
         return [is_alive, kept, scores, of_label]
 
     def goes_on(slot: tf.Tensor, is_alive: tf.Tensor, *_: tf.Tensor) -> tf.Tensor:
-        return (slot < max_detections) & (tf.reduce_sum(tf.cast(is_alive, tf.int32)) > 0)
+        return (slot < max_detections) & (tensors.count_marks(is_alive) > 0)
 
     start = [
         given.is_real & (rules.max_per_class > 0),
