@@ -46,7 +46,7 @@ void CopySlab(const Operand& operand, char* tensor, int64_t channels, int64_t fi
       const Piece next = locate(std::min(piece + 1, pieces - 1));
       for (int64_t channel = 0; channel < count; ++channel) {
         for (int64_t at = 0; at < next.length * bytes; at += kCacheLine) {
-          __builtin_prefetch(next.planar + channel * pixels * bytes + at, 0, /*locality=*/2);
+          Prefetch<2>(next.planar, channel * pixels * bytes + at);
         }
       }
       const auto [planar, packed, length] = locate(piece);

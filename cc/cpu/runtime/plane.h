@@ -36,6 +36,11 @@ struct Strided {
   }
 
   TF_ROI_INLINE T* At(int y, int x) const { return data + steps.To(y, x); }
+
+  // The channels from `first` on that lie side by side: all of them, or with channels first, one.
+  Plane<T> PlaneFrom(int64_t first) const {
+    return {data + first * steps.channel, steps.width, steps.pixel};
+  }
 };
 
 }  // namespace tf_roi::cpu

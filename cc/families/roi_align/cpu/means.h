@@ -129,9 +129,8 @@ class ByteMeans {
     Resampling<uint8_t> resampling{
         {}, tables_.y.PixelsOfBins(grid.y, part.rows), tables_.x.PixelsOfBins(grid.x, columns)};
     for (int64_t first = 0; first < problem.channels; first += together) {
-      resampling.source = {map.data + first * map.steps.channel, map.steps.width, together};
-      store_(resampling, used,
-             {crop.At(part.rows.begin, 0) + first * crop.steps.channel, columns.size(), together},
+      resampling.source = map.PlaneFrom(first);
+      store_(resampling, used, crop.PlaneFrom(first).From(part.rows.begin, 0),
              rows_.For(used.size(), columns.size(), together), false);
     }
   }

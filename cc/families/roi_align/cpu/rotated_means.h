@@ -94,11 +94,8 @@ class RotatedImageMeans {
     const Region<float>& region = call_.regions[box];
     const auto map = Strided<const Source>::Map(problem, region.level, region.image);
     const auto crop = Strided<T>::Crop(problem, box);
-    const int64_t together = map.steps.pixel;
-    for (int64_t first = 0; first < problem.channels; first += together) {
-      CropChannels(grid, part.rows,
-                   {map.data + first * map.steps.channel, map.steps.width, together},
-                   {crop.data + first * crop.steps.channel, problem.crop_width, together});
+    for (int64_t first = 0; first < problem.channels; first += map.steps.pixel) {
+      CropChannels(grid, part.rows, map.PlaneFrom(first), crop.PlaneFrom(first));
     }
   }
 
