@@ -24,7 +24,7 @@ class Row:
 
 
 def of_task(name: str, task: Any) -> list[Row]:
-    """One for each type, with float32 first."""
+    """One for each type, with float32 first. None if no raw ops do the whole task."""
     ours: Any = operators.contestant(task, "cuda")
     return [
         Row(
@@ -33,7 +33,7 @@ def of_task(name: str, task: Any) -> list[Row]:
             task,
             dtype,
         )
-        for dtype in (task.dtypes if ours else ())
+        for dtype in (task.dtypes if hasattr(ours, "variant") else ())
     ]
 
 

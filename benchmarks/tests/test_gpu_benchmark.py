@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from benchmarks import tasks
+from benchmarks import operators, tasks
 from benchmarks.gpu import rows, run
 from benchmarks.operators.box_coder import CoderTask
 from benchmarks.operators.matching import MatchTask
@@ -48,3 +48,11 @@ def test_benchmark(built):
     assert all(set(times) == {"tf_roi", "pytorch", "floor"} for times in found.values())
     found = dict(run.measure(chosen, stopwatch, wrong))
     assert all("disagrees" in found[x.name]["failure"] for x in chosen if x.dtype == "float32")
+
+
+def test_rows_can_be_listed_for_every_operator():
+    """An operator without raw ops for its whole task has no row, and must not stop the run."""
+    one_of_each = {make.func.operator: name for name, make in operators.TASKS.items()}
+    listed = [row.name for row in rows.matching([*one_of_each.values(), "deform_c3_*"])]
+    assert {"deform_c3_windows, float32", "paste_coco, float32"} <= set(listed)
+    assert "deform_c3, float32" not in listed
