@@ -8,7 +8,7 @@ from tests.support.lazy import tf_roi
 
 _IOU_MODES = {
     "upright": ("giou", "ciou", "iou", "diou", "ioa"),
-    "rotated": ("iou",),
+    "rotated": ("iou", "probiou"),
     "volume": ("giou", "iou"),
 }
 

@@ -3,7 +3,7 @@
 import math
 import numbers
 import operator
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -94,3 +94,17 @@ def check_number(name: str, value: Any, low: float, high: float) -> float:
 def check_index_dtype(dtype: Any) -> str:
     name = np.dtype(dtype).name if isinstance(dtype, type) else getattr(dtype, "name", dtype)
     return check_choice("index_dtype", name, ("int32", "int64"))
+
+
+def check_columns(name: str, shape: Any, columns: int, reason: str = "") -> None:
+    """For a `TensorShape`, in a function that has no op to check it."""
+    if shape.rank == 0 or not shape[-1:].is_compatible_with([columns]):
+        raise ValueError(f"{name} has shape {shape}, but {reason}must be [..., {columns}]")
+
+
+def check_broadcast(shapes: Mapping[str, Any], own_axes: int = 1) -> None:
+    """Likewise, for two shapes by name. Their last `own_axes` need not agree."""
+    first, second = (x[:-own_axes].as_list()[::-1] if x.rank else [] for x in shapes.values())
+    if any(len({*pair} - {1, None}) > 1 for pair in zip(first, second, strict=False)):
+        both = " and ".join(f"{name} has shape {shape}" for name, shape in shapes.items())
+        raise ValueError(f"{both}, but their leading dimensions must broadcast")

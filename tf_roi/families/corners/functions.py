@@ -7,7 +7,7 @@ import math
 import numpy as np
 import tensorflow as tf
 
-from tf_roi.core import arguments, forms, padded, ragged
+from tf_roi.core import arguments, checks, forms, padded, ragged
 from tf_roi.core.arguments import TensorLike, has_layer
 from tf_roi.core.box_format import PLANAR, BoxFormat
 from tf_roi.core.maths import hidden, rotation, tensors
@@ -44,10 +44,7 @@ def box_corners(
         flat = ragged.flat_rows("boxes", boxes, columns)
         return boxes.with_values(box_corners(flat, box_format=box_format, name=name))
     boxes = arguments.as_coordinates("boxes", boxes, real)
-    if boxes.shape.rank == 0 or not boxes.shape[-1:].is_compatible_with([columns]):
-        raise ValueError(
-            f"boxes has shape {boxes.shape}, but as {box_format} must be [..., {columns}]"
-        )
+    checks.check_columns("boxes", boxes.shape, columns, f"as {box_format} ")
     with tf.name_scope(name or "box_corners"), forms.hidden_constants([boxes]):
         numbers = tf.split(boxes, columns, -1)
         if box_format.is_rotated:

@@ -1,11 +1,14 @@
 """The overlap of boxes, and its gradients."""
 
+from typing import Any
+
 import tensorflow as tf
 
 from tf_roi._library import raw_ops
-from tf_roi.core import arguments, forms, gradients, padded
+from tf_roi.core import arguments, checks, forms, gradients, padded
 from tf_roi.core.arguments import TensorLike, has_layer
-from tf_roi.families.overlap import stock
+from tf_roi.core.maths import hidden
+from tf_roi.families.overlap import gaussians, stock
 from tf_roi.families.overlap.settings import overlap_attributes
 
 _ATTRIBUTES = ("box_format", "mode", "pairwise")
@@ -33,8 +36,9 @@ def box_iou(
         pairwise: Whether to pair every box with every other. If not, all the dimensions before the
             last broadcast, and the rows pair up.
         mode: `"iou"`, the intersection over the union; `"ioa"`, over the area of `boxes`; `"ios"`,
-            over the smaller of the two areas; or `"giou"`, `"diou"` or `"ciou"`, as in torchvision.
-            Rotated boxes have the first three, and volumes the first four.
+            over the smaller of the two areas; `"giou"`, `"diou"` or `"ciou"`, as in torchvision; or
+            `"probiou"`, which compares the boxes as Gaussians, and has a slope even if they are
+            apart. Rotated boxes have the first three and the last, and volumes the first four.
         name: A name for the op.
 
     Returns:
@@ -50,11 +54,27 @@ def box_iou(
     attributes = overlap_attributes(box_format, pairwise, mode)
     real = arguments.real_type(boxes, others)
     columns = attributes["box_format"].columns
-    inputs = (
+    boxes, others = (
         arguments.as_coordinates(own, padded.without_labels(own, given, real, columns), real)
         for own, given in (("boxes", boxes), ("others", others))
     )
-    return _BOX_IOU(*inputs, name=name or "box_iou", **attributes)
+    if attributes["mode"] != "probiou":
+        return _BOX_IOU(boxes, others, name=name or "box_iou", **attributes)
+    _check_shapes({"boxes": boxes.shape, "others": others.shape}, attributes)
+    with tf.name_scope(name or "box_iou"), forms.hidden_constants([boxes, others]):
+        boxes, others = hidden.if_constant(boxes), hidden.if_constant(others)
+        pairs = stock.paired(boxes, others) if attributes["pairwise"] else (boxes, others)
+        return gaussians.probiou(*pairs, attributes["box_format"])
+
+
+def _check_shapes(shapes: dict[str, tf.TensorShape], attributes: dict[str, Any]) -> None:
+    """For the mode that has no op to do so."""
+    box_format, pairwise = attributes["box_format"], attributes["pairwise"]
+    for name, shape in shapes.items():
+        checks.check_columns(name, shape, box_format.columns, f"as {box_format} ")
+        if pairwise and shape.rank == 1:
+            raise ValueError(f"{name} has shape {shape}, but with pairwise must be a list of boxes")
+    checks.check_broadcast(shapes, 1 + pairwise)
 
 
 @tf.RegisterGradient("TfRoi>BoxIou")

@@ -6,8 +6,8 @@ from ...core import checks
 from ...core.box_format import BoxFormat, Kind
 
 MODES = {
-    Kind.UPRIGHT: ("iou", "ioa", "ios", "giou", "diou", "ciou"),
-    Kind.ROTATED: ("iou", "ioa", "ios"),
+    Kind.UPRIGHT: ("iou", "ioa", "ios", "giou", "diou", "ciou", "probiou"),
+    Kind.ROTATED: ("iou", "ioa", "ios", "probiou"),
     Kind.VOLUME: ("iou", "ioa", "ios", "giou"),
 }
 
