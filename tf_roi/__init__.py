@@ -3,6 +3,9 @@
 from tf_roi import callbacks, compat, layers, litert, metrics, onnx
 from tf_roi._library import build_info, library_path
 from tf_roi.core.forms import portable
+from tf_roi.families.anchor_free.distances import decode_distances, encode_distances
+from tf_roi.families.anchor_free.matching import PointMatches, match_points
+from tf_roi.families.anchor_free.points import Points, make_points
 from tf_roi.families.assignment.functions import Assignment, linear_assignment
 from tf_roi.families.assignment.queries import QueryMatches, match_queries
 from tf_roi.families.box_coder.functions import decode_boxes, encode_boxes
@@ -27,6 +30,8 @@ __all__ = [
     "Detections",
     "Matches",
     "MergedBoxes",
+    "PointMatches",
+    "Points",
     "QueryMatches",
     "Samples",
     "box_corners",
@@ -36,9 +41,11 @@ __all__ = [
     "callbacks",
     "compat",
     "decode_boxes",
+    "decode_distances",
     "deform_conv2d",
     "deformable_attention",
     "encode_boxes",
+    "encode_distances",
     "encode_masks",
     "grid_sample",
     "layers",
@@ -46,7 +53,9 @@ __all__ = [
     "linear_assignment",
     "litert",
     "make_anchors",
+    "make_points",
     "match_boxes",
+    "match_points",
     "match_queries",
     "max_pool_with_mask",
     "max_unpool",

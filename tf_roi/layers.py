@@ -1,5 +1,11 @@
 """Keras 3 layers. Settings go to the constructor, and tensors go to the call."""
 
+from tf_roi.families.anchor_free.layers import (
+    DistanceDecoder,
+    DistanceEncoder,
+    PointGenerator,
+    PointMatcher,
+)
 from tf_roi.families.assignment.layers import LinearAssignment, QueryMatcher
 from tf_roi.families.box_coder.layers import BoxDecoder, BoxEncoder
 from tf_roi.families.corners.layers import BoxCorners, BoxesFromCorners
@@ -26,6 +32,8 @@ __all__ = [
     "BoxesFromCorners",
     "DeformConv2D",
     "DeformableAttention",
+    "DistanceDecoder",
+    "DistanceEncoder",
     "GridSample",
     "LinearAssignment",
     "MaskPaster",
@@ -34,6 +42,8 @@ __all__ = [
     "MaxUnpool",
     "MultilevelRoIAlign",
     "NonMaxSuppression",
+    "PointGenerator",
+    "PointMatcher",
     "QueryMatcher",
     "RoIAlign",
     "RoIPool",

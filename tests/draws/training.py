@@ -96,6 +96,18 @@ def match_boxes():
     arrays = {"anchors": pyramid_anchors(size), "boxes": boxes[None]}
     settings = {"box_format": "xyxy", "thresholds": (0.3, 0.7)}
     yield Bounded(Call(tf_roi.match_boxes, arrays, settings), forward=0.2)
+    # One number for each of these pairs of a box and a point would take 1.3 GB.
+    points = tf_roi.make_points([(80, 80), (40, 40), (20, 20)], strides=[8, 16, 32]).points.numpy()
+    arrays = {
+        "points": points,
+        "scores": _values(4, len(points), 80),
+        "predicted": np.tile(points, 2) + _values(4, len(points), 4) * np.float32([-9, -9, 9, 9]),
+        "boxes": random_boxes(np.random.default_rng(0), 40_000, (640, 640), (10, 40)).reshape(
+            4, -1, 4
+        ),
+        "labels": np.arange(40_000).reshape(4, -1) % 80,
+    }
+    yield Bounded(Call(tf_roi.match_points, arrays, {"box_format": "xyxy"}), forward=3)
 
 
 def assignment():

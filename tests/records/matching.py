@@ -1,10 +1,11 @@
-"""Matching, and sampling the matches."""
+"""Matching anchors or points, and sampling the matches."""
 
 import numpy as np
 
 from harness.raw_ops.matching import raw_op, sample_op
 from tests.cases import matching, rotated
-from tests.draws import detection, training
+from tests.draws import anchor_free, detection, training
+from tests.records import _anchor_free
 from tests.records._record import DATA, ROTATED, SHAPE, XYXY, Record, checks_of, refusals
 from tests.reference import detection as reference
 from tests.support.lazy import keras, tf, tf_roi
@@ -98,6 +99,7 @@ def _probes():
         ("limit", {"count": 2**20 + 1}, SHAPE, "count.*1048576"),
     ]
     yield from refusals("sample_matches", tf_roi.sample_matches, good, rows)
+    yield from _anchor_free.probes()
 
 
 def _program(maps, boxes):
@@ -114,7 +116,8 @@ def _matches(maps, boxes):
 def _model(maps, boxes):
     matches = _matches(maps, boxes)
     counts = tf_roi.layers.MatchSampler(2)(matches.states).counts  # The same for every draw.
-    return (matches.ious * keras.ops.cast(counts, "float32")[:, None] / 4)[:, :, None, None, None]
+    of_anchors = matches.ious * keras.ops.cast(counts, "float32")[:, None] / 4
+    return of_anchors[:, :, None, None, None] + _anchor_free.model(maps, boxes)
 
 
 def _samples(maps, boxes):
@@ -126,13 +129,14 @@ def _exports():
     return {
         "matches": (lambda maps, boxes: tuple(_matches(maps, boxes)), set()),
         "samples": (_samples, set()),
+        "points": (_anchor_free.head, set()),
     }
 
 
 RECORDS = [
     Record(
         name="matching",
-        families=["matching"],
+        families=["matching", "anchor_free"],
         ops=["MatchBoxes", "SampleMatches"],
         cases=matching.cases,
         kernel_edges=["no_images", "no_anchors", "no_boxes", "rotated_0", "volume_2"],
@@ -143,7 +147,12 @@ RECORDS = [
         program=_program,
         model=_model,
         exports=_exports,
-        draws={"matches": detection.match_boxes, "samples": detection.sample_matches},
+        draws={
+            "matches": detection.match_boxes,
+            "samples": detection.sample_matches,
+            "distances": anchor_free.distances,
+            "points": anchor_free.match_points,
+        },
         memory=training.match_boxes,
         barrier_checks=["crowd"],
     )

@@ -71,6 +71,12 @@ class OpLayer(keras.layers.Layer):
             lambda level: self.dtype_policy.convert_input(level, True, self.compute_dtype), features
         )
 
+    def map_sizes_of(self, features: Any) -> Any:
+        """The `(H, W)` of each level, in a list or dict like theirs."""
+        return keras.tree.map_structure(
+            lambda level: sizes.spatial_size(level, self._channels_first), features
+        )
+
     def size_from(self, setting: str, like: TensorLike | None) -> Any:
         """The sides of a result, which are either a setting or those of the maps `like`."""
         if (self.settings[setting] is None) == (like is None):

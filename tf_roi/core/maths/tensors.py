@@ -33,6 +33,10 @@ def product(factors: Sequence[Size]) -> Size:
     return functools.reduce(operator.mul, factors) if factors else 1
 
 
+def smaller(size: Size, most: int) -> Size:
+    return min(size, most) if isinstance(size, int) else tf.minimum(size, most)
+
+
 def unravel(number: Any, counts: Sequence[Size]) -> list[Any]:
     """The places along axes of these lengths that a row-major number stands for."""
     places: list[Any] = []

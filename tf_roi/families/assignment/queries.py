@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from tf_roi.core import arguments, forms, padded
+from tf_roi.core import arguments, class_labels, forms, padded
 from tf_roi.core.arguments import TensorLike, has_layer
 from tf_roi.core.maths import hidden, tensors
 from tf_roi.families.assignment.functions import linear_assignment
@@ -137,13 +137,11 @@ def _match(
     logits = tf.reshape(logits, [layers, images, queries, classes])
     predicted = tf.reshape(predicted, [layers, images, queries, columns])
     boxes = tf.reshape(hidden.if_constant(boxes), [1, images, count, columns])
-    labels = tf.reshape(labels, [images, count])
-    # TensorFlow computes int32 on the host, and some runtimes lack int64.
-    labels = tensors.small_indices(labels) if forms.is_exporting() else tf.cast(labels, tf.int64)
-    is_bad = _last_marked(labels >= tf.cast(classes, labels.dtype), labels.dtype) > 0
-    is_real = (labels >= 0) & ~is_bad
+    labels, is_real, is_bad = class_labels.checked(
+        tf.reshape(labels, [images, count]), classes, "logits"
+    )
 
-    costs = _costs(logits, predicted, boxes, _classes_of(labels, classes), settings)
+    costs = _costs(logits, predicted, boxes, labels, settings)
     costs = tensors.choose(is_real[None, :, None], costs, float("nan"))
     run = queries // groups
     index_dtype = settings["index_dtype"]
@@ -172,16 +170,6 @@ def _last_marked(marks: tf.Tensor, dtype: tf.DType) -> tf.Tensor:
 
 def _range(length: tensors.Size, dtype: tf.DType) -> tf.Tensor:
     return tf.range(tf.cast(length, dtype))
-
-
-def _classes_of(labels: tf.Tensor, classes: tensors.Size) -> tf.Tensor:
-    """A class for each label, also for padding and for a bad one."""
-    labels = tf.maximum(labels, 0)
-    if not forms.is_exporting():
-        # A gather raises on a CPU, and unlike an assertion does not make the host wait for a GPU.
-        known = _range(classes, labels.dtype)
-        labels = tf.gather(known, labels, name="labels_must_be_classes_of_the_logits")
-    return tf.minimum(labels, tf.cast(classes - 1, labels.dtype))
 
 
 def _costs(

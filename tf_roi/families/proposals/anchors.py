@@ -81,7 +81,9 @@ def make_anchors(
         turns, level_sizes = own["angles"] or [0], pyramid.in_order("sizes", own["sizes"])
         of_size = len(own["aspect_ratios"]) * len(turns) * box_format.columns
         given = pyramid.in_order("map_sizes", map_sizes)
-        shapes = [_sides(x, len(y) * of_size) for x, y in zip(given, level_sizes, strict=True)]
+        shapes = [
+            checked_sides(x, len(y) * of_size) for x, y in zip(given, level_sizes, strict=True)
+        ]
         finest = int(np.argmin(steps))
         units = [hidden.cast(side, tf.float32) * _number(steps[finest]) for side in shapes[finest]]
         levels = []
@@ -91,8 +93,7 @@ def make_anchors(
             angle, halves = np.tile(turns, len(halves)), np.repeat(halves, len(turns), 0)
             axes = []
             for length, half, unit in zip(shape, map(_number, halves.T), units, strict=True):
-                places = hidden.cast(tf.range(length), tf.float32)[:, None] + _number(own["offset"])
-                centers = places * _number(step)
+                centers = pixel_centers(length, own["offset"], step)
                 numbers = box_format.from_interval(centers - half, centers + half)
                 axes.append([x / unit for x in numbers] if box_format.is_relative else numbers)
             grid = _on_grid(axes[0], axes[1], box_format.is_y_first)
@@ -106,7 +107,14 @@ def _number(value: Any) -> tf.Tensor:
     return hidden.constant(value, tf.float32)
 
 
-def _sides(size: Any, values_of_pixel: int) -> list[Any]:
+def pixel_centers(length: tensors.Size, offset: float, stride: float) -> tf.Tensor:
+    """[length, 1], along one axis of a map, in the image's pixels."""
+    places = hidden.cast(tf.range(length), tf.float32)[:, None] + _number(offset)
+    return places * _number(stride)
+
+
+def checked_sides(size: Any, values_of_pixel: int) -> list[Any]:
+    """One item of `map_sizes`, as numbers where those are known, and else as int32 tensors."""
     given = size_inputs.as_size("map_sizes", size, MAX_IMAGE_SIDE)
     if not given.shape.is_compatible_with([2]):
         raise ValueError(f"map_sizes holds a size of shape {given.shape}, but each must be (H, W)")

@@ -59,12 +59,9 @@ class AnchorGenerator(OpLayer):
         super().__init__(settings | {"data_format": data_format}, **kwargs)
 
     def call(self, features: Levels) -> list[tf.Tensor] | dict[Any, tf.Tensor]:
-        map_sizes = keras.tree.map_structure(
-            lambda level: size_inputs.spatial_size(level, self._channels_first), features
-        )
         settings = {name: value for name, value in self.settings.items() if name != "data_format"}
         with forms.hidden_constants(features):
-            return make_anchors(map_sizes, **settings)
+            return make_anchors(self.map_sizes_of(features), **settings)
 
 
 @keras.saving.register_keras_serializable(package="tf_roi")
