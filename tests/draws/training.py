@@ -107,7 +107,10 @@ def match_boxes():
         ),
         "labels": np.arange(40_000).reshape(4, -1) % 80,
     }
-    yield Bounded(Call(tf_roi.match_points, arrays, {"box_format": "xyxy"}), forward=3)
+    yield Bounded(Call(tf_roi.match_points, arrays, {"box_format": "xyxy"}), forward=2)
+    arrays = {"distances": _values(64, len(points), 4), "points": points}
+    call = Call(tf_roi.decode_distances, arrays, {"box_format": "xyxy"}, ("distances",))
+    yield Bounded(call, forward=1.5, backward=1.5)
 
 
 def assignment():
