@@ -14,7 +14,7 @@ export TF_CPP_MIN_LOG_LEVEL ?= 2
 # pip compiles nothing here, so Python must keep what it compiles. Else each import takes 15 s.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: build wheel demo detector test test-programs pytest test-slow fuzz lint format test-install bench bench-exports clean
+.PHONY: build wheel docs demo detector test test-programs pytest test-slow fuzz lint format test-install bench bench-exports clean
 
 .venv/.tensorflow-$(TENSORFLOW_VERSION):
 	$(PYTHON) -m venv .venv
@@ -46,6 +46,11 @@ wheel: .venv/.tensorflow-$(TENSORFLOW_VERSION)
 	  $(BIN)/python -m pip wheel --verbose --no-build-isolation --no-deps --wheel-dir build/wheel .
 	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --only-plat --plat manylinux_2_28_$$(uname -m) \
 	  --exclude 'libtensorflow_*' --wheel-dir dist build/wheel/*.whl
+
+# Any warning is an error, and a broken link gives one.
+docs: .venv/.extra-docs build
+	$(BIN)/sphinx-build --fail-on-warning --fresh-env --quiet --conf-dir docs --doctree-dir build/doctrees . build/docs
+	@echo "The site starts at build/docs/index.html"
 
 demo detector: export TF_ROI_CUDA_ARCHITECTURES ?= native
 demo: .venv/.extra-demo build

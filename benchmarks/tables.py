@@ -1,8 +1,8 @@
-"""Rewrites the docs' tables from one run's stored figures: `python -m benchmarks.tables`."""
+"""Rewrites the docs' tables and chart from one run's stored figures: `python -m benchmarks.tables`."""
 
 import fnmatch
 
-from benchmarks import figures, report
+from benchmarks import figures, operators, report
 from benchmarks.report import Row
 from harness.build import ROOT
 from harness.peers.environments import FLOOR, OURS
@@ -16,6 +16,7 @@ _GROUPS = {
     "Grid sampling": "sample_*",
     "Deformable convolution": "deform_*",
     "Assignment": "*assign_*",
+    "Task-aligned matching, against the dense formula": "tasks_*",
     "Rotated boxes": "*rotated_*",
     "Suppression": "*nms_*",
     "IoU, box coding, matching and its sampling": "iou_* decode_* encode_ssd *match_* draw_*",
@@ -82,3 +83,7 @@ def rewritten(page: str) -> str:
 if __name__ == "__main__":
     for path in PAGES:
         path.write_text(rewritten(path.read_text()))
+    charted = [row for row in figures.load(RUN).values() if row.workload in operators.NAMES]
+    report.draw_chart(
+        sorted(charted, key=lambda row: row.title), 2, ROOT / "docs" / "benchmark.png"
+    )

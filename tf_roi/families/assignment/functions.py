@@ -15,10 +15,15 @@ _ASSIGN = forms.Op(raw_ops.tf_roi_linear_assignment, stock.linear_assignment)
 
 
 class Assignment(NamedTuple):
-    """The chosen pairs, from both sides. -1 is no partner."""
+    """The chosen pairs, from both sides. -1 is no partner.
 
-    columns: tf.Tensor  # [..., R], each row's column.
-    rows: tf.Tensor  # [..., C], each column's row.
+    Attributes:
+        columns: `[..., R]`, each row's column.
+        rows: `[..., C]`, each column's row.
+    """
+
+    columns: tf.Tensor
+    rows: tf.Tensor
 
 
 @has_layer("LinearAssignment")

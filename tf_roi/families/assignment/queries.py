@@ -15,11 +15,17 @@ _EPSILON = 1e-8  # Inside the logarithms of the focal cost, as in Deformable DET
 
 
 class QueryMatches(NamedTuple):
-    """What each query is to learn."""
+    """What each query is to learn.
 
-    indices: tf.Tensor  # [..., B, Q], of its true box, or 0.
-    states: tf.Tensor  # [..., B, Q]: 1 is an object, and 0 is background.
-    queries: tf.Tensor  # [..., B, G], each true box's query, or -1.
+    Attributes:
+        indices: `[..., B, Q]`, of its true box, or 0.
+        states: `[..., B, Q]`. 1 is an object, and 0 is background.
+        queries: `[..., B, G]`, each true box's query, or -1.
+    """
+
+    indices: tf.Tensor
+    states: tf.Tensor
+    queries: tf.Tensor
 
 
 @has_layer("QueryMatcher")

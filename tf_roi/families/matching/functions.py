@@ -14,10 +14,16 @@ _MATCH = forms.Op(raw_ops.tf_roi_match_boxes, stock.match_boxes)
 
 
 class Matches(NamedTuple):
-    """What each anchor is to learn. Each is `[B, A]`."""
+    """What each anchor is to learn. Each is `[B, A]`.
 
-    indices: tf.Tensor  # Of its first box of highest IoU.
-    states: tf.Tensor  # 1 is an object, 0 is background, and -1 is to be ignored.
+    Attributes:
+        indices: Of its first box of highest IoU.
+        states: 1 is an object, 0 is background, and -1 is to be ignored.
+        ious: Its IoU with that box.
+    """
+
+    indices: tf.Tensor
+    states: tf.Tensor
     ious: tf.Tensor
 
 

@@ -14,11 +14,17 @@ _SAMPLE = forms.Op(raw_ops.tf_roi_sample_matches, stock_sampling.sample_matches)
 
 
 class Samples(NamedTuple):
-    """Each image's objects, then its background, and then padding."""
+    """Each image's objects, then its background, and then padding.
 
-    indices: tf.Tensor  # [B, count], of anchors. Padding has 0, so it is safe in a gather.
-    states: tf.Tensor  # [B, count]: 1, 0, or -1 for padding.
-    counts: tf.Tensor  # [B]
+    Attributes:
+        indices: `[B, count]`, of anchors. Padding has 0, so it is safe in a gather.
+        states: `[B, count]`. 1 is an object, 0 is background, and -1 is padding.
+        counts: `[B]`, the rows before the padding.
+    """
+
+    indices: tf.Tensor
+    states: tf.Tensor
+    counts: tf.Tensor
 
 
 @has_layer("MatchSampler")

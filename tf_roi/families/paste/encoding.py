@@ -83,8 +83,9 @@ def encode_masks(
         threshold: A pixel is set from this probability on.
 
     Returns:
-        A list of `{"size": [H, W], "counts": bytes}`, or for a batch one such list for each image.
-        To write them as JSON, pass `default=bytes.decode` to `json.dump`.
+        A list with a dict for each mask, or for a batch one such list for each image. A dict has
+        the `"size"` as `[H, W]`, and the `"counts"` as bytes. To write them as JSON, pass
+        `default=bytes.decode` to `json.dump`.
 
     Example:
 

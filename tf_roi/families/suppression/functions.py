@@ -21,13 +21,21 @@ _SUPPRESS = forms.Op(
 
 
 class Detections(NamedTuple):
-    """Each image's kept boxes, best first. The rows past its count hold zeros, and -1."""
+    """Each image's kept boxes, best first. The rows past its count hold zeros, and -1.
 
-    boxes: tf.Tensor  # [B, M, 4]
-    scores: tf.Tensor  # [B, M]
-    labels: tf.Tensor  # [B, M]
-    indices: tf.Tensor  # [B, M], the rows of the input.
-    counts: tf.Tensor  # [B]
+    Attributes:
+        boxes: `[B, M, 4]`.
+        scores: `[B, M]`.
+        labels: `[B, M]`.
+        indices: `[B, M]`, the rows of the input.
+        counts: `[B]`.
+    """
+
+    boxes: tf.Tensor
+    scores: tf.Tensor
+    labels: tf.Tensor
+    indices: tf.Tensor
+    counts: tf.Tensor
 
     def to_keras(self) -> dict[str, tf.Tensor]:
         """Returns the dict that `keras.visualization.draw_bounding_boxes` takes.

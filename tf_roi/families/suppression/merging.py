@@ -15,10 +15,15 @@ tf.no_gradient("TfRoi>MergeBoxes")
 
 
 class MergedBoxes(NamedTuple):
-    """Each image's merged boxes, and which of them each row went into."""
+    """Each image's merged boxes, and which of them each row went into.
+
+    Attributes:
+        detections: As from `non_max_suppression`.
+        groups: `[B, N]`, places in the detections, or -1.
+    """
 
     detections: Detections
-    groups: tf.Tensor  # [B, N], places in the detections, or -1.
+    groups: tf.Tensor
 
 
 @has_layer("BoxMerger")
