@@ -92,7 +92,7 @@ def setting(versions: dict[str, str], threads: int) -> str:
     return f"{processor()}, {threads} threads, huge pages: {huge_pages}. {libraries}."
 
 
-def draw_chart(rows: list[Row], threads: int, path: Path) -> None:
+def draw_chart(rows: list[Row], machine: str, threads: int, path: Path) -> None:
     from matplotlib.figure import Figure  # The GPU benchmark uses this module without it.
 
     rows = [row for row in rows if row.fastest_peer]
@@ -115,9 +115,7 @@ def draw_chart(rows: list[Row], threads: int, path: Path) -> None:
     axes.xaxis.set_major_formatter("{x:g}")
     axes.margins(x=0.22, y=0.02)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.set_title(
-        f"Times as fast as the fastest peer\n{processor()}, {threads} threads", fontsize=10
-    )
+    axes.set_title(f"Times as fast as the fastest peer\n{machine}, {threads} threads", fontsize=10)
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=110)

@@ -122,7 +122,7 @@ def main() -> None:
                 rows.append(measure(workers, name, backward, options.threads, options.rounds))
                 print(report.table(rows[-1:]), file=sys.stderr)
     print(report.table(rows), report.setting(versions, options.threads), sep="\n\n")
-    report.draw_chart(rows, options.threads, options.chart)
+    report.draw_chart(rows, report.processor(), options.threads, options.chart)
     stored = figures.path_for(report.processor(), versions["tf_roi"], options.threads)
     figures.conclude(rows, stored, options.compare, options.store)
 

@@ -1,4 +1,4 @@
-"""Rewrites the docs' tables and chart from one run's stored figures: `python -m benchmarks.tables`."""
+"""Rewrites the docs' tables and chart from one stored run: `python -m benchmarks.tables`."""
 
 import fnmatch
 
@@ -8,7 +8,8 @@ from harness.build import ROOT
 from harness.peers.environments import FLOOR, OURS
 
 PAGES = [ROOT / "README.md", ROOT / "docs" / "benchmarks.md"]
-RUN = figures.path_for("Intel(R) Xeon(R) Processor @ 2.60GHz (family 6, model 106)", "avx512", 2)
+_PROCESSOR, _THREADS = "Intel(R) Xeon(R) Processor @ 2.60GHz (family 6, model 106)", 2
+RUN = figures.path_for(_PROCESSOR, "avx512", _THREADS)
 
 # The README's ranges. A row belongs to the first group that has a pattern for it.
 _GROUPS = {
@@ -84,6 +85,4 @@ if __name__ == "__main__":
     for path in PAGES:
         path.write_text(rewritten(path.read_text()))
     charted = [row for row in figures.load(RUN).values() if row.workload in operators.NAMES]
-    report.draw_chart(
-        sorted(charted, key=lambda row: row.title), 2, ROOT / "docs" / "benchmark.png"
-    )
+    report.draw_chart(charted, _PROCESSOR, _THREADS, ROOT / "docs" / "benchmark.png")

@@ -104,7 +104,9 @@ def check_columns(name: str, shape: Any, columns: int, reason: str = "") -> None
 
 def check_broadcast(shapes: Mapping[str, Any], own_axes: int = 1) -> None:
     """Likewise, for two shapes by name. Their last `own_axes` need not agree."""
-    leading = [x[:-own_axes].as_list()[::-1] if x.rank else [] for x in shapes.values()]
+    leading: list[list[int | None]] = [
+        x[:-own_axes].as_list()[::-1] if x.rank else [] for x in shapes.values()
+    ]
     if any(len({*pair} - {1, None}) > 1 for pair in zip(*leading, strict=False)):
         both = " and ".join(f"{name} has shape {shape}" for name, shape in shapes.items())
         raise ValueError(f"{both}, but their leading dimensions must broadcast")
