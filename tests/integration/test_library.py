@@ -46,7 +46,7 @@ def test_unbuilt_source_folder_is_explained(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        (b"GLIBCXX_3.4.21", b"GLIBCXX_9.9.99", "needs a newer C or C++ runtime"),
+        (b"GLIBCXX_3.4\0", b"GLIBCXX_9.9\0", "needs a newer C or C++ runtime"),
         (b"_ZN10tensorflow8OpKernelD", b"_ZN10tensorflow8OpKerneXD", "another build of TensorFlow"),
         (b"\x7fELF", b"text", "damaged"),
     ],

@@ -59,8 +59,8 @@ def test_conformance(name, mode, compute_stream):
     case = CASES[name]
     with tf.device("GPU:0"), logged() as events:
         results = helpers.run_case(case, MODES[mode])
-    # The double does not compute TensorFlow's own kernels. XLA 2.20 runs one on empty results.
-    if mode != "xla" or any(x.shape.num_elements() for x in tf.nest.flatten(results)):
+    # The double does not compute TensorFlow's own kernels. XLA 2.20 copies an empty result.
+    if mode != "xla" or all(x.shape.num_elements() for x in tf.nest.flatten(results)):
         assert events["skipped"] == []
     case.check(*helpers.as_arrays(results, case.dtype))
     assert streams_of(events) <= {compute_stream}

@@ -60,4 +60,7 @@ def _unfused(number: Wide) -> Wide:
     if forms.target.get() not in (None, "stock"):
         return number
     parts = tf.stack(list(number))
-    return Wide(*tf.unstack(tf.math.top_k(tf.stack([parts, parts], -1), 1).values[..., 0], 2))
+    # With TensorFlow 2.20, XLA aborts on sorting nothing, and LiteRT cannot slice six axes.
+    flat = tf.pad(tf.reshape(parts, [-1]), [[0, 1]])
+    stored = tf.math.top_k(tf.stack([flat, flat], -1), 1).values[:-1]
+    return Wide(*tf.unstack(tf.reshape(stored, tf.shape(parts)), 2))
