@@ -8,6 +8,7 @@ import tensorflow as tf
 import tf_roi
 from tests.reference import anchor_free
 from tests.reference.boxes import ALL_FORMATS, ROTATED_FORMATS, from_xyxy
+from tests.support import routes
 from tests.support.helpers import compiled
 
 XYXY = {"box_format": "xyxy"}
@@ -175,7 +176,7 @@ def test_the_layer_compiles_in_mixed_precision_and_gives_no_gradient():
 
 
 @pytest.mark.parametrize("shape", [(0, 6, 2), (2, 0, 2), (2, 6, 0)])
-def test_no_images_points_or_boxes(shape):
+def test_no_images_points_or_boxes(shape, tmp_path):
     images, length, count = shape
     given = [np.ones(x, "f") for x in [(length, 2), (images, length, 3), (images, length, 4)]]
     given += [np.tile(np.float32([0, 0, 2, 2]), (images, count, 1)), np.zeros(shape[::2], int)]
@@ -183,7 +184,10 @@ def test_no_images_points_or_boxes(shape):
     def match(*tensors):
         return tf_roi.match_points(*tensors, **XYXY)
 
-    for found in (match(*given), compiled(match)(*given)):
+    tf_roi.onnx.export(match, tmp_path / "model.onnx", routes.specs_of(given))
+    exported = routes.run_onnx(tmp_path / "model.onnx", given)
+    unknown_sizes = [route(tmp_path, match, given) for route in (routes.stock, routes.xla)]
+    for found in (match(*given), exported, *unknown_sizes):
         assert [(x.shape, np.any(x)) for x in found] == [((images, length), False)] * 3
 
 

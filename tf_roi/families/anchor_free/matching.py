@@ -152,8 +152,12 @@ class _Matcher:
         self.labels = class_labels.checked(labels, self.classes, "scores")
 
     def match(self) -> PointMatches:
-        overlaps, ranks, alignments = self._settle()
         shape, index_dtype = [self.images, self.points_of_image], self.settings["index_dtype"]
+        # ONNX refuses the loops if it can see that they would have nothing to choose from.
+        if 0 in [*self.predicted.shape, *self.boxes.shape]:
+            zeros = tf.zeros(shape, index_dtype)
+            return PointMatches(zeros, zeros, tf.zeros(shape, self.boxes.dtype))
+        overlaps, ranks, alignments = self._settle()
         is_object = tf.reshape(ranks > 0, shape)
         indices = self.boxes_of_image - tf.reshape(tf.cast(ranks, tf.int32), shape)
         owners = tf.reshape(indices + tf.range(self.images)[:, None] * self.boxes_of_image, [-1])
