@@ -1,5 +1,7 @@
 """What both exporters promise of a file: its order, its names, and that it loads."""
 
+import contextlib
+
 import keras
 import numpy as np
 import onnx
@@ -12,7 +14,7 @@ from tests.support import programs, routes
 from tests.support.programs import XYXY, assert_all_close
 from tf_roi.core import forms
 from tf_roi.litert import exporter
-from tf_roi.onnx import conversion
+from tf_roi.onnx import conversion, optimizing
 
 pytestmark = pytest.mark.only_for()
 
@@ -150,3 +152,28 @@ def test_onnx_without_its_own_operators(tmp_path):
     tf_roi.onnx.export(function, path, specs, own_operators=False)
     assert not {"GridSample", "RoiAlign"} & {node.op_type for node in onnx.load(path).graph.node}
     assert_all_close(routes.run_onnx(path, [MAPS, BOXES]), function(MAPS, BOXES))
+
+
+def test_onnx_is_simplified_as_far_as_by_tf2onnx_s_own_steps(tmp_path, monkeypatch):
+    def function(maps):
+        """The two loops have the same inputs, and must not be taken for one."""
+
+        def loop(change):
+            def body(x):
+                return [tf.transpose(change(tf.transpose(x, [0, 3, 1, 2])), [0, 2, 3, 1])]
+
+            return tf.while_loop(
+                lambda x: tf.reduce_sum(x) < 1e9, body, [maps], maximum_iterations=3
+            )
+
+        return loop(tf.tanh) + loop(tf.sigmoid)
+
+    def op_types():
+        routes.assert_agrees(routes.onnx_runtime, tmp_path, function, [MAPS])
+        nodes = conversion._all_nodes(onnx.load(tmp_path / "model.onnx").graph)
+        return sorted(node.op_type for node in nodes)
+
+    ours = op_types()
+    assert "Transpose" not in ours
+    monkeypatch.setattr(optimizing, "own_steps", contextlib.nullcontext)
+    assert ours == op_types()

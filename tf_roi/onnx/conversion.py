@@ -8,9 +8,10 @@ import numpy as np
 import onnx
 import tensorflow as tf
 import tf2onnx
-from tf2onnx import optimizer, utils
+from tf2onnx import utils
 
 from tf_roi.core import forms, onnx_form, tracing
+from tf_roi.onnx import optimizing
 
 _WIDE = (onnx.TensorProto.INT32, onnx.TensorProto.INT64, onnx.TensorProto.DOUBLE)
 
@@ -140,16 +141,13 @@ def convert(function: Any, signature: Sequence[tf.TensorSpec], opset: int) -> on
             failures.reasons.append(f"tf_roi could not rewrite its ops: {error!r}")
             return graph.get_nodes()
 
-    # That step puts -1 into computed shapes, which fail for no boxes. No argument turns it off.
-    steps = optimizer._optimizers
-    optimizer._optimizers = {k: x for k, x in steps.items() if k != "reshape_optimizer"}
     try:
-        model, _ = tf2onnx.convert.from_function(
-            function, signature, opset, custom_rewriter=[rewrite]
-        )
+        with optimizing.own_steps():
+            model, _ = tf2onnx.convert.from_function(
+                function, signature, opset, custom_rewriter=[rewrite]
+            )
     finally:
         logger.removeHandler(failures)
-        optimizer._optimizers = steps
     left = {
         node.op_type
         for node in _all_nodes(model.graph)
