@@ -54,6 +54,8 @@ def test_result_cache():
 @pytest.mark.only_for
 def test_many_calls_leave_memory_flat(calls):
     code = f"from tests.support import memory; print(memory.growth({calls}))"
-    growth = int(processes.run_python(code, CUDA_VISIBLE_DEVICES=""))
+    # Each thread keeps some freed blocks for itself, and malloc counts those as in use.
+    no_caches = {"GLIBC_TUNABLES": "glibc.malloc.tcache_count=0"}
+    growth = int(processes.run_python(code, fresh=True, CUDA_VISIBLE_DEVICES="", **no_caches))
     print(f"{growth} bytes")
-    assert growth < 64 << 10  # The smallest leak, 32 bytes in each call, would be more.
+    assert growth < 8 << 10  # The smallest leak, 32 bytes in each run of the graph, would be more.
