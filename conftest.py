@@ -64,9 +64,14 @@ def _set_up_tensorflow(doctest_namespace):
     """Imported late, since the process that only starts the workers does not need it."""
     import keras
     import tensorflow as tf
+    from tensorflow.python.util import tf_stack
 
     import tf_roi
 
     tf.config.experimental.enable_tensor_float_32_execution(False)
     tf.debugging.disable_traceback_filtering()  # It wraps every op, and each records its stack.
+    if not os.environ.get("TF_ROI_OP_STACKS"):
+        # Each op of a graph records where it was made, which is a tenth of the time of tracing.
+        stack = tf_stack.extract_stack()
+        tf_stack.extract_stack = lambda stacklevel=1: stack
     doctest_namespace.update(keras=keras, tf=tf, tf_roi=tf_roi)

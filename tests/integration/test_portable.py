@@ -48,11 +48,10 @@ def _wrap_for(name):
     return with_unknown_sizes if is_long else lambda function: function
 
 
-def _quick_and_slow(quick, every):
-    """Drawn calls take the same routes, so the quick run needs few cases beyond the edges."""
-    first = records.samples(quick, lambda record: record.stock_edges)
-    names = records.samples(every, lambda record: record.stock_edges)
-    return [pytest.param(x, marks=[pytest.mark.slow] * (x not in first)) for x in names]
+def _edges_and_slow(count):
+    """Drawn calls take the same routes, so the quick run needs only the edges."""
+    edges, names = (records.samples(x, lambda record: record.stock_edges) for x in (0, count))
+    return [pytest.param(x, marks=[pytest.mark.slow] * (x not in edges)) for x in names]
 
 
 def _slow_past_ten_random(name):
@@ -64,12 +63,12 @@ def test_conformance(name, portable):
     helpers.conforms(CASES[name], _wrap_for(name))
 
 
-@pytest.mark.parametrize("name", _quick_and_slow(2, 5))
+@pytest.mark.parametrize("name", _edges_and_slow(5))
 def test_conformance_in_a_graph(name, portable):
     helpers.conforms(CASES[name], with_unknown_sizes)
 
 
-@pytest.mark.parametrize("name", _quick_and_slow(1, 3))
+@pytest.mark.parametrize("name", _edges_and_slow(3))
 def test_conformance_under_xla(name, portable):
     case = CASES[name]
     if not case.stock_gradient_compiles:

@@ -228,7 +228,6 @@ def pretend(monkeypatch):
         ("auto", True, True, "mixed_bfloat16", True),
         # A GPU's program could not hold ops that have only a CPU kernel.
         ("auto", False, True, "float32", False),
-        ("auto", False, False, "float32", False),
     ],
 )
 @pytest.mark.only_for
@@ -242,6 +241,14 @@ def test_fit(setting, built_with_cuda, sees_gpu, policy, compiles, pretend):
     ]
     keras_helpers.assert_learns(model, batches, jit_compile=setting)
     assert model.jit_compile is compiles
+
+
+@pytest.mark.only_for
+def test_without_a_gpu_keras_does_not_compile_unasked(pretend):
+    pretend(built_with_cuda=False, sees_gpu=False)
+    model = programs.every_layer()
+    model.compile("sgd", "mse")
+    assert model.jit_compile is False
 
 
 @pytest.mark.only_for
