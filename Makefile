@@ -30,8 +30,9 @@ unexport PYTHONDONTWRITEBYTECODE
 .venv/.extra-dev: PINS = 'tf-keras==$(TENSORFLOW_VERSION).*'
 # Without its dependencies, of which one sends telemetry.
 .venv/.extra-dev .venv/.extra-routes: BARE = openvino==2026.5.1
+# The package is installed by now, so pip adds only the extra, and does not call Bazel.
 .venv/.extra-%: .venv/.package
-	$(PIP) --no-build-isolation --editable '.[$*]' $(PINS)
+	$(PIP) 'tf_roi[$*]' $(PINS)
 	$(if $(BARE),$(PIP) --no-deps $(BARE))
 	@touch $@
 
@@ -61,14 +62,14 @@ detector: .venv/.extra-detector $(if $(findstring --routes,$(ARGS)),.venv/.extra
 	@$(BIN)/python -m examples.faster_rcnn "$(DATA)" $(ARGS)
 
 test: export TF_ROI_BAZEL_FLAGS += --config=strict
-# Side by side, since linting and pytest's start use one core. Tests wait for the programs they need.
-test: .venv/.extra-dev build
+# Side by side, since pip, linting and pytest's start use one core. Tests wait for the programs they need.
+test: build
 	$(MAKE) --no-print-directory --jobs=3 test-programs lint pytest
 
 test-programs:
 	$(BIN)/python -m build_defs.bazel build $(TF_ROI_BAZEL_FLAGS) --noshow_progress //cc/testing:programs
 
-pytest:
+pytest: .venv/.extra-dev
 	TF_ROI_FAMILY=$(FAMILY) $(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 test-slow: .venv/.extra-dev build

@@ -18,6 +18,7 @@ jobs:
         tensorflow: ["2.20", "2.21", "2.22"]
     env:
       TENSORFLOW_VERSION: ${{ matrix.tensorflow }}
+      PYTHON: python3 # The one that is set up below.
       TF_ROI_CUDA: "1" # Fetches nvcc, which the runner lacks.
     steps:
       - uses: actions/checkout@v5
