@@ -1,6 +1,5 @@
 """Models that leave Python or the package: SavedModel, LiteRT, ONNX and the C API."""
 
-import operator
 import subprocess
 import sys
 
@@ -58,15 +57,12 @@ def test_portable_saved_models_run_without_the_package(uses, tmp_path):
         assert_all_close(list(np.load(tmp_path / f"{name}.npz").values()), model(OTHER))
 
 
-def _uses(quick_if):
-    """In the quick run each use meets one exporter: ONNX if that has its own operator for it."""
-    return [
-        pytest.param(use, marks=[pytest.mark.slow] * (not quick_if(onnx_ops)))
-        for use, (_, onnx_ops) in USES.items()
-    ]
+def _uses(quick):
+    return [pytest.param(use, marks=[pytest.mark.slow] * (use not in quick)) for use in USES]
 
 
-@pytest.mark.parametrize("use", _uses(operator.not_))
+# Drawn calls take this converter too, so the quick run needs one use of each record's layers.
+@pytest.mark.parametrize("use", _uses(records.gather(lambda x: dict([*x.exports().items()][:1]))))
 def test_litert(use, tmp_path):
     model = model_of(use, [x.shape for x in FIRST])
     with tf_roi.portable():
@@ -85,7 +81,7 @@ def _op_types(graph):
             yield from _op_types(attribute.g)
 
 
-@pytest.mark.parametrize("use", _uses(bool))
+@pytest.mark.parametrize("use", _uses([use for use, (_, onnx_ops) in USES.items() if onnx_ops]))
 def test_onnx(use, tmp_path):
     model, path = model_of(use), tmp_path / "model.onnx"
     tf_roi.onnx.export(model, path)

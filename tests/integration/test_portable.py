@@ -54,11 +54,12 @@ def _edges_and_slow(count):
     return [pytest.param(x, marks=[pytest.mark.slow] * (x not in edges)) for x in names]
 
 
-def _slow_past_ten_random(name):
-    return pytest.param(name, marks=[pytest.mark.slow] * bool(re.search(r"random_\d\d", name)))
+def _slow_past_five_random(name):
+    is_late = re.search(r"random_([5-9]|\d\d)", name)
+    return pytest.param(name, marks=[pytest.mark.slow] * bool(is_late))
 
 
-@pytest.mark.parametrize("name", list(map(_slow_past_ten_random, CASES)))
+@pytest.mark.parametrize("name", list(map(_slow_past_five_random, CASES)))
 def test_conformance(name, portable):
     helpers.conforms(CASES[name], _wrap_for(name))
 

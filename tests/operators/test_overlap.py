@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("device")
 BOXES = tf.constant([[0.1, 0.2, 3.3, 2.4], [1.5, -0.6, 2.7, 3.8], [5.9, 5.2, 7.3, 6.1]], tf.float64)
 
 
-@pytest.mark.parametrize("check", derivatives.JOINT_CHECKS)
+@derivatives.each_joint_check
 @pytest.mark.parametrize("pairwise", [False, True])
 def test_derivatives_of_overlap(check, pairwise):
     def measure(boxes):

@@ -80,7 +80,7 @@ def test_boxes_that_only_touch_do_not_pull(form, angle):
     np.testing.assert_allclose(found, 0, 0, 1e-12)
 
 
-@pytest.mark.parametrize("check", derivatives.JOINT_CHECKS)
+@derivatives.each_joint_check
 @pytest.mark.parametrize(
     ("form", "box_format", "pairwise", "boxes"),
     [

@@ -58,7 +58,7 @@ def test_box_gradient(name):
 
 
 @each_mode
-@pytest.mark.parametrize("check", derivatives.JOINT_CHECKS)
+@derivatives.each_joint_check
 def test_joint_derivatives_in_features_and_boxes(mode, check):
     # Off the round numbers, where a sample would lie on a pixel.
     boxes, features = BOXES + np.float64([0.013, 0.027, 0.031, 0.007]), FEATURES[..., :1]

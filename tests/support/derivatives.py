@@ -5,6 +5,7 @@ would take two calls for each input and a backward pass for each result.
 """
 
 import numpy as np
+import pytest
 import tensorflow as tf
 
 
@@ -97,3 +98,7 @@ CHECKS = [
     _sparse_upstream,
 ]
 JOINT_CHECKS = [_first_order, _second_order, _forward_mode, _hessian_vector_product]
+# The last combines the two before it. Through a stock form it traces each of hundreds of ops.
+each_joint_check = pytest.mark.parametrize(
+    "check", [*JOINT_CHECKS[:-1], pytest.param(JOINT_CHECKS[-1], marks=pytest.mark.slow)]
+)
