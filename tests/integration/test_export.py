@@ -35,11 +35,10 @@ def model_of(use, shapes=((None, None, None, 4), (None, None, 4))):
 @pytest.mark.parametrize("uses", [[], pytest.param(USES, marks=pytest.mark.slow)])
 @pytest.mark.only_for
 def test_portable_saved_models_run_without_the_package(uses, tmp_path):
-    """The trained model has every layer, and `test_litert` exports the uses in stock ops too."""
-    trained = programs.every_layer()
-    trained.compile("sgd", "mse")
-    trained.fit(FIRST, np.ones((2, 3, 2, 2, 4)), verbose=0)
-    models = {"trained": trained} | {use: model_of(use) for use in uses}
+    """One model has every layer, and `test_litert` exports the uses in stock ops too."""
+    whole = programs.every_layer()
+    whole.predict(FIRST, verbose=0)  # So it has been traced with the native ops.
+    models = {"whole": whole} | {use: model_of(use) for use in uses}
     with tf_roi.portable():
         for name, model in models.items():
             model.export(tmp_path / name, verbose=False)
@@ -97,7 +96,7 @@ def _is_finite_float32(case):
 
 def _cases_for_onnx():
     """Drawn calls take this route too, so the quick run needs few."""
-    quick = records.samples(3)
+    quick = records.samples(1)
     names = [name for name, case in CASES.items() if _is_finite_float32(case)]
     return [pytest.param(x, marks=[pytest.mark.slow] * (x not in quick)) for x in names]
 

@@ -15,7 +15,12 @@ from tests.support import routes
 from tf_roi.core import forms
 
 pytestmark = pytest.mark.only_for("suppression")
-RUNTIMES = [routes.onnx_runtime, routes.open_vino, routes.litert]
+# OpenVINO runs the same kind of file as ONNX Runtime.
+RUNTIMES = [
+    routes.onnx_runtime,
+    pytest.param(routes.open_vino, marks=pytest.mark.slow),
+    routes.litert,
+]
 
 
 def suppression(max_detections, box_format="xyxy", **settings):

@@ -54,12 +54,13 @@ def _edges_and_slow(count):
     return [pytest.param(x, marks=[pytest.mark.slow] * (x not in edges)) for x in names]
 
 
-def _slow_past_five_random(name):
-    is_late = re.search(r"random_([5-9]|\d\d)", name)
-    return pytest.param(name, marks=[pytest.mark.slow] * bool(is_late))
+def _quick_or_slow(name):
+    """The quick run takes five random cases of a record. Only the kernels have tiles."""
+    is_slow = re.search(r"random_([5-9]|\d\d)|many_tiles", name)
+    return pytest.param(name, marks=[pytest.mark.slow] * bool(is_slow))
 
 
-@pytest.mark.parametrize("name", list(map(_slow_past_five_random, CASES)))
+@pytest.mark.parametrize("name", list(map(_quick_or_slow, CASES)))
 def test_conformance(name, portable):
     helpers.conforms(CASES[name], _wrap_for(name))
 

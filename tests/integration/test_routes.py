@@ -54,11 +54,11 @@ def with_gradients(call, weights):
     return both_ways
 
 
-def check(route, call, folder):
-    """Returns whether it compared any numbers."""
+def check(route, call, folder, met):
+    """Returns whether it compared any numbers. `met` has the limits that need no second try."""
     arrays, results = list(call.arrays.values()), results_of(call)
     own_limits = limits.of(route, call, results or [])
-    if any(limit.message is None for limit in own_limits):
+    if any(limit.message is None or limit in met for limit in own_limits):
         return False
     try:
         if results is None:
@@ -71,6 +71,7 @@ def check(route, call, folder):
     except ValueError as error:
         if not any(limit.message in str(error) for limit in own_limits):
             raise
+        met.extend(limit for limit in own_limits if limit.message in str(error))
         return False
     return results is not None and all(x.size for x in [*arrays, *results])
 
@@ -96,8 +97,9 @@ def _meetings():
 @each_length
 @pytest.mark.parametrize(("route", "name"), list(_meetings()))
 def test_route(route, name, count, tmp_path):
+    met, is_quick = [], count == 1  # A refusal takes as long as an export.
     count *= 10 if route is routes.eager_stock else 1  # It traces nothing.
-    run(name, count, lambda call: check(route, call, tmp_path), route.__name__)
+    run(name, count, lambda x: check(route, x, tmp_path, met if is_quick else []), route.__name__)
 
 
 def _can_step(call):

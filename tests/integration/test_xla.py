@@ -224,7 +224,8 @@ def pretend(monkeypatch):
 @pytest.mark.parametrize(
     ("setting", "built_with_cuda", "sees_gpu", "policy", "compiles"),
     [
-        (True, False, False, "float32", True),
+        # In the quick run, the tutorial trains that way.
+        pytest.param(True, False, False, "float32", True, marks=pytest.mark.slow),
         ("auto", True, True, "mixed_bfloat16", True),
         # A GPU's program could not hold ops that have only a CPU kernel.
         ("auto", False, True, "float32", False),
