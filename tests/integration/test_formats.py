@@ -43,7 +43,11 @@ def test_every_op_is_stored():
     assert {op.name for folder in FOLDERS for op in stored_ops(folder)} == set(OP_NAMES)
 
 
-@each_release
+@pytest.mark.parametrize(
+    "folder",
+    # The ops of a folder from between releases are also in the next release's.
+    [pytest.param(x, id=x.name, marks=[pytest.mark.slow] * ("-" in x.name)) for x in FOLDERS],
+)
 def test_files_give_their_stored_result(folder):
     *inputs, expected = np.load(folder / "results.npz").values()
     exported, model = (

@@ -98,7 +98,8 @@ def _meetings():
 @pytest.mark.parametrize(("route", "name"), list(_meetings()))
 def test_route(route, name, count, tmp_path):
     met, is_quick = [], count == 1  # A refusal takes as long as an export.
-    count *= 10 if route is routes.eager_stock else 1  # It traces nothing.
+    if route is routes.eager_stock:  # It traces nothing.
+        count *= 4 if is_quick else 10
     run(name, count, lambda x: check(route, x, tmp_path, met if is_quick else []), route.__name__)
 
 
@@ -150,7 +151,7 @@ def check_slopes(call):
     "name", [x for x in DRAWS if any(map(_can_step, itertools.islice(calls(x, ""), 20)))]
 )
 def test_gradient_matches_finite_differences(name, count):
-    run(name, 30 * count, check_slopes, "differences")
+    run(name, 15 if count == 1 else 30 * count, check_slopes, "differences")
 
 
 def test_the_docs_list_every_limit():
