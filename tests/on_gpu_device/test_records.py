@@ -59,8 +59,11 @@ def test_conformance(name, mode, compute_stream):
     case = CASES[name]
     with tf.device("GPU:0"), logged() as events:
         results = helpers.run_case(case, MODES[mode])
-    # The double does not compute TensorFlow's own kernels. XLA 2.20 copies an empty result.
-    if mode != "xla" or all(x.shape.num_elements() for x in tf.nest.flatten(results)):
+    # The double does not compute TensorFlow's own kernels. XLA runs one if all results are empty,
+    # and in 2.20 if any is.
+    are_empty = [x.shape.num_elements() == 0 for x in tf.nest.flatten(results)]
+    xla_copies = any(are_empty) if tf.__version__.startswith("2.20.") else all(are_empty)
+    if not (mode == "xla" and xla_copies):
         assert events["skipped"] == []
     case.check(*helpers.as_arrays(results, case.dtype))
     assert streams_of(events) <= {compute_stream}
