@@ -35,6 +35,31 @@ TF_ROI_INLINE void Prefetch(const void* data, int64_t bytes) {
   __builtin_prefetch(reinterpret_cast<const void*>(address), 0, /*locality=*/4 - kCache);
 }
 
+// Brings a stream into the second cache at a steady pace, going forward (1) or backward (-1).
+template <int kDirection = 1>
+class Prefetcher {
+ public:
+  // It starts `lead` bytes from `data`, goes `pace` bytes with each advance, and stops at `end`.
+  TF_ROI_INLINE Prefetcher(const void* data, int64_t lead, int64_t pace, int64_t end = INT64_MAX)
+      : data_(data), lead_(lead), pace_(pace), end_(end), fetched_(lead), wanted_(lead) {}
+
+  TF_ROI_INLINE void Advance() {
+    for (wanted_ = Min(wanted_ + pace_, end_); fetched_ < wanted_; fetched_ += kCacheLine) {
+      Prefetch<2>(data_, kDirection * fetched_);
+    }
+  }
+
+  // For a reader that may jump. What it has passed is left out.
+  TF_ROI_INLINE void KeepAheadOf(int64_t offset) {
+    fetched_ = Max(fetched_, offset), wanted_ = Max(wanted_, offset + lead_);
+  }
+
+ private:
+  const void* const data_;
+  const int64_t lead_, pace_, end_;
+  int64_t fetched_, wanted_;
+};
+
 // Makes this thread's streamed stores visible to the others.
 void FinishStreaming();
 

@@ -32,6 +32,9 @@ Status ExplainBadIndex(const IndexedMaps& tensors) {
                "), the pixels of output_size, or -1 to be skipped");
 }
 
+// Not a plain byte, since after a store of one the compiler must load everything again.
+enum class Mark : uint8_t { kFree, kTaken };
+
 struct Part {
   int64_t image;
   Range pooled;  // The pixels of its values.
@@ -74,11 +77,16 @@ class UnpoolRun {
     return {static_cast<int>(begin), static_cast<int>(Min(end, pixels))};
   }
 
-  // Cuts between two layers of values, which are rows of a map, if their pixels lie apart.
+  // A layer of values is a row of a map, or a slice of a volume.
+  int layers() const {
+    return tensors_.axes == 3   ? tensors_.pooled_depth
+           : tensors_.axes == 2 ? tensors_.pooled_rows
+                                : tensors_.pooled_width;
+  }
+
+  // Cuts between two layers, if their pixels lie apart.
   void Cut(int64_t image, int64_t wanted, std::vector<Part>* parts) const {
-    const int layers = tensors_.axes == 3   ? tensors_.pooled_depth
-                       : tensors_.axes == 2 ? tensors_.pooled_rows
-                                            : tensors_.pooled_width;
+    const int layers = this->layers();
     parts->push_back({image, {0, tensors_.pooled_pixels()}, {0, tensors_.pixels()}});
     wanted = Min<int64_t>(wanted, layers / 2);
     for (int64_t cut = 1; cut < wanted; ++cut) {
@@ -98,9 +106,9 @@ class UnpoolRun {
     for (int64_t image = 0; image < tensors_.images; ++image) Cut(image, of_image, &parts);
     std::atomic<bool> fits{true};
     ParallelRuns(pool_, parts.size(), cost() / parts.size(), [&](int64_t begin, int64_t end) {
-      std::vector<uint8_t> is_taken;
+      std::vector<Mark> marks;
       for (int64_t i = begin; i < end && fits; ++i) {
-        if (!(backward_ ? Gather(parts[i], is_taken) : Scatter(parts[i]))) fits = false;
+        if (!(backward_ ? Gather(parts[i], marks) : Scatter(parts[i]))) fits = false;
       }
     });
     return fits;
@@ -111,26 +119,42 @@ class UnpoolRun {
            (part.image * tensors_.pixels() + part.band.begin) * tensors_.channels;
   }
 
-  // The processor's own prefetcher stays too little ahead of these streams.
-  static constexpr int64_t kValuesAhead = 512;
-  void PrefetchPixel(const Bits* values, const Index* indices, int64_t ahead) const {
-    for (int64_t channel = 0; channel < tensors_.channels; channel += 8) {
-      Prefetch<2>(values, (channel + ahead) * int64_t{sizeof(Bits)});
-      Prefetch<2>(indices, (channel + ahead) * int64_t{sizeof(Index)});
+  // Calls `visit(values, indices)` for each pixel of a part while it returns true, from the front
+  // or the back. The processor's own prefetcher stays too little ahead of these streams. So they
+  // are asked for at a steady pace, and the band a layer before a pool's indices would get there.
+  template <int kDirection, typename Visit>
+  bool ForEachPixel(const Part& part, Visit&& visit) const {
+    constexpr int64_t kValuesAtOnce = 32, kValuesAhead = 512;
+    const int64_t channels = tensors_.channels, count = part.pooled.size();
+    if (count == 0) return true;
+    const int start = kDirection > 0 ? part.pooled.begin : part.pooled.end - 1;
+    Bits* values = ValueAt<Bits>(tensors_.values, part.image, start);
+    const Index* indices = ValueAt<Index>(tensors_.indices.data, part.image, start);
+    const int64_t group = CeilDiv(kValuesAtOnce, channels), pixel_bytes = channels * sizeof(Bits);
+    const int64_t band_bytes = part.band.size() * pixel_bytes;
+    const int64_t lead = tensors_.pixels() / layers() * pixel_bytes + kClearedAhead;
+    Prefetcher<kDirection> of_values(values, kValuesAhead * sizeof(Bits), group * pixel_bytes);
+    Prefetcher<kDirection> of_indices(indices, kValuesAhead * sizeof(Index),
+                                      group * channels * sizeof(Index));
+    Prefetcher<kDirection> of_band(BandOf(part) + (kDirection < 0) * part.band.size() * channels,
+                                   lead, band_bytes / CeilDiv(count, group));
+    for (int64_t done = 0; done < count;) {
+      of_values.Advance(), of_indices.Advance(), of_band.Advance();
+      for (const int64_t end = Min(done + group, count); done < end; ++done) {
+        const int64_t offset = kDirection * done * channels;
+        if (!visit(values + offset, indices + offset)) return false;
+      }
     }
+    return true;
   }
 
-  // These two return whether every index is in the band, or -1.
-  bool Scatter(const Part& part) const {
-    constexpr int64_t kClearedAhead = 16 << 10;  // Bytes, which are still in cache when reached.
+  // These two return whether every index is in the band, or -1. Inlined, they run out of registers.
+  [[gnu::noinline]] bool Scatter(const Part& part) const {
     const int64_t channels = tensors_.channels;
     const uint64_t first = part.band.begin, pixels = part.band.size();
-    const Bits* values = ValueAt<Bits>(tensors_.values, part.image, part.pooled.begin);
-    const Index* indices = ValueAt<Index>(tensors_.indices.data, part.image, part.pooled.begin);
     Bits* const band = BandOf(part);
     uint64_t cleared = 0;
-    for (int left = part.pooled.size(); left > 0; --left, values += channels, indices += channels) {
-      PrefetchPixel(values, indices, kValuesAhead);
+    const bool fits = ForEachPixel<1>(part, [&](const Bits* values, const Index* indices) {
       for (int64_t channel = 0; channel < channels; ++channel) {
         const uint64_t pixel = indices[channel] - first;
         if (__builtin_expect(pixel >= cleared, false)) {
@@ -142,32 +166,35 @@ class UnpoolRun {
         }
         band[pixel * channels + channel] = values[channel];
       }
-    }
+      return true;
+    });
     std::fill(band + cleared * channels, band + pixels * channels, 0);
-    return true;
+    return fits;
   }
 
   // From the back, since the last of repeated indices takes the gradient.
-  bool Gather(const Part& part, std::vector<uint8_t>& marks) const {
+  [[gnu::noinline]] bool Gather(const Part& part, std::vector<Mark>& scratch) const {
     const int64_t channels = tensors_.channels;
     const uint64_t first = part.band.begin, pixels = part.band.size();
-    Bits* values = ValueAt<Bits>(tensors_.values, part.image, part.pooled.end);
-    const Index* indices = ValueAt<Index>(tensors_.indices.data, part.image, part.pooled.end);
     const Bits* const band = BandOf(part);
-    marks.assign(pixels * channels, false);
-    uint8_t* const is_taken = marks.data();
-    for (int left = part.pooled.size(); left > 0; --left) {
-      values -= channels, indices -= channels;
-      PrefetchPixel(values, indices, -kValuesAhead);
+    scratch.assign(pixels * channels, Mark::kFree);
+    Mark* const marks = scratch.data();
+    return ForEachPixel<-1>(part, [=](Bits* values, const Index* indices) {
       for (int64_t channel = channels - 1; channel >= 0; --channel) {
         const uint64_t pixel = indices[channel] - first, place = pixel * channels + channel;
-        Prefetch<2>(band, (place - 2 * kValuesAhead) * sizeof(Bits));
-        if (pixel >= pixels && indices[channel] != -1) return false;
-        values[channel] = pixel >= pixels || std::exchange(is_taken[place], true) ? 0 : band[place];
+        if (__builtin_expect(pixel >= pixels, false)) {
+          if (indices[channel] != -1) return false;
+          values[channel] = 0;
+          continue;
+        }
+        const bool is_free = std::exchange(marks[place], Mark::kTaken) == Mark::kFree;
+        values[channel] = __builtin_expect(is_free, true) ? band[place] : 0;
       }
-    }
-    return true;
+      return true;
+    });
   }
+
+  static constexpr int64_t kClearedAhead = 2 << 10;  // Bytes.
 
   const bool backward_;
   const IndexedMaps tensors_;
