@@ -170,12 +170,13 @@ def _columns(y: _Axis, x: _Axis, inputs: tf.Tensor, offsets: tf.Tensor, mask: An
     rows, columns = y.pixels(tap // x.taps) * (1 - is_x), x.pixels(tap % x.taps) * is_x
     places = hidden.cast(rows, offsets.dtype)[:, None] + hidden.cast(columns, offsets.dtype)
     shape = [images, windows * taps, groups, 1]
-    points = tf.reshape(by_tap(hidden.if_constant(offsets) + places, 2)[..., ::-1], [*shape, 2])
+    # A slice would take five times as long to put x first.
+    points = tf.reverse(by_tap(hidden.if_constant(offsets) + places, 2), [3])
     weights = tf.ones(shape, offsets.dtype) if mask is None else tf.reshape(by_tap(mask, 1), shape)
     samples = SAMPLE(
         [sizes.spatial_size(inputs, False)],
         tf.reshape(inputs, [images, height * width, groups, channels // groups]),
-        points,
+        tf.reshape(points, [*shape, 2]),
         [weights],
         name="sample",
         **attention_attributes([1], units="pixels"),

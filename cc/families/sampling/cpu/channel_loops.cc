@@ -6,7 +6,10 @@
 namespace tf_roi::cpu {
 namespace {
 
-constexpr int kBlockVectors = 8;
+// With AVX2, 16 vectors do not all fit the registers. Still, one pass is faster than two over
+// halves.
+template <typename T>
+constexpr int kBlockVectors = kThisIsa == Isa::kAvx2 && std::is_same_v<T, float> ? 16 : 8;
 
 // A point has one tap, or a multiple of these.
 constexpr int kGroup = 4;
@@ -44,14 +47,19 @@ struct Channels {
   static TF_ROI_INLINE void Write(Part values, Stored* pixel, int part, bool stream = false) {
     Store<kLanes>(BitCast<Vector<RealFor<T>, kLanes>>(values), pixel + part * kLanes, stream);
   }
-  // Asks for the pixel of the same tap of a later point. That pays only for whole cache lines.
-  static TF_ROI_INLINE void Prefetch(ChannelRows<const T> values, const TapLines<RealFor<T>>& taps,
-                                     int64_t place) {
-    constexpr int kPointsAhead = 8, kLine = kCacheLine / sizeof(T);
+  // That pays only for whole cache lines.
+  static TF_ROI_INLINE void PrefetchRow(ChannelRows<const T> rows, int64_t row) {
+    constexpr int kBytes = kLanes * kCount * sizeof(T);
     TF_ROI_UNROLL
-    for (int at = 0; at + kLine <= kLanes * kCount; at += kLine) {
-      __builtin_prefetch(values[taps.pixels[place + kPointsAhead]] + at);
+    for (int at = 0; at + kCacheLine <= kBytes; at += kCacheLine) {
+      Prefetch(rows.data, row * rows.stride * int64_t{sizeof(T)} + at);
     }
+  }
+  // The pixel of the same tap of a later point.
+  static TF_ROI_INLINE void PrefetchPixel(ChannelRows<const T> values,
+                                          const TapLines<RealFor<T>>& taps, int64_t place) {
+    constexpr int kPointsAhead = 8;
+    PrefetchRow(values, taps.pixels[place + kPointsAhead]);
   }
   static TF_ROI_INLINE RealFor<T> Total(Part values) {
     return SumLanes<RealFor<T>, kLanes>(BitCast<Vector<RealFor<T>, kLanes>>(values));
@@ -76,7 +84,7 @@ TF_ROI_INLINE void ForEachPass(int64_t channels, const TapLines<Real>& taps, Vis
   };
   // Up to three channels are left, which go together as plain numbers.
   const int64_t in_vectors = channels / 4 * 4;
-  ForEachChannelBlock<T, kBlockVectors>(
+  ForEachChannelBlock<T, kBlockVectors<T>>(
       in_vectors, [&](auto block, int64_t at) TF_ROI_INLINE_LAMBDA {
         if constexpr (decltype(block)::kLanes >= Min(4, kFullLanes<T>)) pass(block, at);
       });
@@ -95,7 +103,7 @@ template <typename Channels, typename Walk, typename T, typename Real = RealFor<
       for (int k = 0; k < Walk::kTaps; ++k) {
         pixels[k] = Opaque(values[taps.pixels[place + k * taps.pitch]]);
         weights[k] = taps.factors[place + k * taps.pitch];
-        Channels::Prefetch(values, taps, place + k * taps.pitch);
+        Channels::PrefetchPixel(values, taps, place + k * taps.pitch);
       }
       TF_ROI_UNROLL
       for (int i = 0; i < Channels::kCount; ++i) {
@@ -119,6 +127,9 @@ TF_ROI_INLINE void ForEachTap(const TapLines<Real>& taps, ChannelRows<const T> u
     typename Channels::Part gradient[Channels::kCount];
     TF_ROI_UNROLL
     for (int i = 0; i < Channels::kCount; ++i) gradient[i] = Channels::Read(upstream[query], i);
+    // A pass skips the other channels of each row, which the processor's own prefetcher misses.
+    constexpr int kQueriesAhead = 12;
+    Channels::PrefetchRow(upstream, query + kQueriesAhead);
     Walk::ForEachGroup(taps, query, [&](int64_t place) TF_ROI_INLINE_LAMBDA {
       // All are read first. Some processors hold a load back until the stores before it have their
       // addresses.
@@ -153,7 +164,7 @@ template <typename Channels, typename Walk, typename T, typename Real = RealFor<
   ForEachTap<Channels, Walk>(
       taps, upstream, [&](const auto& gradient, int64_t pixel, int64_t place) TF_ROI_INLINE_LAMBDA {
         const T* own = Opaque(values[pixel]);
-        Channels::Prefetch(values, taps, place);
+        Channels::PrefetchPixel(values, taps, place);
         auto products = gradient[0] * Channels::Read(own, 0);
         TF_ROI_UNROLL
         for (int i = 1; i < Channels::kCount; ++i) products += gradient[i] * Channels::Read(own, i);
