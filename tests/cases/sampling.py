@@ -146,6 +146,14 @@ def scattered(shape, points, seed=0, channels_first=False, dtype="float32", **se
     return GridCase(_values(seed, shape), grid, settings, channels_first, dtype)
 
 
+def inside(channels, **settings):
+    """No point is near the border, and one is beside the last pixel."""
+    case = scattered((2, 6, 7, channels), (141,), units="relative", **settings)
+    case.grid[:] = np.random.default_rng(channels).integers(200, 824, case.grid.shape) / 1024
+    case.grid[:, 127] = 7 / 8
+    return case
+
+
 def attention(images, queries, heads, depth, sizes, counts, seed=0, **more):
     rng, rows = np.random.default_rng([seed, 3]), (images, queries, heads, sum(counts))
     values = _values(seed, (images, sum(map(math.prod, sizes)), heads, depth))
@@ -200,6 +208,7 @@ def cases():
             "volume": scattered((1, 3, 4, 5, 2), (40,), padding_mode="reflection"),
             "many_points": scattered((1, 5, 7, 3), (20, 30)),
             "four_channels": scattered((3, 3, 2, 4), (21,)),
+            "inside": inside(3),
             "one_column": scattered((2, 3, 1, 2), (21,)),
             "many_channels_first": scattered((1, 70, 60, 72), (3,), channels_first=True),
             "wide_pixels": scattered((1, 2, 3, 255), (4,)),

@@ -77,6 +77,32 @@ def test_a_tap_outside_the_map_reads_nothing(channels, odd, dtype):
     assert gradient.numpy().tolist() == [[[0, 0], [-16, -8]]]
 
 
+@pytest.mark.vector_loops
+@pytest.mark.parametrize("padding_mode", ["zeros", "border", "reflection"])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_a_point_does_not_depend_on_its_neighbours(channels, padding_mode):
+    """The CPU's loops take a shorter way while no point of a vector is near the border."""
+    case = sampling.inside(channels, padding_mode=padding_mode)
+
+    def results(grid):
+        inputs = [tf.constant(np.float32(x)) for x in (case.features, grid)]
+        with tf.GradientTape() as tape:
+            tape.watch(inputs)
+            samples = tf_roi.grid_sample(*inputs, **case.settings)
+        gradients = tape.gradient(samples, inputs, tf.constant(np.float32(case.upstream)))
+        return [x.numpy() for x in (samples, *gradients)]
+
+    samples, of_features, of_grid = results(case.grid)
+    case.check(samples, of_features)
+    case.check_positions(of_grid)
+
+    rounding = np.float32(case.grid * 0.987)
+    is_moved = np.arange(rounding.shape[1]) % 4 == 0
+    alone, among_others = results(rounding), results(np.where(is_moved[:, None], 9, rounding))
+    for first, second in zip(alone[::2], among_others[::2], strict=True):
+        assert first[:, ~is_moved].tobytes() == second[:, ~is_moved].tobytes()
+
+
 def test_bytes_give_float32():
     found = tf_roi.grid_sample(np.uint8([[[[0], [255]]]]), [[[0.0, 0]]])
     assert (found.dtype, found.numpy().tolist()) == (tf.float32, [[[127.5]]])

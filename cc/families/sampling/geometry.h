@@ -83,6 +83,41 @@ struct AxisTap {
   Value slope;  // Of the weight, in the coordinate as it was given.
 };
 
+// Step 0 is the pixel at or below a position, and step 1 the next.
+template <typename Value, typename Index>
+TF_ROI_INLINE AxisTap<Value, Index> LinearTap(int step, Index pixel, Value fraction, Value pace) {
+  return {pixel, step ? fraction : 1 - fraction, step ? pace : -pace};
+}
+
+// Takes a coordinate to a position in pixels, without regard to the border.
+template <typename Real, typename Value>
+struct AxisScale {
+  template <typename Index>
+  TF_ROI_INLINE AxisScale(Filter filter, const SampleRule& rule, Index length)
+      : span(ConvertLanes<Value>(length - int{rule.align_corners})) {
+    const bool is_signed = rule.units == Units::kSigned;
+    const bool counts_from_centre = rule.units == Units::kPixels || rule.align_corners;
+    shift = is_signed;
+    pace = rule.units == Units::kPixels ? Value{} + 1 : span * (is_signed ? Real{0.5} : 1);
+    offset = filter == Filter::kDiscrete ? 0.5f : counts_from_centre ? 0 : -0.5f;
+  }
+
+  TF_ROI_INLINE Value PositionOf(Value given) const {
+    return Bounded((given + shift) * pace) + offset;
+  }
+
+  // Within an int's range, and far outside the map. NaN gives the lower bound. GCC has single
+  // instructions for these two choices only if the bounds are no constants.
+  TF_ROI_INLINE Value Bounded(Value value) const {
+    const Value far = span + Real{1 << 30};
+    return Min(Max(-far, value), far);
+  }
+
+  Value span;  // In pixels, from the corner that is -1 in signed units to the one that is 1.
+  Value pace;
+  Real shift, offset;
+};
+
 // One coordinate of a point. If that is NaN, its taps lie outside and weigh NaN.
 template <typename Real, typename Value, typename Index>
 class AxisSample {
@@ -92,12 +127,10 @@ class AxisSample {
         border_(rule.border),
         is_aligned_(rule.align_corners),
         length_(given == given ? length : Index{}),
-        span_(ConvertLanes<Value>(length - int{rule.align_corners})) {
-    const bool is_signed = rule.units == Units::kSigned;
-    const bool counts_from_centre = rule.units == Units::kPixels || is_aligned_;
-    const Real offset = filter == Filter::kDiscrete ? 0.5f : counts_from_centre ? 0 : -0.5f;
-    pace_ = rule.units == Units::kPixels ? Value{} + 1 : span_ * (is_signed ? Real{0.5} : 1);
-    Value position = Bounded((Bounded(given) + static_cast<Real>(is_signed)) * pace_) + offset;
+        scale_(filter, rule, length),
+        pace_(scale_.pace) {
+    // Infinity would give NaN where the pace is 0.
+    Value position = scale_.PositionOf(scale_.Bounded(given));
     // A cubic's taps are each confined instead, as in PyTorch.
     if (filter != Filter::kCubic) position = Confine(position, &pace_);
     below_ = Floor(position);
@@ -107,7 +140,7 @@ class AxisSample {
   TF_ROI_INLINE AxisTap<Value, Index> Tap(int step) const {
     if (filter_ == Filter::kCubic) return CubicTap(step);
     if (filter_ == Filter::kLinear) {
-      return {Checked(below_ + step), step ? fraction_ : 1 - fraction_, step ? pace_ : -pace_};
+      return LinearTap(step, Checked(below_ + step), fraction_, pace_);
     }
     const Index at_half = below_ + (below_ & 1);
     const Index nearest = fraction_ == Real{0.5}  ? at_half
@@ -117,13 +150,6 @@ class AxisSample {
   }
 
  private:
-  // Within an int's range, and far outside the map. NaN gives the lower bound. GCC has single
-  // instructions for these two choices only if the bounds are no constants.
-  TF_ROI_INLINE Value Bounded(Value value) const {
-    const Value far = span_ + Real{1 << 30};
-    return Min(Max(-far, value), far);
-  }
-
   static TF_ROI_INLINE Index Floor(Value value) {
     const Index cut = ConvertLanes<Index>(value);
     return ConvertLanes<Value>(cut) > value ? cut - 1 : cut;
@@ -146,7 +172,7 @@ class AxisSample {
   // One that is too far away for float32 to fold stays where it is.
   TF_ROI_INLINE Value Mirror(Value position, Value* pace) const {
     const Real start = is_aligned_ ? 0 : -0.5f;
-    const Value period = Max(2 * span_, Value{} + 2), distance = position - start;
+    const Value period = Max(2 * scale_.span, Value{} + 2), distance = position - start;
     const Value rest =
         distance - period * ConvertLanes<Value>(Floor(distance / period + Real{0.5}));
     const Value size = Max(rest, -rest);
@@ -176,14 +202,14 @@ class AxisSample {
   const Border border_;
   const bool is_aligned_;
   const Index length_;
-  const Value span_;  // In pixels, from the corner that is -1 in signed units to the one that is 1.
+  const AxisScale<Real, Value> scale_;
   Value pace_, fraction_;
   Index below_;
 };
 
 template <typename Value, typename Index>
 struct PointTap {
-  decltype(Index{} < 0) is_inside;
+  decltype(Index{} < 0) is_outside;
   Index pixel;  // Among all of an image's. It means nothing outside the point's map.
   Value weight;
   Position<Value> slopes;
@@ -198,7 +224,7 @@ TF_ROI_INLINE AxisTap<Value, Index> OnlySlice() {
 template <typename Value, typename Index>
 TF_ROI_INLINE PointTap<Value, Index> Cross(AxisTap<Value, Index> z, AxisTap<Value, Index> y,
                                            AxisTap<Value, Index> x, const Extent<Index>& map) {
-  return {(z.pixel | y.pixel | x.pixel) >= 0,
+  return {(z.pixel | y.pixel | x.pixel) < 0,
           map.first_pixel + (z.pixel * map.height + y.pixel) * map.width + x.pixel,
           z.weight * y.weight * x.weight,
           {z.weight * y.weight * x.slope, z.weight * y.slope * x.weight,

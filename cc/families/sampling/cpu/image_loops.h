@@ -12,20 +12,19 @@ namespace tf_roi::cpu {
 struct ImagePoints {
   SampleRule rule;
   int width, height, channels;
-  const float* pixels;
-  const float* next_pixels;  // An image to bring into the cache meanwhile, or null.
+  float* pixels;
   const float* points;
   int64_t count;
-  Range band = {};  // For scattering: the pixels to add to, which are whole rows.
+  float bytes_of_point;  // The size of the image, over the count of all its points.
 };
 
 struct ImageLoops {
   static constexpr int kMostChannels = 4;
-  static constexpr int kMostScattered = 2;  // With more channels, the listed taps are as fast.
 
   void (*sample)(const ImagePoints& image, float* samples);
   void (*differentiate)(const ImagePoints& image, const float* upstream, float* points_gradient);
-  void (*scatter)(const ImagePoints& image, const float* upstream, float* totals);
+  // Writes the gradient of the pixels in `band`, which are whole rows.
+  void (*scatter)(const ImagePoints& image, const float* upstream, Range band);
 
   template <Isa>
   static ImageLoops For();

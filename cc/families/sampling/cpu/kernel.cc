@@ -109,31 +109,34 @@ void WriteValueGradient(const SampleProblem& problem, const ThreadPool& pool) {
   });
 }
 
-bool SuitsImageLoops(Pass pass, const SampleProblem& problem) {
-  const int most = pass == Pass::kBackward ? ImageLoops::kMostScattered : ImageLoops::kMostChannels;
+bool SuitsImageLoops(const SampleProblem& problem) {
   const bool is_grid = !problem.weights && problem.point_count == 1;
   return is_grid && problem.dtype == Dtype::kFloat32 && problem.rule.stencil.is_bilinear() &&
-         problem.channels >= 1 && problem.channels <= most && problem.pixels > 0 &&
-         problem.levels->map.width >= 2;
+         problem.channels >= 1 && problem.channels <= ImageLoops::kMostChannels &&
+         problem.pixels > 0 && problem.levels->map.width >= 2;
+}
+
+ImagePoints PointsOn(const SampleProblem& problem, int64_t image, int64_t row, int64_t count) {
+  const Extent<int>& map = problem.levels->map;
+  return {
+      problem.rule,
+      map.width,
+      map.height,
+      static_cast<int>(problem.channels),
+      problem.ValuesOf<float>(image),
+      static_cast<const float*>(problem.points) + 2 * row,
+      count,
+      1.0f * problem.pixels * problem.channels * sizeof(float) / Max<int64_t>(problem.queries, 1)};
 }
 
 // Writes the samples, or the gradient of the points.
 void ReadImages(Pass pass, const SampleProblem& problem, const ThreadPool& pool) {
   const auto loops = ActiveLoops<ImageLoops>();
-  const Extent<int>& map = problem.levels->map;
-  const int channels = static_cast<int>(problem.channels);
-  const int64_t lines = int64_t{problem.pixels} * channels * sizeof(float) / kCacheLine;
-  // With this many points, most lines are read. If those are scattered, each would be waited for.
-  const bool prefetches = problem.queries >= lines;
   const auto read_rows = [&](int64_t row, int64_t end) {
     while (row < end) {
       const int64_t image = row / problem.queries;
       const int64_t stop = Min(end, (image + 1) * problem.queries);
-      const float* pixels = problem.ValuesOf<float>(image);
-      const float* next = prefetches && stop < end ? problem.ValuesOf<float>(image + 1) : nullptr;
-      const float* points = static_cast<const float*>(problem.points) + 2 * row;
-      const ImagePoints own{problem.rule, map.width, map.height, channels,
-                            pixels,       next,      points,     stop - row};
+      const ImagePoints own = PointsOn(problem, image, row, stop - row);
       float* sums = problem.SumsOf<float>(row);
       if (pass == Pass::kForward) {
         loops.sample(own, sums);
@@ -144,7 +147,7 @@ void ReadImages(Pass pass, const SampleProblem& problem, const ThreadPool& pool)
     }
   };
   if (pass == Pass::kForward) {
-    AdviseHugePages(problem.sums, problem.rows() * channels * sizeof(float));
+    AdviseHugePages(problem.sums, problem.rows() * problem.channels * sizeof(float));
   }
   ParallelRuns(pool, problem.rows(), WorkOf(problem) / problem.rows(), read_rows);
 }
@@ -152,23 +155,16 @@ void ReadImages(Pass pass, const SampleProblem& problem, const ThreadPool& pool)
 void WriteImageGradient(const SampleProblem& problem, const ThreadPool& pool) {
   const auto scatter = ActiveLoops<ImageLoops>().scatter;
   const Extent<int>& map = problem.levels->map;
-  const int channels = static_cast<int>(problem.channels);
-  const int64_t values = problem.planes() * problem.pixels * channels;
+  const int64_t values = problem.planes() * problem.pixels * problem.channels;
   AdviseHugePages(problem.values, values * sizeof(float));
   const int workers = pool.WorkersFor(WorkOf(problem) + values);
   const int64_t rows = BandLength(map.height, problem, workers),
                 bands = CeilDiv<int64_t>(map.height, rows);
   ParallelFor(pool, workers, problem.planes() * bands, [&](int64_t task) {
     const int64_t image = task / bands, top = task % bands * rows, row = image * problem.queries;
-    const float* points = static_cast<const float*>(problem.points) + 2 * row;
-    ImagePoints own{problem.rule, map.width, map.height, channels,
-                    nullptr,      nullptr,   points,     problem.queries};
-    own.band.begin = static_cast<int>(top * map.width);
-    own.band.end = static_cast<int>(Min<int64_t>(top + rows, map.height) * map.width);
-    float* totals = problem.ValuesOf<float>(image);
-    std::fill_n(totals + int64_t{own.band.begin} * channels, int64_t{own.band.size()} * channels,
-                0);
-    scatter(own, problem.SumsOf<float>(row), totals);
+    const Range band{static_cast<int>(top * map.width),
+                     static_cast<int>(Min<int64_t>(top + rows, map.height) * map.width)};
+    scatter(PointsOn(problem, image, row, problem.queries), problem.SumsOf<float>(row), band);
   });
 }
 
@@ -178,7 +174,7 @@ Status Run(Pass pass, const SampleProblem& given, const ThreadPool& pool) {
   const auto run_slab = [&](int64_t channels) {
     problem.channels = channels;
     const bool is_only_slab = channels == given.channels;
-    if (is_only_slab && SuitsImageLoops(pass, problem)) {
+    if (is_only_slab && SuitsImageLoops(problem)) {
       return pass == Pass::kBackward ? WriteImageGradient(problem, pool)
                                      : ReadImages(pass, problem, pool);
     }

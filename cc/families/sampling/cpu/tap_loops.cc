@@ -81,10 +81,10 @@ void List(const PointRun<Real>& run, int stand_in, TapLines<Real>* lines) {
   ForEachVector(run, [&](const auto& points) TF_ROI_INLINE_LAMBDA {
     const Full<Real> weights = points.weights();
     points.ForEachTap([&](const auto& tap, int64_t place) TF_ROI_INLINE_LAMBDA {
-      const FullIndices<Real> pixel = tap.is_inside ? tap.pixel : stand_in;
+      const FullIndices<Real> pixel = tap.is_outside ? stand_in : tap.pixel;
       const Full<Real> factor = tap.weight * weights;
       StoreBits(pixel, pixels + place);
-      StoreBits(tap.is_inside ? factor : factor * 0, factors + place);
+      StoreBits(tap.is_outside ? factor * 0 : factor, factors + place);
       last = Max(last, pixel);
     });
   });
@@ -98,7 +98,7 @@ void Differentiate(const PointRun<Real>& run, const TapLines<Real>& lines, Real*
   ForEachVector(run, [=](const auto& points) TF_ROI_INLINE_LAMBDA {
     PointSlopes<Full<Real>> slopes;
     points.ForEachTap([&](const auto& tap, int64_t place) TF_ROI_INLINE_LAMBDA {
-      slopes.Add(tap, tap.is_inside ? LoadFull(products + place) : 0);
+      slopes.Add(tap, tap.is_outside ? 0 : LoadFull(products + place));
     });
     const int axes = points.stencil.axes;
     StorePoints(slopes.OfPoint(points.weights()), points_gradient + points.first * axes, axes);

@@ -13,7 +13,7 @@ constexpr int kLeastBlocks = 2;
 // Zeros for a pixel outside the maps.
 template <int kWidth, typename T, typename Tap>
 TF_ROI_DEVICE Pack<T, kWidth> ReadPixel(const T* values, const Tap& tap, int64_t stride) {
-  return tap.is_inside ? Pack<T, kWidth>::Load(values + tap.pixel * stride) : Pack<T, kWidth>{};
+  return tap.is_outside ? Pack<T, kWidth>{} : Pack<T, kWidth>::Load(values + tap.pixel * stride);
 }
 
 // A thread for `kWidth` sums.

@@ -41,7 +41,7 @@ __global__ void __launch_bounds__(kItemThreads)
   const Real weight = problem.WeightOf<Real>(point);
   const Extent<int> map = problem.MapOf(static_cast<int>(point - row * problem.point_count));
   problem.ForEachTapOf<Real>(point, map, [&](const PointTap<Real, int>& tap) {
-    if (!tap.is_inside) return;
+    if (tap.is_outside) return;
     const int place = atomicAdd(lists.ends + plane * problem.pixels + tap.pixel, 1);
     if (fills) lists.TapsOf<Real>(plane)[place] = {tap.weight * weight, query};
   });
