@@ -57,7 +57,7 @@ def test_portable_saved_models_run_without_the_package(uses, tmp_path):
 
 
 def _uses(quick):
-    return [pytest.param(use, marks=[pytest.mark.slow] * (use not in quick)) for use in USES]
+    return [helpers.slow_if(use not in quick, use) for use in USES]
 
 
 # Drawn calls take this converter too, so the quick run needs one use of each record's layers.
@@ -98,7 +98,7 @@ def _cases_for_onnx():
     """Drawn calls take this route too, so the quick run needs few."""
     quick = records.samples(1)
     names = [name for name, case in CASES.items() if _is_finite_float32(case)]
-    return [pytest.param(x, marks=[pytest.mark.slow] * (x not in quick)) for x in names]
+    return [helpers.slow_if(x not in quick, x) for x in names]
 
 
 @pytest.mark.parametrize("name", _cases_for_onnx())
@@ -108,6 +108,16 @@ def test_onnx_conformance(name, tmp_path):
     forward, inputs = case.call, case.arguments(helpers.tensor)
     tf_roi.onnx.export(forward, path, tf.nest.map_structure(tf.TensorSpec.from_tensor, inputs))
     assert_all_close(run_onnx(path, tf.nest.flatten(inputs)), forward(*inputs))
+
+
+@pytest.mark.parametrize("known", [[3, 0, 4], [None, None, 4]])
+def test_onnx_reads_a_0_in_a_constant_shape_as_empty(known, tmp_path):
+    def reshape(x):
+        return tf.reshape(x + 1, [0, 6]), tf.reduce_sum(tf.reshape(x, [5, 4, 0]), 2)
+
+    path, empty = tmp_path / "model.onnx", np.ones((3, 0, 4), "f")
+    tf_roi.onnx.export(reshape, path, [tf.TensorSpec(known)])
+    assert_all_close(run_onnx(path, [empty]), reshape(empty))
 
 
 def test_what_onnx_cannot_express_is_refused(tmp_path):

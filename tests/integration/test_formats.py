@@ -15,7 +15,7 @@ import tensorflow as tf
 from google.protobuf import text_format
 from tensorflow.core.framework import op_def_pb2
 
-from tests.support import programs
+from tests.support import helpers, programs
 from tf_roi._library import OP_NAMES
 
 FOLDERS = sorted((Path(__file__).parents[1] / "formats").glob("*/"))
@@ -46,7 +46,7 @@ def test_every_op_is_stored():
 @pytest.mark.parametrize(
     "folder",
     # The ops of a folder from between releases are also in the next release's.
-    [pytest.param(x, id=x.name, marks=[pytest.mark.slow] * ("-" in x.name)) for x in FOLDERS],
+    [helpers.slow_if("-" in x.name, x, id=x.name) for x in FOLDERS],
 )
 def test_files_give_their_stored_result(folder):
     *inputs, expected = np.load(folder / "results.npz").values()

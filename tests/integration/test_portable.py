@@ -51,13 +51,12 @@ def _wrap_for(name):
 def _edges_and_slow(count):
     """Drawn calls take the same routes, so the quick run needs only the edges."""
     edges, names = (records.samples(x, lambda record: record.stock_edges) for x in (0, count))
-    return [pytest.param(x, marks=[pytest.mark.slow] * (x not in edges)) for x in names]
+    return [helpers.slow_if(x not in edges, x) for x in names]
 
 
 def _quick_or_slow(name):
     """The quick run takes five random cases of a record. Only the kernels have tiles."""
-    is_slow = re.search(r"random_([5-9]|\d\d)|many_tiles", name)
-    return pytest.param(name, marks=[pytest.mark.slow] * bool(is_slow))
+    return helpers.slow_if(re.search(r"random_([5-9]|\d\d)|many_tiles", name), name)
 
 
 @pytest.mark.parametrize("name", list(map(_quick_or_slow, CASES)))

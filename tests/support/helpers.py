@@ -1,9 +1,15 @@
 """Runs cases through the public functions."""
 
 import numpy as np
+import pytest
 import tensorflow as tf
 
 compiled = tf.function(jit_compile=True, autograph=False)
+
+
+def slow_if(is_slow, value, **more):
+    """A test's parameter, which may be left to `make test-slow`."""
+    return pytest.param(value, marks=pytest.mark.slow if is_slow else (), **more)
 
 
 def ramp(height, width):

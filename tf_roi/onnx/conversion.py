@@ -70,6 +70,10 @@ def _rewrite_comparison(graph: Any, given: Any) -> None:
         node.become(given.type, *wide)
 
 
+def _may_hold_zero(shape: Any) -> bool:
+    return not shape.is_const() or 0 in shape.get_tensor_value(as_list=False)
+
+
 def _rewrite(graph: Any, nodes: list[Any]) -> list[Any]:
     rewrites = {op.onnx.op_type: op.onnx.rewrite for op in forms.ALL_OPS if op.onnx}
     for node in list(nodes):
@@ -79,6 +83,9 @@ def _rewrite(graph: Any, nodes: list[Any]) -> list[Any]:
         elif node.type in ("Select", "SelectV2"):
             # tf2onnx would otherwise multiply by the condition, and so spread NaN and infinity.
             node.set_attr("handles_nan", True)
+        elif node.type == "Reshape" and _may_hold_zero(node.inputs[1]):
+            # A computed shape may become a constant before `_allow_empty_tensors` sees it.
+            node.set_attr("allowzero", 1)
         elif node.type in ("Less", "Greater", "TopKV2") and graph.get_dtype(node.input[0]) in _WIDE:
             # tf2onnx would compare these in float32.
             (_rewrite_top_k if node.type == "TopKV2" else _rewrite_comparison)(graph, node)
@@ -94,7 +101,10 @@ def _all_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
 
 
 def _allow_empty_tensors(graph: onnx.GraphProto) -> None:
-    """ONNX reads a 0 in a shape as "the size before". In a computed shape, it means no boxes."""
+    """ONNX reads a 0 in a shape as "the size before". In a computed shape, it means no boxes.
+
+    This is for the reshapes that tf2onnx adds, whose constant zeros do mean the size before.
+    """
     constants = {tensor.name for tensor in graph.initializer}
     for node in graph.node:
         if node.op_type == "Reshape" and node.input[1] not in constants and not node.attribute:
