@@ -260,15 +260,21 @@ TF_ROI_INLINE Vector<int32_t, 8> Unordered(Vector<float, 8> a, Vector<float, 8> 
 }
 #endif
 
-template <typename Real, int kLanes>
-TF_ROI_INLINE Real SumLanes(Vector<Real, kLanes> values) {
-  if constexpr (kLanes == 1) {
-    return values[0];
+// Adds the two halves of a vector until `kLeft` lanes are left.
+template <int kLeft, typename Real, int kLanes>
+TF_ROI_INLINE Vector<Real, kLeft> FoldLanes(Vector<Real, kLanes> values) {
+  if constexpr (kLanes == kLeft) {
+    return values;
   } else {
     Vector<Real, kLanes / 2> halves[2];
     __builtin_memcpy(halves, &values, sizeof(values));
-    return SumLanes<Real, kLanes / 2>(halves[0] + halves[1]);
+    return FoldLanes<kLeft, Real, kLanes / 2>(halves[0] + halves[1]);
   }
+}
+
+template <typename Real, int kLanes>
+TF_ROI_INLINE Real SumLanes(Vector<Real, kLanes> values) {
+  return FoldLanes<1, Real, kLanes>(values)[0];
 }
 
 // `kCount` vectors of `kLanes` consecutive values, which a loop keeps in registers.

@@ -1,7 +1,7 @@
 #include "cc/families/sampling/cpu/channel_loops.h"
 
 #include "cc/cpu/runtime/memory.h"
-#include "cc/cpu/simd/simd.h"
+#include "cc/cpu/simd/square.h"
 
 namespace tf_roi::cpu {
 namespace {
@@ -61,8 +61,25 @@ struct Channels {
     constexpr int kPointsAhead = 8;
     PrefetchRow(values, taps.pixels[place + kPointsAhead]);
   }
-  static TF_ROI_INLINE RealFor<T> Total(Part values) {
-    return SumLanes<RealFor<T>, kLanes>(BitCast<Vector<RealFor<T>, kLanes>>(values));
+  // Sums the lanes of each. Four are cheaper together than one by one.
+  template <int kParts>
+  static TF_ROI_INLINE void SumEach(const Part (&parts)[kParts], RealFor<T> (&totals)[kParts]) {
+    using Real = RealFor<T>;
+    if constexpr (kParts == 4 && kLanes >= 4 && sizeof(Real) == 4) {
+      constexpr auto kAll = std::make_integer_sequence<int, kLanes>();
+      const auto mix = [&](Part a, Part b) TF_ROI_INLINE_LAMBDA {
+        return InterleaveGroups<4, 0>(a, b, kAll) + InterleaveGroups<4, 1>(a, b, kAll);
+      };
+      const Part mixed = mix(mix(parts[0], parts[2]), mix(parts[1], parts[3]));
+      const Vector<Real, 4> folded = FoldLanes<4, Real, kLanes>(mixed);
+      TF_ROI_UNROLL
+      for (int i = 0; i < kParts; ++i) totals[i] = folded[i];
+    } else {
+      TF_ROI_UNROLL
+      for (int i = 0; i < kParts; ++i) {
+        totals[i] = SumLanes<Real, kLanes>(BitCast<Vector<Real, kLanes>>(parts[i]));
+      }
+    }
   }
 };
 
@@ -119,10 +136,10 @@ template <typename Channels, typename Walk, typename T, typename Real = RealFor<
   }
 }
 
-// Calls `visit(the query's gradient, pixel, place)` for each tap.
+// Calls `visit(the query's gradient, pixels, the first one's place)` for each group of taps.
 template <typename Channels, typename Walk, typename T, typename Real, typename Visit>
-TF_ROI_INLINE void ForEachTap(const TapLines<Real>& taps, ChannelRows<const T> upstream,
-                              Visit&& visit) {
+TF_ROI_INLINE void ForEachGroup(const TapLines<Real>& taps, ChannelRows<const T> upstream,
+                                Visit&& visit) {
   for (int query = 0; query < taps.queries; ++query) {
     typename Channels::Part gradient[Channels::kCount];
     TF_ROI_UNROLL
@@ -136,8 +153,7 @@ TF_ROI_INLINE void ForEachTap(const TapLines<Real>& taps, ChannelRows<const T> u
       int64_t pixels[Walk::kTaps];
       TF_ROI_UNROLL
       for (int k = 0; k < Walk::kTaps; ++k) pixels[k] = taps.pixels[place + k * taps.pitch];
-      TF_ROI_UNROLL
-      for (int k = 0; k < Walk::kTaps; ++k) visit(gradient, pixels[k], place + k * taps.pitch);
+      visit(gradient, pixels, place);
     });
   }
 }
@@ -145,31 +161,47 @@ TF_ROI_INLINE void ForEachTap(const TapLines<Real>& taps, ChannelRows<const T> u
 template <typename Channels, typename Walk, typename T, typename Real = RealFor<T>>
 [[gnu::noinline]] void ScatterBlock(const TapLines<Real> taps, ChannelRows<const T> upstream,
                                     Range band, ChannelRows<Real> totals) {
-  ForEachTap<Channels, Walk>(
-      taps, upstream, [&](const auto& gradient, int64_t pixel, int64_t place) TF_ROI_INLINE_LAMBDA {
-        const uint64_t in_band = pixel - band.begin;
-        if (in_band >= static_cast<uint64_t>(band.size())) return;
-        Real* own = Opaque(totals[in_band]);
-        const Real weight = taps.factors[place];
-        TF_ROI_UNROLL
-        for (int i = 0; i < Channels::kCount; ++i) {
-          Channels::Write(Channels::Read(own, i) + weight * gradient[i], own, i);
-        }
-      });
+  const auto scatter = [&](const auto& gradient, const int64_t* pixels,
+                           int64_t place) TF_ROI_INLINE_LAMBDA {
+    TF_ROI_UNROLL
+    for (int k = 0; k < Walk::kTaps; ++k) {
+      const uint64_t in_band = pixels[k] - band.begin;
+      if (in_band >= static_cast<uint64_t>(band.size())) continue;
+      Real* own = Opaque(totals[in_band]);
+      const Real weight = taps.factors[place + k * taps.pitch];
+      TF_ROI_UNROLL
+      for (int i = 0; i < Channels::kCount; ++i) {
+        Channels::Write(Channels::Read(own, i) + weight * gradient[i], own, i);
+      }
+    }
+  };
+  ForEachGroup<Channels, Walk>(taps, upstream, scatter);
 }
 
 template <typename Channels, typename Walk, typename T, typename Real = RealFor<T>>
 [[gnu::noinline]] void MultiplyBlock(const TapLines<Real> taps, ChannelRows<const T> values,
-                                     ChannelRows<const T> upstream) {
-  ForEachTap<Channels, Walk>(
-      taps, upstream, [&](const auto& gradient, int64_t pixel, int64_t place) TF_ROI_INLINE_LAMBDA {
-        const T* own = Opaque(values[pixel]);
-        Channels::PrefetchPixel(values, taps, place);
-        auto products = gradient[0] * Channels::Read(own, 0);
-        TF_ROI_UNROLL
-        for (int i = 1; i < Channels::kCount; ++i) products += gradient[i] * Channels::Read(own, i);
-        taps.factors[place] += Channels::Total(products);
-      });
+                                     ChannelRows<const T> upstream, bool adds) {
+  const auto multiply = [&](const auto& gradient, const int64_t* pixels, int64_t place)
+                            TF_ROI_INLINE_LAMBDA {
+                              typename Channels::Part products[Walk::kTaps];
+                              TF_ROI_UNROLL
+                              for (int k = 0; k < Walk::kTaps; ++k) {
+                                const T* own = Opaque(values[pixels[k]]);
+                                Channels::PrefetchPixel(values, taps, place + k * taps.pitch);
+                                products[k] = gradient[0] * Channels::Read(own, 0);
+                                TF_ROI_UNROLL
+                                for (int i = 1; i < Channels::kCount; ++i)
+                                  products[k] += gradient[i] * Channels::Read(own, i);
+                              }
+                              Real totals[Walk::kTaps];
+                              Channels::SumEach(products, totals);
+                              TF_ROI_UNROLL
+                              for (int k = 0; k < Walk::kTaps; ++k) {
+                                Real& factor = taps.factors[place + k * taps.pitch];
+                                factor = adds ? factor + totals[k] : totals[k];
+                              }
+                            };
+  ForEachGroup<Channels, Walk>(taps, upstream, multiply);
 }
 
 template <typename T>
@@ -200,11 +232,13 @@ void Scatter(const TapLines<Real>& taps, ChannelRows<const T> upstream, Range ba
 template <typename T, typename Real>
 void Multiply(const TapLines<Real>& taps, ChannelRows<const T> values,
               ChannelRows<const T> upstream) {
-  __builtin_memset(taps.factors, 0, taps.taps_of_point * taps.pitch * sizeof(Real));
+  if (upstream.channels == 0) {
+    __builtin_memset(taps.factors, 0, taps.taps_of_point * taps.pitch * sizeof(Real));
+  }
   ForEachPass<T>(upstream.channels, taps,
                  [&](auto channels, auto walk, int64_t at) TF_ROI_INLINE_LAMBDA {
-                   MultiplyBlock<decltype(channels), decltype(walk)>(taps, From(values, at),
-                                                                     From(upstream, at));
+                   MultiplyBlock<decltype(channels), decltype(walk)>(
+                       taps, From(values, at), From(upstream, at), /*adds=*/at > 0);
                  });
 }
 
