@@ -7,7 +7,11 @@
 namespace tf_roi::cpu {
 namespace {
 
-constexpr int kMaximumVectors = kThisIsa == Isa::kAvx512 ? 4 : 2;
+// Finding a sample's pixels costs more than reading a few vectors of them, so blocks are large.
+template <typename T, typename Visit>
+TF_ROI_INLINE void ForEachWinnerBlock(int64_t channels, Visit&& visit) {
+  ForEachChannelBlock<T, 4, /*kTuned=*/false>(channels, visit);
+}
 
 // Calls `visit(rows, columns, offset)` with each bin's samples and its offset in the crop.
 template <typename Real, typename Visit>
@@ -23,22 +27,21 @@ TF_ROI_INLINE void ForEachBin(const BinTable<Real>& bins, int64_t crop_width, in
 template <AlignMode kMode, typename T, typename Real>
 void FindWinnersAs(Plane<const T> map, BinTable<Real> bins, int64_t* winners, bool stream) {
   ForEachBin(bins, bins.width, map.channels, [&](const auto rows, const auto columns, int64_t bin) {
-    ForEachChannelBlock<T, kMaximumVectors>(
-        map.channels, [&](auto block, int64_t channel) TF_ROI_INLINE_LAMBDA {
-          constexpr int kLanes = block.kLanes, kCount = block.kCount;
-          BinMaximum<Vector<Real, kLanes>, IndexVector<T, kLanes>, kCount> maximum;
-          maximum.Find(rows, columns, kMode, [&](int y, int x, auto& values) TF_ROI_INLINE_LAMBDA {
-            const T* pixel = Opaque(map.At(y, x) + channel);
-            TF_ROI_UNROLL
-            for (int i = 0; i < kCount; ++i) values[i] = Load<kLanes>(pixel + i * kLanes);
-          });
-          TF_ROI_UNROLL
-          for (int i = 0; i < kCount; ++i) {
-            const auto term = maximum.term[i];  // As PackWinner does.
-            StoreHalves<kLanes>(term, term < 0 ? term : maximum.row[i],
-                                winners + bin + channel + i * kLanes, stream);
-          }
-        });
+    ForEachWinnerBlock<T>(map.channels, [&](auto block, int64_t channel) TF_ROI_INLINE_LAMBDA {
+      constexpr int kLanes = block.kLanes, kCount = block.kCount;
+      BinMaximum<Vector<Real, kLanes>, IndexVector<T, kLanes>, kCount> maximum;
+      maximum.Find(rows, columns, kMode, [&](int y, int x, auto& values) TF_ROI_INLINE_LAMBDA {
+        const T* pixel = Opaque(map.At(y, x) + channel);
+        TF_ROI_UNROLL
+        for (int i = 0; i < kCount; ++i) values[i] = Load<kLanes>(pixel + i * kLanes);
+      });
+      TF_ROI_UNROLL
+      for (int i = 0; i < kCount; ++i) {
+        const auto term = maximum.term[i];  // As PackWinner does.
+        StoreHalves<kLanes>(term, term < 0 ? term : maximum.row[i],
+                            winners + bin + channel + i * kLanes, stream);
+      }
+    });
   });
 }
 
@@ -148,51 +151,71 @@ void GatherWinners(Plane<const T> map, BinTable<Real> bins, const int64_t* winne
       });
 }
 
-// Every sample of the bin is visited, and adds the gradient of the channels that it won.
-template <typename Block, typename T, typename Real>
-TF_ROI_INLINE void ScatterBlock(const T* crop, const int64_t* winners, const SampleList<Real>& rows,
-                                const SampleList<Real>& columns, AlignMode mode, Rectangle tile,
-                                Plane<Real> sums) {
-  constexpr int kLanes = Block::kLanes, kCount = Block::kCount;
-  IndexVector<T, kLanes> row[kCount], term[kCount];
-  TF_ROI_UNROLL
-  for (int i = 0; i < kCount; ++i) {
-    LoadHalves<T, kLanes>(winners + i * kLanes, &term[i], &row[i]);
-  }
-  const int corner_bits = mode == AlignMode::kOnnxMax ? 0 : 3;
-  for (int iy = 0; iy < rows.count; ++iy) {
-    const Sample<Real> sample_y = rows[iy];
-    if (!tile.rows.Overlaps({sample_y.low.index, sample_y.high.index + 1})) continue;
+// The corners of one sample that have a weight and lie in a tile.
+template <typename Real>
+struct SampleCorners {
+  struct Corner {
+    Real* sums;
+    Real weight;
+    int term;
+  };
+
+  int row;       // This and a term name a corner as a winner does.
+  int any_bits;  // Those of a term that need not agree.
+  int count;
+  Corner corners[4];
+};
+
+// Adds the gradient of the channels that the sample won.
+template <typename T, typename Real>
+TF_ROI_INLINE void ScatterSample(const SampleCorners<Real>& sample, const T* crop,
+                                 const int64_t* winners, int64_t channels) {
+  ForEachWinnerBlock<T>(channels, [&](auto block, int64_t at) TF_ROI_INLINE_LAMBDA {
+    constexpr int kLanes = block.kLanes, kCount = block.kCount;
+    IndexVector<T, kLanes> terms[kCount];
     Vector<Real, kLanes> of_row[kCount];
     TF_ROI_UNROLL
-    for (int i = 0; i < kCount; ++i)
-      of_row[i] = ShareOf(rows.dropped + iy, row[i], Load<kLanes>(crop + i * kLanes));
-    for (int ix = 0; ix < columns.count; ++ix) {
-      const auto add = [&](int corner, int y, int x, Real weight) TF_ROI_INLINE_LAMBDA {
-        if (weight == 0 || !tile.rows.Contains(y) || !tile.columns.Contains(x)) return;
-        Real* to = sums.At(y - tile.rows.begin, x - tile.columns.begin);
-        TF_ROI_UNROLL
-        for (int i = 0; i < kCount; ++i) {
-          const auto won = ShareOf(((columns.dropped + ix) * 4 + corner) | corner_bits,
-                                   term[i] | corner_bits, of_row[i]);
-          Store<kLanes>(Load<kLanes>(to + i * kLanes) + weight * won, to + i * kLanes);
-        }
-      };
-      ForEachCorner(sample_y, columns[ix], add);
+    for (int i = 0; i < kCount; ++i) {
+      IndexVector<T, kLanes> rows;
+      LoadHalves<T, kLanes>(winners + at + i * kLanes, &terms[i], &rows);
+      terms[i] |= sample.any_bits;
+      of_row[i] = ShareOf(sample.row, rows, Load<kLanes>(crop + at + i * kLanes));
     }
-  }
+    for (int number = 0; number < sample.count; ++number) {
+      const auto corner = sample.corners[number];
+      Real* to = Opaque(corner.sums + at);
+      TF_ROI_UNROLL
+      for (int i = 0; i < kCount; ++i) {
+        const auto won = ShareOf(corner.term, terms[i], of_row[i]);
+        Store<kLanes>(Load<kLanes>(to + i * kLanes) + corner.weight * won, to + i * kLanes);
+      }
+    }
+  });
 }
 
+// Every sample of each bin is visited.
 template <typename T, typename Real>
 void ScatterWinners(Plane<const T> crop, BinTable<Real> bins, const int64_t* winners,
                     Rectangle tile, Plane<Real> sums) {
+  const int any_bits = bins.mode == AlignMode::kOnnxMax ? 0 : 3;
   ForEachBin(
-      bins, crop.width, crop.channels, [&](const auto& rows, const auto& columns, int64_t bin) {
-        ForEachChannelBlock<T, kMaximumVectors>(sums.channels, [&](auto block, int64_t channel) {
-          ScatterBlock<decltype(block)>(
-              crop.data + bin + channel, winners + bin + channel, rows, columns, bins.mode, tile,
-              Plane<Real>{sums.data + channel, sums.width, sums.channels});
-        });
+      bins, crop.width, crop.channels, [&](const auto rows, const auto columns, int64_t bin) {
+        for (int iy = 0; iy < rows.count; ++iy) {
+          const Sample<Real> sample_y = rows[iy];
+          if (!tile.rows.Overlaps({sample_y.low.index, sample_y.high.index + 1})) continue;
+          for (int ix = 0; ix < columns.count; ++ix) {
+            SampleCorners<Real> sample{rows.dropped + iy, any_bits, 0, {}};
+            const auto add = [&](int corner, int y, int x, Real weight) TF_ROI_INLINE_LAMBDA {
+              if (weight == 0 || !tile.rows.Contains(y) || !tile.columns.Contains(x)) return;
+              sample.corners[sample.count++] = {
+                  sums.At(y - tile.rows.begin, x - tile.columns.begin), weight,
+                  ((columns.dropped + ix) * 4 + corner) | any_bits};
+            };
+            ForEachCorner(sample_y, columns[ix], add);
+            if (sample.count == 0) continue;
+            ScatterSample(sample, crop.data + bin, winners + bin, sums.channels);
+          }
+        }
       });
 }
 
