@@ -6,8 +6,7 @@
 namespace tf_roi::cpu {
 namespace {
 
-// With AVX2, 16 vectors do not all fit the registers. Still, one pass is faster than two over
-// halves.
+// With AVX2, 16 vectors do not all fit the registers. That is still faster than two passes.
 template <typename T>
 constexpr int kBlockVectors = kThisIsa == Isa::kAvx2 && std::is_same_v<T, float> ? 16 : 8;
 
@@ -47,7 +46,7 @@ struct Channels {
   static TF_ROI_INLINE void Write(Part values, Stored* pixel, int part, bool stream = false) {
     Store<kLanes>(BitCast<Vector<RealFor<T>, kLanes>>(values), pixel + part * kLanes, stream);
   }
-  // That pays only for whole cache lines.
+  // Prefetching pays only for whole cache lines.
   static TF_ROI_INLINE void PrefetchRow(ChannelRows<const T> rows, int64_t row) {
     constexpr int kBytes = kLanes * kCount * sizeof(T);
     TF_ROI_UNROLL
@@ -161,8 +160,7 @@ TF_ROI_INLINE void ForEachGroup(const TapLines<Real>& taps, ChannelRows<const T>
 template <typename Channels, typename Walk, typename T, typename Real = RealFor<T>>
 [[gnu::noinline]] void ScatterBlock(const TapLines<Real> taps, ChannelRows<const T> upstream,
                                     Range band, ChannelRows<Real> totals) {
-  const auto scatter = [&](const auto& gradient, const int64_t* pixels,
-                           int64_t place) TF_ROI_INLINE_LAMBDA {
+  const auto scatter = [&](auto& gradient, auto& pixels, int64_t place) TF_ROI_INLINE_LAMBDA {
     TF_ROI_UNROLL
     for (int k = 0; k < Walk::kTaps; ++k) {
       const uint64_t in_band = pixels[k] - band.begin;
@@ -181,26 +179,26 @@ template <typename Channels, typename Walk, typename T, typename Real = RealFor<
 template <typename Channels, typename Walk, typename T, typename Real = RealFor<T>>
 [[gnu::noinline]] void MultiplyBlock(const TapLines<Real> taps, ChannelRows<const T> values,
                                      ChannelRows<const T> upstream, bool adds) {
-  const auto multiply = [&](const auto& gradient, const int64_t* pixels, int64_t place)
-                            TF_ROI_INLINE_LAMBDA {
-                              typename Channels::Part products[Walk::kTaps];
-                              TF_ROI_UNROLL
-                              for (int k = 0; k < Walk::kTaps; ++k) {
-                                const T* own = Opaque(values[pixels[k]]);
-                                Channels::PrefetchPixel(values, taps, place + k * taps.pitch);
-                                products[k] = gradient[0] * Channels::Read(own, 0);
-                                TF_ROI_UNROLL
-                                for (int i = 1; i < Channels::kCount; ++i)
-                                  products[k] += gradient[i] * Channels::Read(own, i);
-                              }
-                              Real totals[Walk::kTaps];
-                              Channels::SumEach(products, totals);
-                              TF_ROI_UNROLL
-                              for (int k = 0; k < Walk::kTaps; ++k) {
-                                Real& factor = taps.factors[place + k * taps.pitch];
-                                factor = adds ? factor + totals[k] : totals[k];
-                              }
-                            };
+  const auto multiply = [&](auto& gradient, auto& pixels, int64_t place) TF_ROI_INLINE_LAMBDA {
+    typename Channels::Part products[Walk::kTaps];
+    TF_ROI_UNROLL
+    for (int k = 0; k < Walk::kTaps; ++k) {
+      const T* own = Opaque(values[pixels[k]]);
+      Channels::PrefetchPixel(values, taps, place + k * taps.pitch);
+      products[k] = gradient[0] * Channels::Read(own, 0);
+      TF_ROI_UNROLL
+      for (int i = 1; i < Channels::kCount; ++i) {
+        products[k] += gradient[i] * Channels::Read(own, i);
+      }
+    }
+    Real totals[Walk::kTaps];
+    Channels::SumEach(products, totals);
+    TF_ROI_UNROLL
+    for (int k = 0; k < Walk::kTaps; ++k) {
+      Real& factor = taps.factors[place + k * taps.pitch];
+      factor = adds ? factor + totals[k] : totals[k];
+    }
+  };
   ForEachGroup<Channels, Walk>(taps, upstream, multiply);
 }
 

@@ -118,15 +118,17 @@ bool SuitsImageLoops(const SampleProblem& problem) {
 
 ImagePoints PointsOn(const SampleProblem& problem, int64_t image, int64_t row, int64_t count) {
   const Extent<int>& map = problem.levels->map;
-  return {
-      problem.rule,
-      map.width,
-      map.height,
-      static_cast<int>(problem.channels),
-      problem.ValuesOf<float>(image),
-      static_cast<const float*>(problem.points) + 2 * row,
-      count,
-      1.0f * problem.pixels * problem.channels * sizeof(float) / Max<int64_t>(problem.queries, 1)};
+  const int channels = static_cast<int>(problem.channels);
+  const float* points = static_cast<const float*>(problem.points) + 2 * row;
+  const float bytes = 1.0f * problem.pixels * channels * sizeof(float);
+  return {problem.rule,
+          map.width,
+          map.height,
+          channels,
+          problem.ValuesOf<float>(image),
+          points,
+          count,
+          bytes / Max<int64_t>(problem.queries, 1)};
 }
 
 // Writes the samples, or the gradient of the points.
