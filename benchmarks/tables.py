@@ -8,8 +8,8 @@ from harness.build import ROOT
 from harness.peers.environments import FLOOR, OURS
 
 PAGES = [ROOT / "README.md", ROOT / "docs" / "benchmarks.md"]
-_PROCESSOR, _THREADS = "Intel(R) Xeon(R) Processor @ 2.60GHz (family 6, model 106)", 2
-RUN = figures.path_for(_PROCESSOR, "avx512", _THREADS)
+_PROCESSOR, _THREADS = "AMD EPYC (family 25, model 1)", 2
+RUN = figures.path_for(_PROCESSOR, "avx2", _THREADS)
 
 # The README's ranges. A row belongs to the first group that has a pattern for it.
 _GROUPS = {
