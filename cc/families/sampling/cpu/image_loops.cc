@@ -79,10 +79,7 @@ struct PairShares {
   TF_ROI_INLINE void Arrange() {
     TF_ROI_UNROLL
     for (int quad = 0; quad < kQuads; ++quad) TransposeQuads(of + 4 * quad);
-    if constexpr (kChannels % 2) {
-      const Floats a = of[4 * kQuads], b = of[4 * kQuads + 1];
-      of[4 * kQuads] = InQuads<0, 4, 1, 5>(a, b), of[4 * kQuads + 1] = InQuads<2, 6, 3, 7>(a, b);
-    }
+    if constexpr (kChannels % 2) InterleaveQuads(of + 4 * kQuads);
   }
 
   // For the point in lane `group + lane`, where the first is a multiple of four.

@@ -4,6 +4,7 @@
 #define TF_ROI_CC_FAMILIES_SAMPLING_CPU_POINT_LANES_H_
 
 #include "cc/cpu/simd/lanes.h"
+#include "cc/cpu/simd/square.h"
 
 namespace tf_roi::cpu {
 namespace {
@@ -36,10 +37,16 @@ TF_ROI_INLINE Floats InQuads(Floats a, Floats b) {
 #endif
 }
 
-// Each group of four lanes on its own.
+// These two take each group of four lanes on its own. This one pairs the lanes of two vectors.
+TF_ROI_INLINE void InterleaveQuads(Floats* rows) {
+  constexpr auto kAll = std::make_integer_sequence<int, kLanes>();
+  const Floats a = rows[0], b = rows[1];
+  rows[0] = InterleaveGroups<4, 0>(a, b, kAll), rows[1] = InterleaveGroups<4, 1>(a, b, kAll);
+}
+
 TF_ROI_INLINE void TransposeQuads(Floats* rows) {
-  const Floats a = InQuads<0, 4, 1, 5>(rows[0], rows[1]), b = InQuads<0, 4, 1, 5>(rows[2], rows[3]);
-  const Floats c = InQuads<2, 6, 3, 7>(rows[0], rows[1]), d = InQuads<2, 6, 3, 7>(rows[2], rows[3]);
+  InterleaveQuads(rows), InterleaveQuads(rows + 2);
+  const Floats a = rows[0], b = rows[2], c = rows[1], d = rows[3];
   rows[0] = InQuads<0, 1, 4, 5>(a, b), rows[1] = InQuads<2, 3, 6, 7>(a, b);
   rows[2] = InQuads<0, 1, 4, 5>(c, d), rows[3] = InQuads<2, 3, 6, 7>(c, d);
 }
@@ -132,7 +139,8 @@ struct Numbers {
     if constexpr (kCount == 1) return StoreBits(of[0], to);
     Floats out[kCount] = {};
     if constexpr (kCount == 2) {
-      out[0] = InQuads<0, 4, 1, 5>(of[0], of[1]), out[1] = InQuads<2, 6, 3, 7>(of[0], of[1]);
+      out[0] = of[0], out[1] = of[1];
+      InterleaveQuads(out);
     } else if constexpr (kCount == 3) {
       const Floats ab = InQuads<0, 2, 4, 6>(of[0], of[1]), bc = InQuads<1, 3, 5, 7>(of[1], of[2]);
       const Floats ca = InQuads<0, 2, 5, 7>(of[2], of[0]);
