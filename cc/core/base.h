@@ -66,6 +66,14 @@ TF_ROI_INLINE bool IsFinite(Real value) {
   return value - value == 0;
 }
 
+template <typename To, typename From>
+TF_ROI_INLINE To BitCast(From from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  __builtin_memcpy(&to, &from, sizeof(to));
+  return to;
+}
+
 // The half-open range [begin, end).
 struct Range {
   int begin;

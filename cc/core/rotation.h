@@ -9,31 +9,36 @@
 
 namespace tf_roi {
 
-struct Point {
-  double x;
-  double y;
+template <typename Value>
+struct BasicPoint {
+  Value x;
+  Value y;
 };
 
 // Counter-clockwise on a screen, where y points down.
-struct Rotation {
-  double cos;
-  double sin;
+template <typename Value>
+struct BasicRotation {
+  Value cos;
+  Value sin;
 
-  TF_ROI_INLINE Point FromOwnFrame(Point own) const {
+  TF_ROI_INLINE BasicPoint<Value> FromOwnFrame(BasicPoint<Value> own) const {
     return {own.x * cos + own.y * sin, own.y * cos - own.x * sin};
   }
-  TF_ROI_INLINE Point ToOwnFrame(Point point) const {
-    return Rotation{cos, -sin}.FromOwnFrame(point);
+  TF_ROI_INLINE BasicPoint<Value> ToOwnFrame(BasicPoint<Value> point) const {
+    return BasicRotation{cos, -sin}.FromOwnFrame(point);
   }
-  TF_ROI_INLINE Rotation Minus(Rotation other) const {
+  TF_ROI_INLINE BasicRotation Minus(BasicRotation other) const {
     return {cos * other.cos + sin * other.sin, sin * other.cos - cos * other.sin};
   }
 
   // Half the width and height of the upright box around a turned one.
-  TF_ROI_INLINE Point Reach(Point half) const {
+  TF_ROI_INLINE BasicPoint<Value> Reach(BasicPoint<Value> half) const {
     return {fabs(half.x * cos) + fabs(half.y * sin), fabs(half.x * sin) + fabs(half.y * cos)};
   }
 };
+
+using Point = BasicPoint<double>;
+using Rotation = BasicRotation<double>;
 
 // What turns a format's angle into counter-clockwise radians.
 TF_ROI_INLINE double AngleUnit(BoxFormat format) {

@@ -62,6 +62,34 @@ def test_iou_agrees_with_shapely(count, device):
         assert 0 <= found.min() <= found.max() <= 1
 
 
+@pytest.mark.parametrize("thinness", [1, 1e-3])
+def test_a_small_box_on_the_edge_of_a_huge_one(thinness, device):
+    """The share of it that lies inside is a difference of numbers 10,000 times its width."""
+    rng = np.random.default_rng(0)
+    huge = np.float64(
+        np.float32(rng.uniform([0, 0, 500, 500, -180], [99, 99, 999, 999, 180], (500, 5)))
+    )
+    length = 0.05 / thinness
+    u, v = huge[:, 2] / 2 + rng.uniform(-0.4, 0.4, 500) * length, rng.uniform(-200, 200, 500)
+    sides = np.tile([length, 0.05], (500, 1))
+    small = np.column_stack([*reference.place(huge, u, v), sides, rng.uniform(-180, 180, 500)])
+    small = np.float32(small)
+    first, second = (shapely.polygons(reference.corners(np.float64(x))) for x in (small, huge))
+    expected = shapely.area(shapely.intersection(first, second)) / shapely.area(first)
+    assert np.mean((expected > 0.01) & (expected < 0.99)) > 0.5
+    for pair in ((small, np.float32(huge)), (np.float32(huge), small)):
+        found = tf_roi.box_iou(*pair, mode="ios", pairwise=False, **DEGREES)
+        np.testing.assert_allclose(found, expected, 0, 1e-6)
+
+
+@pytest.mark.parametrize("scale", [2.0**-50, 2.0**59])
+def test_iou_at_the_ends_of_the_range(scale, device):
+    pair = [np.float32(rotated.random_boxes(np.random.default_rng(i), (40,))) for i in range(2)]
+    scaled = [boxes * np.float32([scale] * 4 + [1]) for boxes in pair]
+    expected = tf_roi.box_iou(*pair, **DEGREES)
+    np.testing.assert_allclose(tf_roi.box_iou(*scaled, **DEGREES), expected, 0, 1e-6)
+
+
 def test_gradient_is_finite_for_hard_pairs():
     pair = list(map(tf.constant, hard_pairs(700)))
     with tf.GradientTape() as tape:

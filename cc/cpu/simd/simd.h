@@ -54,14 +54,6 @@ TF_ROI_INLINE T* Opaque(T* pointer) {
   return pointer;
 }
 
-template <typename To, typename From>
-TF_ROI_INLINE To BitCast(From from) {
-  static_assert(sizeof(To) == sizeof(From));
-  To to;
-  __builtin_memcpy(&to, &from, sizeof(to));
-  return to;
-}
-
 template <typename V>
 TF_ROI_INLINE V LoadBits(const void* from) {
   V bits;

@@ -57,7 +57,7 @@ struct Sizes {
 };
 
 template <typename Real>
-TF_ROI_INLINE Sizes<double> SizesOf(OverlapMode, const Rotated<Real>& a, const Rotated<Real>& b) {
+TF_ROI_INLINE Sizes<Real> SizesOf(OverlapMode, const Rotated<Real>& a, const Rotated<Real>& b) {
   return {Intersection(a, b), Size(a), Size(b), 0};
 }
 
@@ -87,7 +87,7 @@ TF_ROI_INLINE Value OverlapOfSizes(OverlapMode mode, const Sizes<Value>& sizes) 
 
 template <typename Figure, typename Real = RealOf<Figure>>
 TF_ROI_INLINE Real OverlapOfFigures(OverlapMode mode, const Figure& a, const Figure& b) {
-  return static_cast<Real>(OverlapOfSizes(mode, SizesOf(mode, a, b)));
+  return OverlapOfSizes(mode, SizesOf(mode, a, b));
 }
 
 struct OverlapSettings {

@@ -36,66 +36,66 @@ TF_ROI_INLINE Dual<Value> OverlapSlopes(OverlapMode mode, bool in_first, const B
 }
 
 // The part of an edge that lies inside another box, measured from the edge's middle.
+template <typename Real>
 struct EdgePart {
-  double begin, end;
-  double share;  // A half if it lies on an edge of that box, which has the other half.
+  // Edges that only rounding parts count as one, such as those of boxes that differ by pi.
+  static constexpr Real kRounding = sizeof(Real) == 4 ? 0x1p-21 : 0x1p-44;
 
-  // Along one axis of that box, the edge's middle is at `middle`, and it moves by `step`.
-  // `faces_out` says whether the edge faces away from the box's centre.
-  TF_ROI_INLINE void Clip(double middle, double step, bool faces_out, double half,
-                          double parallel_step, double touching_gap) {
-    if (fabs(step) > parallel_step) {
-      const double inverse = 1 / step, center = -middle * inverse, reach = half * fabs(inverse);
-      begin = Max(begin, center - reach);
-      end = Min(end, center + reach);
-    } else if (const double gap = half - fabs(middle); gap <= touching_gap) {
-      share = faces_out && gap >= -touching_gap ? 0.5 : 0;
+  Real begin, end;
+  Real share;  // A half if it lies on an edge of that box, which has the other half.
+
+  // Along one axis, that box reaches from `low` to `high`, as seen from the edge's middle. The edge
+  // moves by `step`, and faces towards `normal`.
+  TF_ROI_INLINE void Clip(Real low, Real high, Real step, Real normal, Real touching_gap) {
+    if (fabs(step) > kRounding) {
+      const Real inverse = 1 / step;
+      begin = Max(begin, Min(low * inverse, high * inverse));
+      end = Min(end, Max(low * inverse, high * inverse));
+    } else if (const Real gap = Min(-low, high); gap <= touching_gap) {
+      const bool faces_out = (low + high) * normal < 0;
+      share = faces_out && gap >= -touching_gap ? Real{0.5} : 0;
     }
   }
 
-  TF_ROI_INLINE double Length() const { return share * AtLeastZero(end - begin); }
+  TF_ROI_INLINE Real Length() const { return share * AtLeastZero(end - begin); }
 };
 
 // When a box moves, the intersection changes by what the parts of its edges inside the other box
 // sweep. Unlike the derivative of a formula for the area, that needs no cases for the corners.
 template <typename Real>
 TF_ROI_INLINE void AddSharedSlopes(const Rotated<Real>& own, const Rotated<Real>& other,
-                                   double weight, Real (&slopes)[5]) {
-  // Edges that only rounding parts count as one, such as those of boxes that differ by pi.
-  constexpr double kRounding = sizeof(Real) == 4 ? 0x1p-21 : 0x1p-44;
-  const double touching_gap = kRounding * (own.half.x + own.half.y);
-  // In the frame of the other box.
-  const Point center =
-      other.turn.ToOwnFrame({own.center.x - other.center.x, own.center.y - other.center.y});
-  const Rotation turn = own.turn.Minus(other.turn);
-  Point normal = turn.FromOwnFrame({1, 0});
-  double lengths[4], moment = 0;  // Of the edges that face +x, +y, -x and -y.
+                                   Real weight, Real (&slopes)[5]) {
+  const Real touching_gap = EdgePart<Real>::kRounding * (own.half.x + own.half.y);
+  const auto [low, high, turn] = PairView<Real>::Of(own, other);
+  BasicPoint<Real> normal = turn.FromOwnFrame({1, 0});
+  Real lengths[4], moment = 0;  // Of the edges that face +x, +y, -x and -y.
   TF_ROI_UNROLL
   for (int edge = 0; edge < 4; ++edge) {
-    const double out = edge % 2 ? own.half.y : own.half.x;
-    const double reach = edge % 2 ? own.half.x : own.half.y;
-    const Point middle{center.x + out * normal.x, center.y + out * normal.y};
-    const Point along{-normal.y, normal.x};
-    EdgePart part{-reach, reach, 1};
-    part.Clip(middle.x, along.x, middle.x * normal.x > 0, other.half.x, kRounding, touching_gap);
-    part.Clip(middle.y, along.y, middle.y * normal.y > 0, other.half.y, kRounding, touching_gap);
+    const Real out = edge % 2 ? own.half.y : own.half.x;
+    const Real reach = edge % 2 ? own.half.x : own.half.y;
+    const BasicPoint<Real> middle{out * normal.x, out * normal.y}, along{-normal.y, normal.x};
+    EdgePart<Real> part{-reach, reach, 1};
+    part.Clip(low.x - middle.x, high.x - middle.x, along.x, normal.x, touching_gap);
+    part.Clip(low.y - middle.y, high.y - middle.y, along.y, normal.y, touching_gap);
     lengths[edge] = part.Length();
-    if (lengths[edge] > 0) moment += lengths[edge] * (part.begin + part.end) / 2;
+    // With the weight first, since the product of two lengths may overflow.
+    if (lengths[edge] > 0) moment += weight * lengths[edge] * (part.begin + part.end) / 2;
     normal = along;
   }
-  const Point shift = own.turn.FromOwnFrame({lengths[0] - lengths[2], lengths[1] - lengths[3]});
-  const double found[] = {shift.x, shift.y, (lengths[0] + lengths[2]) / 2,
-                          (lengths[1] + lengths[3]) / 2, moment};
+  const BasicPoint<Real> shift =
+      Rounded(own.turn).FromOwnFrame({lengths[0] - lengths[2], lengths[1] - lengths[3]});
+  const Real found[] = {shift.x, shift.y, (lengths[0] + lengths[2]) / 2,
+                        (lengths[1] + lengths[3]) / 2};
   TF_ROI_UNROLL
-  for (int i = 0; i < 5; ++i) slopes[i] += static_cast<Real>(weight * found[i]);
+  for (int i = 0; i < 4; ++i) slopes[i] += weight * found[i];
+  slopes[4] += moment;
 }
 
 // From a gradient in the sizes. `in.first` is that in the size of `own`.
 template <typename Real>
 TF_ROI_INLINE void AddSlopesOfSizes(const Rotated<Real>& own, const Rotated<Real>& other,
-                                    const Sizes<double>& in, Real (&slopes)[5]) {
-  Real pair[5] = {0, 0, static_cast<Real>(in.first * 2 * own.half.y),
-                  static_cast<Real>(in.first * 2 * own.half.x), 0};
+                                    const Sizes<Real>& in, Real (&slopes)[5]) {
+  Real pair[5] = {0, 0, in.first * 2 * own.half.y, in.first * 2 * own.half.x, 0};
   AddSharedSlopes(own, other, in.shared, pair);
   TF_ROI_UNROLL
   for (int i = 0; i < 5; ++i) slopes[i] += pair[i];
@@ -145,14 +145,13 @@ TF_ROI_INLINE void AddSlopes(OverlapMode mode, bool in_first, const Figure& a, c
   } else {
     const auto sizes = SizesOf(mode, a, b);
     if (sizes.shared == 0 && mode != OverlapMode::kGiou && IsUsable(a) && IsUsable(b)) return;
-    using Value = decltype(Size(a));
-    const Dual<Value> overlap = OverlapOfSizes<Dual<Value>>(mode, {{sizes.shared, {1, 0, 0, 0}},
-                                                                   {sizes.first, {0, 1, 0, 0}},
-                                                                   {sizes.second, {0, 0, 1, 0}},
-                                                                   {sizes.hull, {0, 0, 0, 1}}});
-    const Value in_own = in_first ? overlap.slopes[1] : overlap.slopes[2];
-    const Sizes<Value> in{weight * overlap.slopes[0], weight * in_own, 0,
-                          weight * overlap.slopes[3]};
+    const Dual<Real> overlap = OverlapOfSizes<Dual<Real>>(mode, {{sizes.shared, {1, 0, 0, 0}},
+                                                                 {sizes.first, {0, 1, 0, 0}},
+                                                                 {sizes.second, {0, 0, 1, 0}},
+                                                                 {sizes.hull, {0, 0, 0, 1}}});
+    const Real in_own = in_first ? overlap.slopes[1] : overlap.slopes[2];
+    const Sizes<Real> in{weight * overlap.slopes[0], weight * in_own, 0,
+                         weight * overlap.slopes[3]};
     if (in_first) {
       AddSlopesOfSizes(a, b, in, slopes);
     } else {

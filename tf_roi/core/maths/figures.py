@@ -83,7 +83,7 @@ class Cuboid(Box):
 
 @dataclasses.dataclass
 class Rotated(Figure):
-    """As in cc/core/figures.h, which explains the area."""
+    """cc/core/rotated_box.h explains the area."""
 
     x: tf.Tensor
     y: tf.Tensor

@@ -1,6 +1,5 @@
 // A thread for each anchor. A block takes its image's boxes into shared memory, a batch at a time.
 #include <math.h>
-#include <string.h>
 
 #include "cc/cuda/runtime/launch.h"
 #include "cc/families/matching/problem.h"
@@ -15,9 +14,7 @@ using IouBits = std::conditional_t<sizeof(Real) == 4, unsigned, unsigned long lo
 
 template <typename Real>
 TF_ROI_DEVICE IouBits<Real> BitsOf(Real iou) {
-  IouBits<Real> bits;
-  memcpy(&bits, &iou, sizeof(bits));
-  return bits;
+  return BitCast<IouBits<Real>>(iou);
 }
 
 // The first pass writes the results, and each box's highest IoU if `highest` is given. The second
