@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "cc/core/candidate.h"
+#include "cc/core/exponential.h"
 #include "cc/core/figures.h"
 #include "cc/core/padded_boxes.h"
 
@@ -19,13 +20,44 @@ TF_ROI_INLINE bool Passes(Real score, Real threshold) {
   return score == score && (threshold != threshold || KeyOf(score) < KeyOf(threshold));
 }
 
-// Gaussian soft suppression, as in TensorFlow. A negative score stays, since it would rise. The
-// exponential is taken in double so that devices round it alike.
+// A little lower, so that rounding cannot rule out a suppressor.
 template <typename Real>
-TF_ROI_INLINE Real Decay(Real score, Real iou, double sigma) {
-  if (!(iou > 0 && score > 0 && IsFinite(score))) return score;
-  return score * static_cast<Real>(exp(static_cast<double>(iou) * iou * -0.5 / sigma));
+TF_ROI_INLINE Real Lenient(Real threshold) {
+  return threshold * static_cast<Real>(0.999);
 }
+
+// Two figures can only suppress each other if the most that they may share is above what is needed.
+template <typename Value>
+struct OverlapBound {
+  Value shared, needed;
+};
+
+// From their hulls and areas, with no division. That leaves few pairs to be measured.
+template <typename Real, typename Value>
+TF_ROI_INLINE OverlapBound<Value> BoundOverlap(Divisor divisor, Real threshold, const Box<Value>& a,
+                                               const Box<Value>& b) {
+  const Value shared = Min(Intersection(a, b), Min(a.area, b.area));
+  return {shared, Lenient(threshold) * SizeOf(divisor, shared, a.area, b.area)};
+}
+
+// Gaussian soft suppression, as in TensorFlow.
+template <typename Real>
+class Decay {
+ public:
+  explicit Decay(double sigma) : rate_(static_cast<Real>(-0.5 / sigma)) {}
+
+  // A negative score stays, since it would rise.
+  TF_ROI_INLINE Real operator()(Real score, Real iou) const {
+    return iou > 0 && score > 0 && IsFinite(score) ? score * Exp(rate_ * iou * iou) : score;
+  }
+
+ private:
+  // Not a library's expf, which devices round differently.
+  static TF_ROI_INLINE float Exp(float x) { return Exponential<int32_t>(x); }
+  static TF_ROI_INLINE double Exp(double x) { return exp(x); }
+
+  Real rate_;
+};
 
 // What merge_boxes makes of a kept box and those that it suppresses. Plain suppression has kNone.
 enum class Merge { kBest, kUnion, kMean, kNone };

@@ -68,6 +68,7 @@ int SuppressSoft(const SuppressionProblem& problem, const SuppressionImage<Real>
 
     bool operator<(const Waiting& other) const { return other.rank < rank; }
   };
+  const Decay<Real> decay(problem.soft_sigma);
   std::priority_queue<Waiting> waiting;
   const auto admit_next = [&] {
     Waiting next{};
@@ -89,7 +90,7 @@ int SuppressSoft(const SuppressionProblem& problem, const SuppressionImage<Real>
     for (; best.met < group.size(); ++best.met) {
       if (!Meet(best.box, group[best.met])) continue;
       const Real overlap = IntersectionOver(problem.divisor, best.box, group[best.met]);
-      best.score = Decay(best.score, overlap, problem.soft_sigma);
+      best.score = decay(best.score, overlap);
     }
     if (KeyOf(best.score) == best.rank.key) {
       ++own.count;

@@ -1,6 +1,7 @@
 #include "cc/families/suppression/cpu/suppression_loops.h"
 
 #include "cc/cpu/simd/box_vectors.h"
+#include "cc/families/suppression/problem.h"
 
 namespace tf_roi::cpu {
 namespace {
@@ -65,22 +66,13 @@ int Scan(const Real* scores, Range rows, int classes, ScoreRange<Real> range, ui
   return count;
 }
 
-// A little lower, so that rounding cannot rule out a suppressor.
-template <typename Real>
-TF_ROI_INLINE Real Lenient(Real threshold) {
-  return threshold * static_cast<Real>(0.999);
-}
-
-// The hulls and the areas bound the overlap of figures, which leaves few to be measured.
 template <typename Real>
 unsigned FiguresThatMaySuppress(const Leaf<Real>& leaf, const Box<Full<Real>>& box,
                                 Rivalry<Real> rivalry, Depth<Real> depth) {
   unsigned bits = 0;
   for (int at = 0; at < Leaf<Real>::kCapacity; at += kFullLanes<Real>) {
-    const Box<Full<Real>> kept = LoadBoxes(leaf.boxes, at);
-    const Full<Real> shared = Min(Intersection(box, kept), Min(box.area, kept.area));
-    const Full<Real> needed =
-        Lenient(rivalry.threshold) * SizeOf(rivalry.divisor, shared, box.area, kept.area);
+    const auto [shared, needed] =
+        BoundOverlap(rivalry.divisor, rivalry.threshold, box, LoadBoxes(leaf.boxes, at));
     bits |= (LanesAbove<Real>(shared, needed) & LanesMeeting(leaf.depths, at, depth)) << at;
   }
   return bits;

@@ -88,6 +88,7 @@ class HardBlock {
         list_(ranking.Sorted(image)),
         size_(Min(ranking.counts[image], problem.max_candidates)),
         threshold_(image_.iou_threshold()),
+        least_ratio_(problem.divisor == Divisor::kUnion ? Lenient(threshold_) : 0),
         kept_(workspace.kept + image * workspace.most_kept),
         most_kept_(workspace.most_kept),
         progress_(workspace.progress[image]),
@@ -121,7 +122,21 @@ class HardBlock {
     return chunk_ < chunks();
   }
 
-  // Few pairs meet. They are found first, so that the lanes compute their IoUs at the same time.
+  // An upright pair's IoU takes little more than a close bound would. It is at most the ratio of
+  // the areas.
+  TF_ROI_DEVICE bool MaySuppress(const Box<Real>& other) const {
+    const Box<Real>& own = own_.box;
+    if constexpr (kIsRotated<Figure>) {
+      const auto [shared, needed] = BoundOverlap(problem_.divisor, threshold_, own, other);
+      return shared > needed;
+    } else {
+      return Meet(own, other) & (other.area > least_ratio_ * own.area) &
+             (own.area > least_ratio_ * other.area);
+    }
+  }
+
+  // Few pairs come near the threshold. They are found first, so that the lanes compute their IoUs
+  // at the same time.
   TF_ROI_DEVICE Relations Compare(int first, int count, bool wants_ious) const {
     const Labelled<Figure>* others = shared_.others + first;
     Relations found;
@@ -129,7 +144,7 @@ class HardBlock {
     TF_ROI_UNROLL_BY(4)
     for (int i = 0; i < count; ++i) {
       if (others[i].label == own_.label) found.of_label |= 1u << i;
-      if (Meet(own_.box, others[i].box)) rivals |= 1u << i;
+      if (MaySuppress(others[i].box)) rivals |= 1u << i;
     }
     if (!problem_.across_classes) rivals &= found.of_label;
     while (rivals && wants_ious) {
@@ -265,6 +280,7 @@ class HardBlock {
   const Candidate<Real>* const list_;
   const int size_;
   const Real threshold_;
+  const Real least_ratio_;  // Of two areas, for one box to suppress the other.
   Labelled<Figure>* const kept_;
   const int most_kept_;
   Progress& progress_;

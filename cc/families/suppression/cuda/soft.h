@@ -18,6 +18,7 @@ struct SoftWorkspace {
   Figures<Figure> figures;
   Labelled<Figure>* kept;  // `most_kept` for each image.
   int most_kept;
+  Decay<RealOf<Figure>> decay;
 };
 
 // A thread owns the places of the sorted list that equal its number, modulo the block's size.
@@ -97,7 +98,7 @@ class SoftBlock {
     const int of_label = state.kept_of_label + (kept.label == own.label);
     const Real overlap =
         Meet(own.box, kept.box) ? IntersectionOver(problem_.divisor, own.box, kept.box) : 0;
-    const Real score = Decay(state.score, overlap, problem_.soft_sigma);
+    const Real score = workspace_.decay(state.score, overlap);
     const bool stays = of_label < problem_.max_per_class && Passes(score, threshold_);
     return {stays ? score : static_cast<Real>(NAN), of_label};
   }
@@ -179,7 +180,10 @@ template <typename Figure>
 Status SuppressSoft(const SuppressionProblem& problem, const Ranking<RealOf<Figure>>& ranking,
                     const Context& context) {
   const PaddedBoxes& boxes = problem.boxes;
-  SoftWorkspace<Figure> workspace{{}, nullptr, Min(problem.max_detections, ranking.capacity)};
+  SoftWorkspace<Figure> workspace{{},
+                                  nullptr,
+                                  Min(problem.max_detections, ranking.capacity),
+                                  Decay<RealOf<Figure>>(problem.soft_sigma)};
   const int64_t of_row = problem.has_box_for_each_class ? problem.classes : 1;
   TF_ROI_RETURN_IF_ERROR(workspace.figures.Open(context, problem.format, boxes.coordinates,
                                                 boxes.images * boxes.rows * of_row));
