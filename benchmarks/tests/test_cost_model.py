@@ -6,7 +6,7 @@ import functools
 import numpy as np
 import pytest
 
-from benchmarks.gpu import counts, model, rows, tables
+from benchmarks.gpu import box_kinds, counts, model, rows, tables
 from benchmarks.gpu.counts import Launch
 from benchmarks.gpu.variants import as_variant
 from benchmarks.operators.assignment import AssignTask
@@ -25,6 +25,8 @@ from benchmarks.operators.suppression import cuda as suppression
 from benchmarks.operators.volume_align import VolumeTask
 from benchmarks.regions import RoiWorkload
 from harness import figures
+from harness.raw_ops.matching import raw_op as raw_matching
+from harness.raw_ops.overlap import raw_gradient
 from harness.raw_ops.roi_align import raw_ops
 
 
@@ -103,9 +105,10 @@ def test_budget(count, name):
 
 @pytest.mark.parametrize("kind", [AlignTask, RotatedTask])
 @pytest.mark.parametrize("in_boxes", [False, True])
-def test_float64_work_does_not_grow_with_the_channels(count, kind, in_boxes):
+@pytest.mark.parametrize(("boxes", "ratio"), [(400, 2), (3, 40)])
+def test_float64_work_does_not_grow_with_the_channels(count, kind, in_boxes, boxes, ratio):
     """Within the channels that one block takes. Enough boxes keep the patches the same."""
-    workload = RoiWorkload(1, (64, 64), (4,), 4, 400, (8, 30), 2, 2)
+    workload = RoiWorkload(1, (64, 64), (4,), 4, boxes, (8, 30), 2, ratio)
     first = kind(workload, True, 1)
 
     def operations(channels):
@@ -121,8 +124,49 @@ def test_float64_work_does_not_grow_with_the_channels(count, kind, in_boxes):
 
         return counts.total(count(variant)).float64
 
-    # More channels take more threads, and each of those looks up how many samples a bin has.
     assert 0 < operations(64) < 1.05 * operations(4)
+
+
+def _rotated_gradient(device, boxes):
+    forward = overlap.of_task(device, OverlapTask(boxes, False, 1), "rotated")
+    return raw_gradient(forward, device.upload(np.ones((boxes, boxes), np.float32)))
+
+
+def _rotated_suppression(device, boxes, **settings):
+    work = dataclasses.replace(_PROPOSALS, boxes=boxes, max_detections=boxes)
+    return suppression.of_task(device, NmsTask(work, False, 1), "rotated", **settings)
+
+
+def _rotated_matching(device, boxes):
+    """The anchors fill one block."""
+    task = OverlapTask(256, False, 1)
+    anchors, truths = (box_kinds.convert(x, "rotated") for x in (task.boxes, task.others))
+    return raw_matching(
+        device.upload(anchors),
+        device.upload(truths[None, :boxes]),
+        box_format=box_kinds.FORMATS["rotated"],
+        thresholds=(0.4, 0.5),
+        keep_best=False,
+        index_dtype="int64",
+    )
+
+
+@pytest.mark.parametrize(
+    "make_op",
+    [
+        lambda device, boxes: overlap.of_task(device, OverlapTask(boxes, False, 1), "rotated"),
+        _rotated_gradient,
+        _rotated_suppression,
+        functools.partial(_rotated_suppression, soft_sigma=0.25),
+        _rotated_matching,
+    ],
+    ids=["iou", "gradient", "hard", "soft", "matching"],
+)
+def test_float64_work_does_not_grow_with_the_pairs(count, make_op):
+    """Each box is read a few times, which takes about 100 operations. 200 pairs would take more."""
+    boxes = 200
+    operations = counts.total(count(lambda device: as_variant([make_op(device, boxes)]))).float64
+    assert 0 < operations < 1000 * boxes
 
 
 def test_bytes_are_those_of_the_tensors(count):

@@ -67,6 +67,7 @@ const std::function<void()>* running_kernel;
 // a barrier learns nothing from one that has reached the next.
 char clocks[2];
 unsigned epoch;
+bool has_vote[2];  // Whether any thread voted at a barrier. They take turns likewise.
 unsigned exchanged[kWarp], votes;  // What the running warp last gave, by lane and as bits.
 
 void Release() {
@@ -160,6 +161,7 @@ int64_t RunWarp(unsigned first, unsigned end) {
 void RunBlock(unsigned threads) {
   do {
     ++epoch;
+    has_vote[(epoch + 1) % 2] = false;
     // Backwards, like the blocks, since the obvious order hides the most mistakes.
     for (unsigned warp = (threads + kWarp - 1) / kWarp; warp-- > 0;) {
       meter::EndWarp(RunWarp(warp * kWarp, std::min(threads, (warp + 1) * kWarp)));
@@ -252,6 +254,12 @@ void Barrier(const char* place) {
   Release();
   Wait(Fibre::kAtBarrier);
   Acquire();
+}
+
+bool BarrierOr(const char* place, bool vote) {
+  has_vote[(epoch + 1) % 2] |= vote;
+  Barrier(place);
+  return has_vote[epoch % 2];
 }
 
 unsigned Shuffle(unsigned value, unsigned from_lane) {

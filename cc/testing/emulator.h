@@ -32,6 +32,7 @@ void RunGrid(const void* stream, unsigned blocks, unsigned threads, const void* 
 // These end the process unless every thread of the block, or of the warp, makes the same call. The
 // environment variable TF_ROI_SKIP_BARRIER, set to "file:line", removes one barrier.
 void Barrier(const char* place);
+bool BarrierOr(const char* place, bool vote);
 unsigned Ballot(bool vote);
 unsigned Shuffle(unsigned value, unsigned from_lane);
 

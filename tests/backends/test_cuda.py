@@ -18,7 +18,7 @@ BARRIERS = [
     (path.relative_to(processes.ROOT), number)
     for path in sorted(processes.ROOT.glob("cc/**/cuda/**/*.*"))
     for number, line in enumerate(path.read_text().splitlines(), 1)
-    if "__syncthreads()" in line
+    if "__syncthreads" in line
 ]
 
 

@@ -286,6 +286,10 @@ def cuda_cases():
         "rounds_rotated": AlignCase(
             **_turned(scattered((1, 9, 10, 4), 4, (5, 7))), sampling_ratio=4
         ),
+        # Too many samples in a bin for a round, and more lines of them than threads with channels.
+        "lines_rotated": AlignCase(
+            **_turned(scattered((1, 9, 10, 12), 3, (2, 3))), sampling_ratio=17
+        ),
         "many_blocks": AlignCase(**scattered((1, 140, 130, 17), 3, (2, 2)), sampling_ratio=1),
     }
 

@@ -312,8 +312,10 @@ RECORDS = [
             "many_small_boxes_avg",
             "photos_in_float32_avg",
             "rounds_rotated",
+            "lines_rotated",
             "box_gradient_many_*",
             "box_gradient_rounds_rotated",
+            "box_gradient_dense_rotated",
         ],
     )
 ]

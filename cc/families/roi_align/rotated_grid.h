@@ -16,12 +16,44 @@ struct SampleLattice {
   int bin_width;  // In samples.
   int bin_height;
   double share;
+
+  // Of a sample that is counted from its bin's first.
+  TF_ROI_INLINE Point At(int row, int column, int line, int number) const {
+    const double i = 1.0 * row * bin_height + line, j = 1.0 * column * bin_width + number;
+    return {first.x + j * along.x + i * down.x, first.y + j * along.y + i * down.y};
+  }
+  TF_ROI_INLINE Point BinStep() const { return {along.x * bin_width, along.y * bin_width}; }
 };
 
 template <typename Real>
 class RotatedGrid {
  public:
   static constexpr int kWorthSearching = 16;  // Samples along one side of a bin.
+
+  // Consecutive numbers of evenly spaced points. A huge box has too many for an integer.
+  struct Run {
+    double first;
+    double count;
+
+    TF_ROI_INLINE int size() const { return static_cast<int>(Clamp<double>(count, 0, 1 << 30)); }
+
+    // Holds those for which `start + number * step` is within `reach` of `middle`.
+    TF_ROI_INLINE Run Near(double start, double step, double middle, double reach) const {
+      if (fabs(step) * (first + count) < 1e-3)
+        return {first, fabs(start - middle) <= reach + 1 ? count : 0};
+      const double at = (middle - start) / step, radius = reach / fabs(step);
+      const double from = Max(first, floor(at - radius));
+      // The last bound holds even where rounding has made the others meaningless.
+      return {from, Min(Min(first + count, ceil(at + radius) + 1) - from, 2 * radius + 4)};
+    }
+  };
+
+  // Some samples of one line of a bin.
+  struct Line {
+    double number;
+    Point start;  // Where the line's sample 0 lies on the map.
+    Run samples;
+  };
 
   static TF_ROI_INLINE RotatedGrid Of(const Region<Real>& region, const Level& level,
                                       const RegionProblem& problem, const AlignSettings& settings) {
@@ -102,8 +134,8 @@ class RotatedGrid {
 
   // Only with `few_samples()`. Its places may differ from those below by rounding.
   TF_ROI_INLINE SampleLattice Lattice() const {
-    return {Place({u_.start + gap_.x / 2, v_.start + gap_.y / 2}),
-            turn_.FromOwnFrame({gap_.x, 0}),
+    return {Place(FirstOf(0, 0)),
+            Step(),
             turn_.FromOwnFrame({0, gap_.y}),
             static_cast<int>(u_.samples),
             static_cast<int>(v_.samples),
@@ -127,7 +159,7 @@ class RotatedGrid {
     });
   }
 
-  // Like the two above, on the whole map, for one of `few_samples()`.
+  // Like the two above, for one of `few_samples()`.
   template <typename Visit>
   TF_ROI_INLINE void VisitSample(int row, int column, int sample, Visit&& visit) const {
     const int across = static_cast<int>(u_.samples);
@@ -136,65 +168,32 @@ class RotatedGrid {
   }
 
   template <typename Visit>
-  TF_ROI_INLINE void ForEachTapOfSample(int row, int column, int sample, Visit&& visit) const {
-    VisitSample(row, column, sample,
-                [&](Point place, Point) TF_ROI_INLINE_LAMBDA { ForEachTapAt(place, map_, visit); });
+  TF_ROI_INLINE void ForEachTapOfSample(int row, int column, int sample, const Rectangle& window,
+                                        Visit&& visit) const {
+    VisitSample(row, column, sample, [&](Point place, Point) TF_ROI_INLINE_LAMBDA {
+      ForEachTapAt(place, window, visit);
+    });
   }
 
- private:
-  // Consecutive numbers of evenly spaced points. A huge box has too many for an integer.
-  struct Run {
-    double first;
-    double count;
-
-    TF_ROI_INLINE int size() const { return static_cast<int>(Clamp<double>(count, 0, 1 << 30)); }
-
-    // Holds those for which `start + number * step` is within `reach` of `middle`.
-    TF_ROI_INLINE Run Near(double start, double step, double middle, double reach) const {
-      if (fabs(step) * (first + count) < 1e-3)
-        return {first, fabs(start - middle) <= reach + 1 ? count : 0};
-      const double at = (middle - start) / step, radius = reach / fabs(step);
-      const double from = Max(first, floor(at - radius));
-      // The last bound holds even where rounding has made the others meaningless.
-      return {from, Min(Min(first + count, ceil(at + radius) + 1) - from, 2 * radius + 4)};
-    }
-  };
-
-  TF_ROI_INLINE bool searches() const {
-    return u_.samples > kWorthSearching || v_.samples > kWorthSearching;
+  // For threads that share out a bin's many samples: the lines that may read `window`, and the
+  // samples of one of those that may.
+  TF_ROI_INLINE Run LinesNear(int row, const Rectangle& window) const {
+    const Outline own = InOwnFrame(window);
+    return Run{0, v_.samples}.Near(FirstOf(row, 0).y, gap_.y, own.middle.y, own.half.y);
   }
 
-  // Through the samples `of_line` in each of a bin's `lines`.
+  TF_ROI_INLINE Line LineNear(int row, int column, double line, const Rectangle& window) const {
+    return PartNear(LineOf(FirstOf(row, column), line, {0, u_.samples}), window);
+  }
+
   template <typename Visit>
-  TF_ROI_INLINE void Walk(int row, int column, Run lines, Run of_line, bool searches,
-                          const Rectangle& window, Visit&& visit) const {
-    const Point first{u_.start + column * u_.bin_size + gap_.x / 2,
-                      v_.start + row * v_.bin_size + gap_.y / 2};
-    const Point step = turn_.FromOwnFrame({gap_.x, 0});
-    if (searches) {
-      const Outline own = InOwnFrame(window);
-      lines = lines.Near(first.y, gap_.y, own.middle.y, own.half.y);
-    }
-    TF_ROI_NO_UNROLL
-    for (int i = 0, line_count = lines.size(); i < line_count; ++i) {
-      const double v = first.y + (lines.first + i) * gap_.y;
-      const Point start = Place({first.x, v});
-      Run run = of_line;
-      if (searches) {
-        const Outline on_map = OutlineOf(window);
-        run = run.Near(start.x, step.x, on_map.middle.x, on_map.half.x)
-                  .Near(start.y, step.y, on_map.middle.y, on_map.half.y);
-      }
-      TF_ROI_NO_UNROLL
-      for (int j = 0, count = run.size(); j < count; ++j) {
-        const double steps = run.first + j;
-        const Point place{start.x + steps * step.x, start.y + steps * step.y};
-        if (place.x >= -1 && place.x <= map_.columns.end && place.y >= -1 &&
-            place.y <= map_.rows.end) {
-          visit(place, Point{column + (steps + 0.5) / u_.samples,
-                             row + (lines.first + i + 0.5) / v_.samples});
-        }
-      }
+  TF_ROI_INLINE void VisitOnLine(int row, int column, const Line& line, int sample,
+                                 Visit&& visit) const {
+    const double steps = line.samples.first + sample;
+    const Point step = Step(), place{line.start.x + steps * step.x, line.start.y + steps * step.y};
+    if (place.x >= -1 && place.x <= map_.columns.end && place.y >= -1 && place.y <= map_.rows.end) {
+      visit(place,
+            Point{column + (steps + 0.5) / u_.samples, row + (line.number + 0.5) / v_.samples});
     }
   }
 
@@ -210,6 +209,48 @@ class RotatedGrid {
       }
     };
     corner(y.low, x.low), corner(y.low, x.high), corner(y.high, x.low), corner(y.high, x.high);
+  }
+
+ private:
+  TF_ROI_INLINE bool searches() const {
+    return u_.samples > kWorthSearching || v_.samples > kWorthSearching;
+  }
+
+  // A bin's first sample, in the box's own frame.
+  TF_ROI_INLINE Point FirstOf(int row, int column) const {
+    return {u_.start + column * u_.bin_size + gap_.x / 2,
+            v_.start + row * v_.bin_size + gap_.y / 2};
+  }
+
+  TF_ROI_INLINE Line LineOf(Point first, double number, Run samples) const {
+    return {number, Place({first.x, first.y + number * gap_.y}), samples};
+  }
+
+  // On the map, from one sample of a line to the next.
+  TF_ROI_INLINE Point Step() const { return turn_.FromOwnFrame({gap_.x, 0}); }
+
+  TF_ROI_INLINE Line PartNear(Line line, const Rectangle& window) const {
+    const Outline on_map = OutlineOf(window);
+    line.samples = line.samples.Near(line.start.x, Step().x, on_map.middle.x, on_map.half.x)
+                       .Near(line.start.y, Step().y, on_map.middle.y, on_map.half.y);
+    return line;
+  }
+
+  // Through the samples `of_line` in each of a bin's `lines`, or those that a search finds.
+  template <typename Visit>
+  TF_ROI_INLINE void Walk(int row, int column, Run lines, Run of_line, bool searches,
+                          const Rectangle& window, Visit&& visit) const {
+    const Point first = FirstOf(row, column);
+    if (searches) lines = LinesNear(row, window);
+    TF_ROI_NO_UNROLL
+    for (int i = 0, line_count = lines.size(); i < line_count; ++i) {
+      Line line = LineOf(first, lines.first + i, of_line);
+      if (searches) line = PartNear(line, window);
+      TF_ROI_NO_UNROLL
+      for (int j = 0, count = line.samples.size(); j < count; ++j) {
+        VisitOnLine(row, column, line, j, visit);
+      }
+    }
   }
 
   struct Outline {

@@ -20,6 +20,7 @@
 #define TF_ROI_TEXT(tokens) #tokens
 #define TF_ROI_PLACE(line) __FILE__ ":" TF_ROI_TEXT(line)
 #define __syncthreads() tf_roi::emulator::Barrier(TF_ROI_PLACE(__LINE__))
+#define __syncthreads_or(vote) tf_roi::emulator::BarrierOr(TF_ROI_PLACE(__LINE__), vote)
 
 static const auto& threadIdx = tf_roi::emulator::thread_index;
 static const auto& blockIdx = tf_roi::emulator::block_index;

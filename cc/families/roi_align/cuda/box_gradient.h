@@ -5,6 +5,7 @@
 
 #include "cc/cuda/regions/crop_blocks.h"
 #include "cc/families/roi_align/box_slopes.h"
+#include "cc/families/roi_align/cuda/sample_cursor.h"
 
 namespace tf_roi::cuda {
 
@@ -119,38 +120,49 @@ class BoxBlock {
     }
   }
 
-  TF_ROI_DEVICE void AddSamples() {
-    struct Planned {
-      TurnedSample<Real> sample;
-      int row, column;  // The row is -1 for a sample off the map.
+  struct PlannedSample {
+    TurnedSample<Real> sample;
+    int row, column;  // The row is -1 for a sample off the map.
+  };
+
+  // Empties the thread's slot, and returns what puts a sample of that bin there.
+  TF_ROI_DEVICE auto PlannerOf(int row, int column, PlannedSample* planned) const {
+    planned[threadIdx.x].row = -1;
+    return [=](Point place, Point in_bins) {
+      planned[threadIdx.x] = {TurnedSample<Real>::Of(shared_.grid, place, in_bins), row, column};
     };
-    __shared__ Planned planned[kBoxThreads];
-    const Grid& grid = shared_.grid;
-    const int of_bin = grid.few_samples(), width = problem_.crop_width;
-    if (of_bin == 0) return WalkSamples();
+  }
+
+  TF_ROI_DEVICE void AddPlanned(const PlannedSample* planned) {
+    for (int i = warp(); i < kBoxThreads && has_channels(); i += kBoxWarps) {
+      const PlannedSample& own = planned[i];
+      if (own.row >= 0)
+        slopes_.AddSample(own.sample, shared_.grid.map(), ReaderOf(own.row, own.column));
+    }
+    __syncthreads();
+  }
+
+  TF_ROI_DEVICE void AddSamples() {
+    __shared__ PlannedSample planned[kBoxThreads];
+    const int of_bin = shared_.grid.few_samples(), width = problem_.crop_width;
+    if (of_bin == 0) return WalkSamples(planned);
     for (int64_t first = 0, total = problem_.bins() * of_bin; first < total; first += kBoxThreads) {
       const int64_t item = first + threadIdx.x;
       const int bin = static_cast<int>(item / of_bin), row = bin / width, column = bin % width;
-      planned[threadIdx.x].row = -1;
-      if (item < total) {
-        grid.VisitSample(row, column, item % of_bin, [&](Point place, Point in_bins) {
-          planned[threadIdx.x] = {TurnedSample<Real>::Of(grid, place, in_bins), row, column};
-        });
-      }
+      const auto planner = PlannerOf(row, column, planned);
+      if (item < total) shared_.grid.VisitSample(row, column, item % of_bin, planner);
       __syncthreads();
-      for (int i = warp(); i < kBoxThreads && has_channels(); i += kBoxWarps) {
-        const Planned& own = planned[i];
-        if (own.row >= 0) slopes_.AddSample(own.sample, grid.map(), ReaderOf(own.row, own.column));
-      }
-      __syncthreads();
+      AddPlanned(planned);
     }
   }
 
-  // With many samples in a bin, most may be off the map, so each thread searches.
-  TF_ROI_DEVICE void WalkSamples() {
-    for (int bin = warp(); bin < problem_.bins() && has_channels(); bin += kBoxWarps) {
+  // For many samples in a bin. Each warp plans those of one.
+  TF_ROI_DEVICE void WalkSamples(PlannedSample* planned) {
+    for (int64_t first = 0; first < problem_.bins(); first += kBoxWarps) {
+      const int bin = static_cast<int>(first) + warp();
       const int row = bin / problem_.crop_width, column = bin % problem_.crop_width;
-      slopes_.AddBinOf(shared_.grid, row, column, ReaderOf(row, column));
+      SampleCursor<Real> cursor(shared_.grid, row, column, bin < problem_.bins(), lane(), kWarp);
+      while (__syncthreads_or(cursor.Next(PlannerOf(row, column, planned)))) AddPlanned(planned);
     }
   }
 

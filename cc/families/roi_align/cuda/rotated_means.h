@@ -6,6 +6,7 @@
 #include "cc/cuda/regions/crop_blocks.h"
 #include "cc/cuda/regions/gradient_tiles.h"
 #include "cc/families/roi_align/cuda/geometry.h"
+#include "cc/families/roi_align/cuda/sample_cursor.h"
 
 namespace tf_roi::cuda {
 
@@ -18,24 +19,44 @@ struct RotatedAverage : AlignGeometry<RealFor<T>, RotatedGrid<RealFor<T>>>,
   using Block = CropBlock<Feature, T>;
   static constexpr int kCorners = 4;
   static constexpr int kRoundSamples = Grid::kWorthSearching * Grid::kWorthSearching;
+  static_assert(kRoundSamples >= kLargeCropThreads);
 
   struct alignas(16) PlacedSample {
     int64_t offsets[kCorners];  // In the image.
     Real weights[kCorners];     // 0 for a pixel that must not be read.
   };
 
+  // Takes a sample's taps.
+  class Placer {
+   public:
+    TF_ROI_DEVICE Placer(MapView<Feature> map, PlacedSample* sample) : map_(map), sample_(sample) {
+      *sample = {};
+    }
+
+    TF_ROI_DEVICE void operator()(int y, int x, Real weight) {
+      sample_->offsets[corner_] = map_.At(y, x) - map_.data;
+      sample_->weights[corner_++] = weight;
+    }
+
+   private:
+    const MapView<Feature> map_;
+    PlacedSample* const sample_;
+    int corner_ = 0;
+  };
+
   struct Plan {
     Grid grid;
+    int of_bin;  // Its `few_samples()`.
     PlacedSample samples[kRoundSamples];
   };
 
   TF_ROI_DEVICE void PlanPatch(const Grid& box, const Rectangle&, Plan* plan) const {
-    if (threadIdx.x == 0) plan->grid = box;
+    if (threadIdx.x == 0) plan->grid = box, plan->of_bin = box.few_samples();
   }
 
   TF_ROI_DEVICE void ComputePatch(Plan* plan, const Block& block) const {
-    const int of_bin = plan->grid.few_samples();
-    if (of_bin == 0) return WalkSamples(plan->grid, block);
+    const int of_bin = plan->of_bin;
+    if (of_bin == 0) return WalkSamples(plan, block);
     for (Range bins{0, 0}; bins.end < block.bins();) {
       if (bins.end > 0) __syncthreads();  // The samples are about to be replaced.
       bins = {bins.end, Min(bins.end + kRoundSamples / of_bin, block.bins())};
@@ -43,7 +64,9 @@ struct RotatedAverage : AlignGeometry<RealFor<T>, RotatedGrid<RealFor<T>>>,
       __syncthreads();
       block.ForEachBin(bins, [&](int row, int column, CropView<T> crop) {
         const int bin = row * block.patch.columns.size() + column;
-        AddSamples(plan->samples + (bin - bins.begin) * of_bin, of_bin, block.map, crop);
+        Real sums[kWidth] = {};
+        AddSamples(plan->samples + (bin - bins.begin) * of_bin, of_bin, block.map, sums);
+        Pack<T, kWidth>::Store(sums, crop.values);
       });
     }
   }
@@ -52,20 +75,14 @@ struct RotatedAverage : AlignGeometry<RealFor<T>, RotatedGrid<RealFor<T>>>,
     const auto& [rows, columns] = block.patch;
     for (int item = threadIdx.x; item < bins.size() * of_bin; item += blockDim.x) {
       const int bin = bins.begin + item / of_bin;
-      PlacedSample& sample = plan->samples[item] = {};
-      int corner = 0;
       plan->grid.ForEachTapOfSample(rows.begin + bin / columns.size(),
                                     columns.begin + bin % columns.size(), item % of_bin,
-                                    [&](int y, int x, Real weight) {
-                                      sample.offsets[corner] = block.map.At(y, x) - block.map.data;
-                                      sample.weights[corner++] = weight;
-                                    });
+                                    plan->grid.map(), Placer(block.map, plan->samples + item));
     }
   }
 
   static TF_ROI_DEVICE void AddSamples(const PlacedSample* samples, int count, MapView<Feature> map,
-                                       CropView<T> crop) {
-    Real sums[kWidth] = {};
+                                       Real (&sums)[kWidth]) {
     TF_ROI_NO_UNROLL
     for (int number = 0; number < count; ++number) {
       const PlacedSample sample = samples[number];
@@ -78,20 +95,35 @@ struct RotatedAverage : AlignGeometry<RealFor<T>, RotatedGrid<RealFor<T>>>,
       TF_ROI_UNROLL
       for (int i = 0; i < kCorners; ++i) packs[i].AddTo(sample.weights[i], sums);
     }
-    Pack<T, kWidth>::Store(sums, crop.values);
   }
 
-  // A bin with more samples than a round may have most of them off the map, so each thread
-  // searches.
-  static TF_ROI_DEVICE void WalkSamples(const Grid& grid, const Block& block) {
-    block.ForEachBin({0, block.bins()}, [&](int row, int column, CropView<T> crop) {
+  // For bins with more samples than a round. The threads that have a bin's channels place its
+  // samples.
+  static TF_ROI_DEVICE void WalkSamples(Plan* plan, const Block& block) {
+    const Grid& grid = plan->grid;
+    const auto& [rows, columns] = block.patch;
+    const int lanes = 1 << block.log_lanes, lane = threadIdx.x & (lanes - 1);
+    const int at_once = blockDim.x >> block.log_lanes;
+    PlacedSample* const of_bin = plan->samples + (threadIdx.x - lane);
+    for (int first = 0; first < block.bins(); first += at_once) {
+      const int bin = first + (threadIdx.x >> block.log_lanes);
+      SampleCursor<Real> cursor(grid, rows.begin + bin / columns.size(),
+                                columns.begin + bin % columns.size(), bin < block.bins(), lane,
+                                lanes);
+      const auto place_next = [&] {
+        Placer placer(block.map, of_bin + lane);
+        return cursor.Next(
+            [&](Point place, Point) { grid.ForEachTapAt(place, grid.map(), placer); });
+      };
       Real sums[kWidth] = {};
-      grid.ForEachTap(block.patch.rows.begin + row, block.patch.columns.begin + column, grid.map(),
-                      [&](int y, int x, Real weight) {
-                        Pack<Feature, kWidth>::Load(block.map.At(y, x)).AddTo(weight, sums);
-                      });
-      Pack<T, kWidth>::Store(sums, crop.values);
-    });
+      while (__syncthreads_or(place_next())) {
+        if (block.has_channels) AddSamples(of_bin, cursor.busy_lanes(), block.map, sums);
+        __syncthreads();
+      }
+      block.ForEachBin(
+          {first, Min(first + at_once, block.bins())},
+          [&](int, int, CropView<T> crop) { Pack<T, kWidth>::Store(sums, crop.values); });
+    }
   }
 };
 
