@@ -63,6 +63,61 @@ def test_the_lattice_reads_no_pixel_without_weight(angle, odd):
     assert angle == 33 or np.count_nonzero(~np.isfinite(crop("lattice"))) == 1
 
 
+def gradient_by(plan, maps, boxes, upstream, **settings):
+    with plans.forced(LIBRARY, plan):
+        with tf.GradientTape() as tape:
+            tape.watch(maps)
+            crops = tf_roi.roi_align(maps, boxes, upstream.shape[1:3], **settings, **ROTATED)
+        return tape.gradient(crops, maps, tf.constant(upstream)).numpy()
+
+
+@pytest.mark.vector_loops
+@pytest.mark.parametrize("odd", [np.nan, np.inf])
+@pytest.mark.parametrize("angle", [0, 90, 33])
+def test_scattering_reaches_no_pixel_without_weight(angle, odd):
+    upstream = np.ones((1, 6, 6, 3), np.float32)
+    upstream[0, 2, 3, 1] = odd
+    found, expected = (
+        gradient_by(
+            plan, tf.ones([1, 12, 12, 3]), [[6, 6, 6, 6, angle]], upstream, sampling_ratio=1
+        )
+        for plan in ("scatter", "registers")
+    )
+    np.testing.assert_allclose(found, expected, 1e-6, 1e-6)
+    assert np.count_nonzero(~np.isfinite(found)) == (4 if angle == 33 else 1)
+
+
+@pytest.mark.vector_loops
+def test_scattering_does_not_depend_on_the_tiles():
+    """A map of several tiles, whose edges move when it starts further up and to the left."""
+    rng, shift = np.random.default_rng(0), np.float32([64, 32, 0, 0, 0])
+    # On a lattice of sixteenths of a pixel, so that the shift rounds nothing.
+    boxes = np.float32([[200, 180, 300, 20, 0], [170, 200, 150, 80, 90], [190, 190, 75, 40, 180]])
+    upstream = rng.standard_normal((3, 40, 150, 3), np.float32)
+    here, there = (
+        gradient_by("scatter", tf.ones([1, 450, 450, 3]), x, upstream, sampling_ratio=2)
+        for x in (boxes, boxes + shift)
+    )
+    assert here[:, :-32, :-64].tobytes() == there[:, 32:, 64:].tobytes()
+
+
+@pytest.mark.vector_loops
+@pytest.mark.parametrize("width", [70, 3e5, 2.0**32 * 3, 1e30])
+def test_the_lattice_with_samples_far_off_the_map(width):
+    """Only the middle bins' are on it. At 3 times 2³², the others would be if integers wrapped."""
+    maps = tf.constant(np.random.default_rng(0).standard_normal((1, 12, 12, 3), np.float32))
+    boxes, upstream = [[6.25, 6, width, 6, 0]], np.ones((1, 2, 3, 3), np.float32)
+
+    def both_ways(forward, backward):
+        with plans.forced(LIBRARY, forward):
+            crops = tf_roi.roi_align(maps, boxes, (2, 3), sampling_ratio=1, **ROTATED)
+        return crops, gradient_by(backward, maps, boxes, upstream, sampling_ratio=1)
+
+    pairs = zip(both_ways("lattice", "scatter"), both_ways("registers", "registers"), strict=True)
+    for found, expected in pairs:
+        np.testing.assert_allclose(found, expected, 0, 1e-6)
+
+
 @pytest.mark.vector_loops
 @pytest.mark.parametrize("dtype", numbers.DTYPES)
 def test_crops_with_channels_first_that_are_larger_than_the_cache(dtype):

@@ -1,7 +1,7 @@
 #include "cc/families/roi_align/cpu/rotated_image_loops.h"
 
 #include "cc/cpu/runtime/memory.h"
-#include "cc/cpu/simd/lanes.h"
+#include "cc/families/roi_align/cpu/lattice_lanes.h"
 
 namespace tf_roi::cpu {
 namespace {
@@ -20,30 +20,24 @@ struct PlacedSamples {
   float right[kRunBins];
 };
 
-// A sample in each lane. One that would read past `last_pixel`, or past an edge, gets NaN weights.
-TF_ROI_INLINE void Place(Point first, Point step, int count, Point map_size, double last_pixel,
-                         float share, PlacedSamples* placed) {
-  constexpr int kLanes = kFullLanes<double>;
-  using Doubles = Full<double>;
-  using Integers = Vector<int32_t, kLanes>;
-  using Floats = Vector<float, kLanes>;
-  Doubles bins = __builtin_convertvector(LaneNumbers<double>(), Doubles);
-  for (int at = 0; at < count; at += kLanes, bins += kLanes) {
-    Doubles x = first.x + bins * step.x, y = first.y + bins * step.y;
-    const auto is_inside = (x >= 0) & (y >= 0) & (x < map_size.x - 1) & (y < map_size.y - 1) &
-                           (y * map_size.x + x <= last_pixel);
-    x = is_inside ? x : 0, y = is_inside ? y : 0;
-    const Integers column = __builtin_convertvector(x, Integers);
-    const Integers row = __builtin_convertvector(y, Integers);
-    const auto fraction = [](Doubles place, Integers pixel) TF_ROI_INLINE_LAMBDA {
-      return __builtin_convertvector(place - __builtin_convertvector(pixel, Doubles), Floats);
-    };
-    const Floats lower = fraction(y, row) * share;
-    StoreBits(row * static_cast<int>(map_size.x) + column, placed->pixels + at);
-    StoreBits(share - lower, placed->upper + at);
-    StoreBits(lower, placed->lower + at);
-    StoreBits(fraction(is_inside ? x : __builtin_nan(""), column), placed->right + at);
+// A sample off the map gets no weight. One that would read past `last_pixel`, or past an edge, gets
+// NaN weights.
+TF_ROI_INLINE void List(SampleLanes samples, const Rectangle& map, int last_pixel, float share,
+                        int at, PlacedSamples* placed) {
+  Integers is_inside = samples.ReadOnly(map);
+  Integers pixels = (samples.row & is_inside) * map.columns.end + (samples.column & is_inside);
+  is_inside &= pixels <= last_pixel;
+  Floats shares = Splat(share);
+  if (LaneBits(is_inside) != (1u << kSampleLanes) - 1) {
+    const Integers is_near = samples.MayRead(map);
+    pixels &= is_inside;
+    shares = is_inside ? shares : is_near ? Splat(__builtin_nanf("")) : Floats{};
   }
+  const Floats lower = samples.lower * shares;
+  StoreBits(pixels, placed->pixels + at);
+  StoreBits(shares - lower, placed->upper + at);
+  StoreBits(lower, placed->lower + at);
+  StoreBits(samples.right, placed->right + at);
 }
 
 // From a sample to one that is a few rows of bins further. That one is prefetched, since the
@@ -80,25 +74,23 @@ TF_ROI_INLINE void AddSamples(Plane<const Source> map, const PlacedSamples& plac
 }
 
 template <typename T, typename Source>
-uint64_t StoreRun(Plane<const Source> map, int height, const SampleLattice& lattice, int row,
-                  Range columns, T* result) {
+uint64_t StoreRun(Plane<const Source> map, const Rectangle& pixels, const SampleLattice& lattice,
+                  const BinRun& run, T* result) {
   const int64_t right = map.channels, down = map.width * map.channels;
-  const int64_t last_value = height * down - down - kPairValues;
-  const int count = columns.size();
-  if (last_value < 0) return ~uint64_t{0} >> (kRunBins - count);
-  const Point map_size{static_cast<double>(map.width), static_cast<double>(height)};
-  const Point step{lattice.along.x * lattice.bin_width, lattice.along.y * lattice.bin_width};
-  const double last_pixel = last_value / right;
+  const int64_t last_value = pixels.rows.end * down - down - kPairValues;
+  const int count = run.columns.size();
+  if (last_value < 0) return run.all();
+  const int last_pixel = static_cast<int>(last_value / right);
+  const float share = lattice.share;
   const int64_t ahead = BytesAhead(map, lattice);
   alignas(PairPart) float sums[kRunBins][kPairValues];
   for (int i = 0; i < lattice.bin_height; ++i) {
     for (int j = 0; j < lattice.bin_width; ++j) {
-      const double line = 1.0 * row * lattice.bin_height + i;
-      const double number = 1.0 * columns.begin * lattice.bin_width + j;
-      const Point first{lattice.first.x + number * lattice.along.x + line * lattice.down.x,
-                        lattice.first.y + number * lattice.along.y + line * lattice.down.y};
       PlacedSamples placed;
-      Place(first, step, count, map_size, last_pixel, lattice.share, &placed);
+      const auto list = [&, pixels](int at, SampleLanes samples) TF_ROI_INLINE_LAMBDA {
+        List(samples, pixels, last_pixel, share, at, &placed);
+      };
+      if (!ForEachVector(lattice, run, i, j, list)) return run.all();
       i + j == 0 ? AddSamples<true>(map, placed, count, ahead, sums)
                  : AddSamples<false>(map, placed, count, ahead, sums);
     }
@@ -140,6 +132,76 @@ void StoreTaps(Plane<const Source> map, TapMatrix<float> bins, T* result) {
   }
 }
 
+// Of one sample of each bin of a run. A pixel outside the window has the offset -1.
+struct Corners {
+  int offsets[4][kRunBins];
+  float weights[4][kRunBins];
+};
+
+TF_ROI_INLINE void List(const SampleLanes& samples, const GradientWindow& window, float share,
+                        int at, Corners* corners) {
+  const auto& [rows, columns] = window.pixels;
+  const Floats lower = samples.lower * share;
+  TF_ROI_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    const Integers row = samples.row + i / 2, column = samples.column + i % 2;
+    const Integers counts = AreIn(row, rows) & AreIn(column, columns);
+    const Integers y = (row - rows.begin) & counts;
+    const Integers x = (column - columns.begin) & counts;
+    const Floats weight =
+        (i / 2 ? lower : share - lower) * (i % 2 ? samples.right : 1 - samples.right);
+    StoreBits((y * static_cast<int>(window.sums.width) + x) | ~counts, corners->offsets[i] + at);
+    StoreBits(weight, corners->weights[i] + at);
+  }
+}
+
+// Returns the bins whose gradient is not finite, which must not reach a pixel without weight.
+template <int kChannels>
+uint64_t Spread(const float* gradient, const Corners& corners, uint64_t bins, float* sums) {
+  uint64_t left = 0;
+  ForEachBit(bins, [&](int bin) TF_ROI_INLINE_LAMBDA {
+    const float* own = gradient + bin * kChannels;
+    float total = own[0];
+    for (int channel = 1; channel < kChannels; ++channel) total += own[channel];
+    if (!IsFinite(total)) {
+      left |= uint64_t{1} << bin;
+      return;
+    }
+    ForEachBlock<kImageChannels, 1>(kChannels, [&](auto block, int64_t at) TF_ROI_INLINE_LAMBDA {
+      constexpr int kWidth = decltype(block)::kLanes;
+      const auto values = Load<kWidth>(own + at);
+      TF_ROI_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const int offset = corners.offsets[i][bin];
+        if (offset < 0) continue;
+        float* pixel = sums + offset * kChannels + at;
+        Store<kWidth>(Load<kWidth>(pixel) + corners.weights[i][bin] * values, pixel);
+      }
+    });
+  });
+  return left;
+}
+
+uint64_t ScatterRun(const float* gradient, const SampleLattice& lattice, const BinRun& run,
+                    uint64_t bins, int sample, const GradientWindow& window) {
+  Corners corners;
+  uint64_t near = 0, inside = 0;
+  const auto list = [&](int at, SampleLanes samples) TF_ROI_INLINE_LAMBDA {
+    const uint64_t own = LaneBits(samples.MayRead(window.pixels));
+    if (own == 0) return;
+    near |= own << at;
+    inside |= uint64_t{LaneBits(samples.ReadOnly(window.map))} << at;
+    List(samples, window, lattice.share, at, &corners);
+  };
+  const int line = sample / lattice.bin_width, number = sample % lattice.bin_width;
+  if (!ForEachVector(lattice, run, line, number, list)) return bins;
+  bins &= near;
+  constexpr decltype(&Spread<1>) kSpreads[kImageChannels] = {Spread<1>, Spread<2>, Spread<3>,
+                                                             Spread<4>};
+  const auto spread = kSpreads[window.sums.channels - 1];
+  return (bins & ~inside) | spread(gradient, corners, bins & inside, window.sums.data);
+}
+
 template <typename T>
 void WidenAll(const T* values, int64_t size, float* result) {
   ForEachCoarseBlock<kFullLanes<float>, 1>(size, [=](auto block, int64_t at) TF_ROI_INLINE_LAMBDA {
@@ -153,7 +215,7 @@ void WidenAll(const T* values, int64_t size, float* result) {
 template <typename T, typename Source>
 template <Isa>
 RotatedImageLoops<T, Source> RotatedImageLoops<T, Source>::For() {
-  return {StoreRun<T, Source>, StoreTaps<T, Source>, WidenAll<T>};
+  return {StoreRun<T, Source>, StoreTaps<T, Source>, ScatterRun, WidenAll<T>};
 }
 
 template RotatedImageLoops<Float16> RotatedImageLoops<Float16>::For<kThisIsa>();

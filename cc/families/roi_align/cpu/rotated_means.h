@@ -101,40 +101,75 @@ class RotatedImageMeans {
 
   void Gradient(GradientTile<T>& tile) {
     tile.Accumulate([&](Plane<float> sums) {
-      for (const int64_t box : tile.boxes()) Scatter(box, tile.PixelsOf(box), tile.pixels(), sums);
+      for (const int64_t box : tile.boxes()) {
+        const RotatedGrid<float> grid = call_.GridOf(box);
+        const Rectangle pixels = tile.PixelsOf(box);
+        const Plane<float> own = sums.From(pixels.rows.begin - tile.pixels().rows.begin,
+                                           pixels.columns.begin - tile.pixels().columns.begin);
+        Scatter(grid, call_.GradientOf(box), {grid.map(), pixels, own});
+      }
     });
   }
 
  private:
-  void Scatter(int64_t box, const Rectangle window, const Rectangle tile, const Plane<float> sums) {
-    const RotatedGrid<float> grid = call_.GridOf(box);
-    const auto [rows, columns] = grid.BinsNear(window);
+  static bool HasLattice(const RotatedGrid<float>& grid, int64_t channels) {
+    return grid.few_samples() > 0 && channels <= kImageChannels;
+  }
+
+  // Runs start at the same bins in every tile, so that the sums do not depend on the tiles.
+  void Scatter(const RotatedGrid<float>& grid, Plane<const T> crop, const GradientWindow& window) {
+    const auto [rows, columns] = grid.BinsNear(window.pixels);
     if (columns.empty()) return;
-    row_.resize(columns.size() * sums.channels);
+    row_.resize(crop.width * crop.channels);
+    const Plane<float> gradient{row_.data(), crop.width, crop.channels};
+    const bool has_lattice = HasLattice(grid, crop.channels);
+    const SampleLattice lattice = has_lattice ? grid.Lattice() : SampleLattice{};
     for (int row = rows.begin; row < rows.end; ++row) {
-      loops_.widen(call_.GradientOf(box).At(row, columns.begin), row_.size(), row_.data());
-      for (int column = columns.begin; column < columns.end; ++column) {
-        const float* gradient = row_.data() + (column - columns.begin) * sums.channels;
-        grid.ForEachTap(row, column, window, [&](int y, int x, float weight) TF_ROI_INLINE_LAMBDA {
-          float* pixel = sums.At(y - tile.rows.begin, x - tile.columns.begin);
-          for (int64_t i = 0; i < sums.channels; ++i) pixel[i] += weight * gradient[i];
-        });
+      loops_.widen(crop.At(row, columns.begin), columns.size() * crop.channels,
+                   gradient.At(0, columns.begin));
+      if (!has_lattice) {
+        for (int column = columns.begin; column < columns.end; ++column) {
+          grid.ForEachTap(row, column, window.pixels, AddTap{gradient.At(0, column), window});
+        }
+        continue;
+      }
+      for (int first = columns.begin / kRunBins * kRunBins; first < columns.end;
+           first += kRunBins) {
+        const BinRun run{row, {first, Min(first + kRunBins, columns.end)}};
+        for (int sample = 0; sample < grid.few_samples(); ++sample) {
+          uint64_t left = loops_.scatter_run(gradient.At(0, first), lattice, run,
+                                             run.BitsOf(columns), sample, window);
+          for (; left; left &= left - 1) {
+            const int column = first + __builtin_ctzll(left);
+            grid.ForEachTapOfSample(row, column, sample, window.pixels,
+                                    AddTap{gradient.At(0, column), window});
+          }
+        }
       }
     }
   }
 
+  struct AddTap {
+    const float* gradient;
+    const GradientWindow& window;
+
+    TF_ROI_INLINE void operator()(int y, int x, float weight) const {
+      float* pixel = window.sums.At(y - window.pixels.rows.begin, x - window.pixels.columns.begin);
+      for (int64_t i = 0; i < window.sums.channels; ++i) pixel[i] += weight * gradient[i];
+    }
+  };
+
   void CropChannels(const RotatedGrid<float>& grid, Range rows, Plane<const Source> map,
                     Plane<T> crop) {
     const Rectangle window = grid.Pixels(grid.all_bins());
-    const bool has_lattice = grid.few_samples() > 0 && map.channels <= kImageChannels;
+    const bool has_lattice = HasLattice(grid, map.channels);
     const SampleLattice lattice = has_lattice ? grid.Lattice() : SampleLattice{};
     for (int row = rows.begin; row < rows.end; ++row) {
       for (int first = 0; first < crop.width; first += kRunBins) {
-        const Range run{first, Min<int>(first + kRunBins, crop.width)};
-        uint64_t left = ~uint64_t{0} >> (kRunBins - run.size());
-        if (has_lattice) {
-          left = loops_.store_run(map, grid.map().rows.end, lattice, row, run, crop.At(row, first));
-        }
+        const BinRun run{row, {first, Min<int>(first + kRunBins, crop.width)}};
+        uint64_t left = has_lattice
+                            ? loops_.store_run(map, grid.map(), lattice, run, crop.At(row, first))
+                            : run.all();
         for (; left; left &= left - 1) {
           const int column = first + __builtin_ctzll(left);
           taps_.Start(window, static_cast<int>(map.width));
