@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from benchmarks import figures, operators, report, tasks
-from benchmarks.worker import Worker
+from benchmarks.worker import Worker, free_memory
 from harness.peers import environments
 
 # glibc otherwise returns large blocks to the system, which clears them before their next use.
@@ -19,6 +19,8 @@ REUSE_MEMORY = {
     "MALLOC_ARENA_MAX": "1",
     "MALLOC_TRIM_THRESHOLD_": str(16 << 30),
 }
+# By all workers, from one workload to the next. The largest then fit in 24 GB.
+_KEPT_BYTES = 6 << 30
 
 
 def restart_reusing_memory() -> None:
@@ -118,6 +120,7 @@ def main() -> None:
         versions = {name: w.ask("version", name) for w in workers for name in w.packages}
         rows = []
         for name in names:
+            free_memory(workers, _KEPT_BYTES)
             for backward in operators.passes(name):
                 rows.append(measure(workers, name, backward, options.threads, options.rounds))
                 print(report.table(rows[-1:]), file=sys.stderr)

@@ -67,8 +67,12 @@ class Worker:
 
     def __init__(self, contestant: Contestant) -> None:
         self.label, self.packages = contestant.label, contestant.packages.split()
+        self._command = [str(contestant.python()), "-m", "benchmarks.worker", contestant.module]
+        self._start()
+
+    def _start(self) -> None:
         self._process: Any = subprocess.Popen(
-            [contestant.python(), "-m", "benchmarks.worker", contestant.module],
+            self._command,
             cwd=Path(__file__).resolve().parent.parent,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -88,6 +92,22 @@ class Worker:
     def close(self) -> None:
         self._process.kill()
         self._process.wait()
+
+    def resident_bytes(self) -> int:
+        pages = Path(f"/proc/{self._process.pid}/statm").read_text().split()[1]
+        return int(pages) * os.sysconf("SC_PAGE_SIZE")
+
+    def restart(self) -> None:
+        self.close()
+        self._start()
+        self.ask("version", "numpy")  # It is stopped once it has answered.
+
+
+def free_memory(workers: list[Worker], most_bytes: int) -> None:
+    """Each keeps what it frees. So the largest are restarted, until all take no more than that."""
+    for worker in sorted(workers, key=Worker.resident_bytes, reverse=True):
+        if sum(map(Worker.resident_bytes, workers)) > most_bytes:
+            worker.restart()
 
 
 def _serve(module: str) -> None:

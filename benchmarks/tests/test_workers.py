@@ -1,0 +1,20 @@
+"""The processes in which the benchmark's libraries run."""
+
+import contextlib
+
+from benchmarks.worker import Worker, free_memory
+from harness.peers.environments import FLOOR
+
+
+def test_only_the_largest_worker_is_restarted_to_free_memory():
+    with contextlib.closing(Worker(FLOOR)) as small, contextlib.closing(Worker(FLOOR)) as large:
+        small.ask("prepare", "iou_pairs", False, 1)
+        variants = large.ask("prepare", "align_box", False, 1)
+        kept, before = small.resident_bytes(), large.resident_bytes()
+        free_memory([small, large], kept + before)
+        assert large.resident_bytes() == before
+
+        free_memory([small, large], kept + before - 1)
+        assert large.resident_bytes() < before - (40 << 20)  # The workload's map.
+        assert small.ask("leeway")  # It still has its task.
+        assert large.ask("prepare", "align_box", False, 1) == variants
