@@ -94,11 +94,11 @@ TF_ROI_INLINE Real AreaInside(const Rotated<Real>& own, const Rotated<Real>& oth
   const Real top = Max(low.y, -reach.y), bottom = Min(high.y, reach.y);
   // Boxes that a side separates get exactly 0, and not what rounding leaves of a sum.
   if ((left >= right) | (top >= bottom)) return 0;
-  // Likewise for parallel boxes and one inside the other, so that anchors of one size tie.
-  if ((turn.sin == 0) | (turn.cos == 0)) return (right - left) * (bottom - top);
+  // Likewise for one inside the other and for parallel boxes, so that anchors of one size tie.
   if ((low.x <= -reach.x) & (high.x >= reach.x) & (low.y <= -reach.y) & (high.y >= reach.y)) {
     return own.area;
   }
+  if ((turn.sin == 0) | (turn.cos == 0)) return (right - left) * (bottom - top);
   const BasicPoint<Real> a = turn.ToOwnFrame({left, top}), b = turn.ToOwnFrame({right, top});
   const BasicPoint<Real> c = turn.ToOwnFrame({right, bottom}), d = turn.ToOwnFrame({left, bottom});
   const Real xs[] = {a.x, b.x, c.x, d.x}, ys[] = {a.y, b.y, c.y, d.y};

@@ -62,6 +62,12 @@ def test_iou_agrees_with_shapely(count, device):
         assert 0 <= found.min() <= found.max() <= 1
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_equal_boxes_have_an_iou_of_exactly_1(dtype, device):
+    boxes = rotated.random_boxes(np.random.default_rng(0), (500,)).astype(dtype)
+    np.testing.assert_array_equal(tf_roi.box_iou(boxes, boxes, pairwise=False, **DEGREES), 1)
+
+
 @pytest.mark.parametrize("thinness", [1, 1e-3])
 def test_a_small_box_on_the_edge_of_a_huge_one(thinness, device):
     """The share of it that lies inside is a difference of numbers 10,000 times its width."""
