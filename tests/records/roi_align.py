@@ -47,6 +47,7 @@ def _large_cases():
         [boxes[:, :2], boxes[:, 2:] - boxes[:, :2], rng.uniform(0, 360, len(boxes))]
     )
     yield AlignCase(maps, turned[-400:], many[2][-400:], *many[3:], **ROTATED)
+    yield AlignCase([maps[0][..., :3]], turned[-200:], many[2][-200:], (9, 70), **ROTATED)
     yield AlignCase(*many, mode="exact")
     yield AlignCase([x[..., :40] for x in maps], *many[1:], position_sensitive=True)
     cuboids = np.insert(boxes[-200:] / [1, 5, 1, 5], [2, 4], [0.3, 4.2], axis=1)
