@@ -16,13 +16,6 @@ TF_ROI_INLINE Vector<int32_t, kLanes> PickHalves(const int64_t* from) {
   using Halves = Vector<int32_t, kLanes>;
   const auto* bytes = reinterpret_cast<const char*>(from);
   const Halves a = LoadBits<Halves>(bytes), b = LoadBits<Halves>(bytes + sizeof(Halves));
-#ifdef __AVX2__
-  if constexpr (kLanes == 8) {  // GCC would take two shuffles that are slow on AMD's processors.
-    const __m256 picked =
-        _mm256_shuffle_ps(BitCast<__m256>(a), BitCast<__m256>(b), kHalf ? 0xdd : 0x88);
-    return BitCast<Halves>(_mm256_permute4x64_pd(BitCast<__m256d>(picked), 0xd8));
-  }
-#endif
   return Alternate<kHalf>(a, b, std::make_integer_sequence<int, kLanes>());
 }
 

@@ -74,6 +74,14 @@ TF_ROI_INLINE V Shuffle(V a, V b) {
 // Every second lane of `a` followed by `b`, from `kFirst` on.
 template <int kFirst, typename V, int... kLane>
 TF_ROI_INLINE V Alternate(V a, V b, std::integer_sequence<int, kLane...>) {
+#ifdef __AVX2__
+  // GCC would take two shuffles that are slow on AMD's processors.
+  if constexpr (sizeof(V) == 32 && sizeof...(kLane) == 8) {
+    const __m256 picked =
+        _mm256_shuffle_ps(BitCast<__m256>(a), BitCast<__m256>(b), kFirst ? 0xdd : 0x88);
+    return BitCast<V>(_mm256_permute4x64_pd(BitCast<__m256d>(picked), 0xd8));
+  }
+#endif
   return Shuffle<(2 * kLane + kFirst)...>(a, b);
 }
 
