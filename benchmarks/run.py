@@ -19,8 +19,9 @@ REUSE_MEMORY = {
     "MALLOC_ARENA_MAX": "1",
     "MALLOC_TRIM_THRESHOLD_": str(16 << 30),
 }
-# By all workers, from one workload to the next. The largest then fit in 24 GB.
+# What all workers may keep from one workload to the next. The largest two need all of 24 GB.
 _KEPT_BYTES = 6 << 30
+_LARGEST = ("attend_encoder", "match_crowd")
 
 
 def restart_reusing_memory() -> None:
@@ -120,7 +121,7 @@ def main() -> None:
         versions = {name: w.ask("version", name) for w in workers for name in w.packages}
         rows = []
         for name in names:
-            free_memory(workers, _KEPT_BYTES)
+            free_memory(workers, 0 if name in _LARGEST else _KEPT_BYTES)
             for backward in operators.passes(name):
                 rows.append(measure(workers, name, backward, options.threads, options.rounds))
                 print(report.table(rows[-1:]), file=sys.stderr)
