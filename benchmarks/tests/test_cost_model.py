@@ -85,12 +85,12 @@ BUDGETS = {
     "unpool": (5, 22_000, 170, 300_000, 0),
     "nms": (15, 600_000, 8_000, 410_000, 0),
     "nms_same_box": (8, 500_000, 3_300, 370_000, 0),
-    "nms_soft": (7, 540_000, 12_000, 680_000, 9_500),
+    "nms_soft": (7, 540_000, 12_000, 680_000, 0),
     "merge": (11, 290_000, 3_200, 170_000, 0),
     "draw": (6, 250_000, 1_400, 430_000, 0),
     "assign": (1, 80_000, 4_000, 300_000, 640_000),
     "attend": (7, 470_000, 6_300, 760_000, 0),
-    "rotated_iou": (3, 58_000, 540, 250_000, 1_500_000),
+    "rotated_iou": (3, 58_000, 540, 250_000, 60_000),
     "ciou": (3, 87_000, 470, 190_000, 2_400),
 }
 
@@ -163,7 +163,7 @@ def _rotated_matching(device, boxes):
     ids=["iou", "gradient", "hard", "soft", "matching"],
 )
 def test_float64_work_does_not_grow_with_the_pairs(count, make_op):
-    """Each box is read a few times, which takes about 100 operations. 200 pairs would take more."""
+    """Reading a box takes about 100 operations. Each is read a few times, and is in 200 pairs."""
     boxes = 200
     operations = counts.total(count(lambda device: as_variant([make_op(device, boxes)]))).float64
     assert 0 < operations < 1000 * boxes
