@@ -83,8 +83,8 @@ TF_ROI_INLINE bool LieBeyond(const Real (&places)[4], Real half) {
          (Max(Max(places[0], places[1]), Max(places[2], places[3])) <= -half);
 }
 
-// Its error is a few roundings of the own box's area, however thin that is and however large the
-// other.
+// Its error is a few roundings of the own box's area. That holds even if the other box, or its own
+// length, is 10,000 times its width.
 template <typename Real>
 TF_ROI_INLINE Real AreaInside(const Rotated<Real>& own, const Rotated<Real>& other) {
   const auto [low, high, turn] = PairView<Real>::Of(own, other);
