@@ -79,8 +79,9 @@ TF_ROI_INLINE Real ClampedEdgeArea(BasicPoint<Real> from, BasicPoint<Real> to,
 // Whether all lie on one side of [-half, half].
 template <typename Real>
 TF_ROI_INLINE bool LieBeyond(const Real (&places)[4], Real half) {
-  return (Min(Min(places[0], places[1]), Min(places[2], places[3])) >= half) |
-         (Max(Max(places[0], places[1]), Max(places[2], places[3])) <= -half);
+  const bool after = Min(Min(places[0], places[1]), Min(places[2], places[3])) >= half;
+  const bool before = Max(Max(places[0], places[1]), Max(places[2], places[3])) <= -half;
+  return after | before;
 }
 
 // Its error is a few roundings of the own box's area. That holds even if the other box, or its own

@@ -12,11 +12,6 @@ namespace {
 template <typename Real>
 using IouBits = std::conditional_t<sizeof(Real) == 4, unsigned, unsigned long long>;
 
-template <typename Real>
-TF_ROI_DEVICE IouBits<Real> BitsOf(Real iou) {
-  return BitCast<IouBits<Real>>(iou);
-}
-
 // The first pass writes the results, and each box's highest IoU if `highest` is given. The second
 // makes objects of the anchors that reach it. In float64, nvcc would spill to fit another block.
 template <typename Figure, bool kIsSecondPass, typename Real = RealOf<Figure>>
@@ -51,9 +46,9 @@ __global__ void __launch_bounds__(kItemThreads, sizeof(Real) == 8 ? 1 : 0)
       if (!(iou > 0)) continue;
       if (iou > best) best = iou, best_row = first + i;
       if (kIsSecondPass) {
-        reaches_highest |= BitsOf(iou) == batch_highest[i];
+        reaches_highest |= BitCast<IouBits<Real>>(iou) == batch_highest[i];
       } else if (highest) {
-        atomicMax(batch_highest + i, BitsOf(iou));
+        atomicMax(batch_highest + i, BitCast<IouBits<Real>>(iou));
       }
     }
     __syncthreads();
