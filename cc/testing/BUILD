@@ -1,9 +1,13 @@
 load("//build_defs:rules.bzl", "roi_included_library", "roi_library", "roi_shared_object")
 
+# Checks that are calls compile twice as fast as inlined ones.
+AS_CALLS = "--param=asan-instrumentation-with-call-threshold=0"
+
 SANITIZERS = {
     "address": [
         "-fsanitize=address,alignment,bounds",
         "-fno-sanitize-recover=all",
+        AS_CALLS,
     ],
     "plain": [],
     "thread": ["-fsanitize=thread"],
@@ -14,7 +18,7 @@ METERED = [
     "-O1",
     "-fsanitize-coverage=trace-pc",
     "-fsanitize=kernel-address",
-    "--param=asan-instrumentation-with-call-threshold=0",
+    AS_CALLS,
 ]
 
 # Optimising further takes longer than it saves.
