@@ -1,6 +1,7 @@
 """Runs one contestant in a process of its own, on requests from `benchmarks.run`."""
 
 import contextlib
+import ctypes
 import importlib
 import os
 import pickle
@@ -110,7 +111,14 @@ def free_memory(workers: list[Worker], most_bytes: int) -> None:
             worker.restart()
 
 
+def _end_with_the_runner() -> None:
+    """A stopped process cannot see that it is gone, and would keep its memory for good."""
+    set_parent_death_signal = 1
+    ctypes.CDLL(None).prctl(set_parent_death_signal, ctypes.c_ulong(signal.SIGKILL))
+
+
 def _serve(module: str) -> None:
+    _end_with_the_runner()
     # Libraries print to standard output, so the answers get a private copy of it.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
