@@ -2,15 +2,17 @@
 
 import functools
 import sys
-import timeit
 
 import numpy as np
 
 from benchmarks import report
 from benchmarks.operators.suppression import WORKLOADS, NmsTask
+from benchmarks.worker import time_round
 from harness.boxes import random_boxes
 from harness.peers import environments
 from harness.peers.keras_hub import their_layers
+
+_ROUNDS = 3
 
 
 def main() -> None:
@@ -35,14 +37,18 @@ def main() -> None:
     }
     rows = []
     for name, (layers, arrays) in races.items():
-        inputs, seconds = list(map(tf.constant, arrays)), []
-        for layer in layers:
-            ways = [
-                functools.partial(tf.function(layer, jit_compile=x), *inputs) for x in (False, True)
-            ]
-            seconds.append(min(np.median(timeit.repeat(run, number=1, repeat=3)) for run in ways))
+        inputs = list(map(tf.constant, arrays))
+        ways = [
+            functools.partial(tf.function(layer, jit_compile=compiles), *inputs)
+            for layer in layers
+            for compiles in (False, True)
+        ]
+        for run in ways:
+            run()  # Tracing and compiling are not timed.
+        medians = np.median([list(map(time_round, ways)) for _ in range(_ROUNDS)], axis=0)
+        seconds = medians.reshape(len(layers), -1).min(axis=1)
         rows.append(
-            [name, *map(report.milliseconds, seconds), f"**{seconds[0] / seconds[1]:.0f}**"]
+            [name, *map(report.milliseconds, seconds), f"**{seconds[0] / seconds[1]:.1f}**"]
         )
     print(report.markdown(["Time in ms", "KerasHub", "tf_roi", "KerasHub / tf_roi"], rows))
     print(f"\n{report.processor()}")
