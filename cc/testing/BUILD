@@ -1,7 +1,5 @@
 load("//build_defs:rules.bzl", "roi_included_library", "roi_library", "roi_shared_object")
-
-# Checks that are calls compile twice as fast as inlined ones.
-AS_CALLS = "--param=asan-instrumentation-with-call-threshold=0"
+load("//cc/testing/cpu:sanitized.bzl", "AS_CALLS")
 
 SANITIZERS = {
     "address": [

@@ -1,5 +1,5 @@
 load("//build_defs:rules.bzl", "roi_program")
-load(":sanitized.bzl", "sanitized_program")
+load(":sanitized.bzl", "AS_CALLS", "sanitized_program")
 
 DEPS = [
     "//cc/families:cpu",
@@ -21,7 +21,7 @@ sanitized_program(
     name = "sanitized_server",
     copts = [
         "-O0",
-        "--param=asan-instrumentation-with-call-threshold=0",
+        AS_CALLS,
         "-fno-sanitize-address-use-after-scope",
         "-fno-sanitize=null,object-size,pointer-overflow,vptr",
     ],

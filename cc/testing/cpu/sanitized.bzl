@@ -1,5 +1,8 @@
 """Builds a program, and all that it links, with sanitizers."""
 
+# AddressSanitizer's checks that are calls compile twice as fast as inlined ones.
+AS_CALLS = "--param=asan-instrumentation-with-call-threshold=0"
+
 _SANITIZERS = "-fsanitize=address,undefined,float-cast-overflow"
 _COPT, _LINKOPT = "//command_line_option:copt", "//command_line_option:linkopt"
 
