@@ -16,8 +16,6 @@ from tf_roi.families.roi_align.settings import MAXIMA
 from tf_roi.families.roi_align.stock_axes import Sampling, Taps
 from tf_roi.families.roi_align.stock_rotated import RotatedGrid
 
-_AXES = {"exact": axes.IntegralAxis, "pixels": axes.PixelAxis}
-
 
 class _Pixels:
     """A pixel without weight must not spread a NaN, yet the boxes' gradient needs its value. It is
@@ -80,9 +78,7 @@ def _mean(regions: Regions, sampling: Sampling) -> tf.Tensor:
     if regions.box_format.is_rotated:
         grid = RotatedGrid(regions, sampling)
         return _Pixels(regions).mean(grid.corner_taps, grid.steps, grid.divisions)
-    spaced = axes.GardenAxis if sampling.garden_offset else axes.SpacedAxis
-    kind: Any = _AXES.get(sampling.mode, spaced)
-    along = [kind(regions, axis, sampling) for axis in range(regions.axes)]
+    along = axes.of_each_axis(regions, sampling)
     steps, divisions = [axis.steps for axis in along], [axis.divisions for axis in along]
     return _Pixels(regions).mean(functools.partial(_corner_taps, along), steps, divisions)
 
@@ -90,7 +86,7 @@ def _mean(regions: Regions, sampling: Sampling) -> tf.Tensor:
 class _Maxima:
     def __init__(self, regions: Regions, sampling: Sampling) -> None:
         self._regions, self._mode, self._pixels = regions, sampling.mode, _Pixels(regions)
-        self._y, self._x = (axes.SpacedAxis(regions, axis, sampling) for axis in (0, 1))
+        self._y, self._x = axes.of_each_axis(regions, sampling)
 
     def find_winners(self) -> list[tf.Tensor]:
         """The step down, the step across and the corner that win each maximum."""
@@ -160,7 +156,7 @@ def roi_align(features: Sequence[tf.Tensor], *inputs: Any, **attributes: Any) ->
         features = [_parts_as_channels(level, *layout) for level in features]
         shared["position_sensitive"] = True
     regions, winners = Regions(features, *inputs[:4], **shared), inputs[4]
-    if not (sampling.garden_offset or sampling.mode in _AXES):
+    if not (sampling.garden_offset or sampling.mode in ("exact", "pixels")):
         regions.refuse(huge_bins.is_too_far(regions))
     # The largest of one sample is its mean. As a maximum, XLA takes minutes over its gradient.
     if sampling.mode not in MAXIMA or (sampling.mode == "max" and sampling.sampling_ratio == 1):

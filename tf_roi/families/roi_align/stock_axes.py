@@ -115,13 +115,16 @@ class Axis(abc.ABC):
 class SpacedAxis(Axis):
     """Evenly spaced samples, which count alike."""
 
+    def __init__(self, huge: huge_bins.HugeBins, *arguments: Any) -> None:
+        self._huge = huge
+        super().__init__(*arguments)
+
     def _plan(self, regions: Regions, axis: int, sampling: Sampling) -> None:
         real, self._ratio = self._size.dtype, sampling.sampling_ratio
         count = hidden.constant(self._ratio, real)
         count = count if self._ratio > 0 else tf.stop_gradient(tf.math.ceil(self._span))
         self.divisions = tf.maximum(count, 1)
         self._is_huge = tf.abs(self._size) > HUGE_SIZE
-        self._huge = huge_bins.locate(regions, regions.sides[axis], self._ratio, sampling.aligned)
         self._skipped, self._left = tf.zeros([], real), count
         self.steps = self._ratio
         if self._ratio <= 0:
@@ -217,3 +220,12 @@ class PixelAxis(Axis):
 
     def _sample(self, step: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, None]:
         return self._first + step, step < self._count, None
+
+
+def of_each_axis(regions: Regions, sampling: Sampling) -> list[Any]:
+    """The axes of the kind that these settings ask for."""
+    kinds = {"exact": IntegralAxis, "pixels": PixelAxis}
+    if kind := GardenAxis if sampling.garden_offset else kinds.get(sampling.mode):
+        return [kind(regions, axis, sampling) for axis in range(regions.axes)]
+    located = huge_bins.locate(regions, sampling.sampling_ratio, sampling.aligned)
+    return [SpacedAxis(huge, regions, axis, sampling) for axis, huge in enumerate(located)]

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from tf_roi.core.maths import hidden
 from tf_roi.core.maths.wide import Wide
-from tf_roi.core.regions.stock import Regions, Side, per_box
+from tf_roi.core.regions.stock import Regions
 
 # In map pixels. From further away, twice the digits of float32 cannot place a sample on the map.
 _FARTHEST_START = 2.0**32
@@ -36,27 +36,40 @@ def is_too_far(regions: Regions) -> tf.Tensor:
     return functools.reduce(tf.logical_or, found)
 
 
-def locate(regions: Regions, side: Side, ratio: int, aligned: bool) -> HugeBins:
-    real, bins = side.low.dtype, side.bins
-    lost = np.subtract(side.scales, np.asarray(side.scales, real.as_numpy_dtype))
-    lost = tf.gather(hidden.constant(lost, real), regions.level)
-    most = hidden.constant(_LARGEST_EDGE, real) / tf.maximum(side.scale, 1)
-    edges = (tf.maximum(tf.minimum(x, most), -most) for x in (side.low, side.high))
-    inputs = [per_box(x) for x in (*edges, side.scale, lost)] + [hidden.cast(side.numbers, real)]
-    inputs += [hidden.constant(number, real) for number in (bins, ratio, 0.5 * aligned)]
-    found = _traced(real, ratio > 0)(*map(tf.stop_gradient, inputs))
-    # The function does not know the sizes.
-    shape = tf.broadcast_static_shape(inputs[0].shape, inputs[4].shape)
-    for part in found:
-        if part.shape.rank:
-            part.set_shape(inputs[0].shape if part is found.gap else shape)
-    return found
+def locate(regions: Regions, ratio: int, aligned: bool) -> list[HugeBins]:
+    """For each axis. That takes hundreds of ops, so the bins of all axes share them."""
+    real, sides = regions.x.low.dtype, regions.sides
+    counts = np.array(regions.output_size, np.int32)
+    axis_of_bin = np.repeat(np.arange(regions.axes, dtype=np.int32), counts)
+    first_of_axis = np.cumsum(counts, dtype=np.int32) - counts
+    numbers = np.arange(len(axis_of_bin), dtype=np.int32) - first_of_axis[axis_of_bin]
+
+    scales = np.transpose([side.scales for side in sides])
+    lost = hidden.constant(scales - scales.astype(real.as_numpy_dtype), real)
+    low, high, scale = (
+        tf.stack([getattr(side, name) for side in sides], 1) for name in ("low", "high", "scale")
+    )
+    most = hidden.constant(_LARGEST_EDGE, real) / tf.maximum(scale, 1)
+    low, high = (tf.maximum(tf.minimum(edge, most), -most) for edge in (low, high))
+    of_boxes = low, high, scale, tf.gather(lost, regions.level)
+    inputs = [tf.gather(tf.stop_gradient(x), axis_of_bin, axis=1) for x in of_boxes]
+    inputs += [hidden.cast(x, real) for x in (numbers, counts[axis_of_bin], ratio)]
+    found = _traced(real, ratio > 0)(*inputs, hidden.constant(0.5 * aligned, real))
+
+    def of_axis(part: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+        if not part.shape.rank:
+            return part
+        part.set_shape(inputs[0].shape)  # The function does not know the sizes.
+        return tf.gather(part, places, axis=1)
+
+    places = [first + side.numbers[0] for first, side in zip(first_of_axis, sides, strict=True)]
+    return [HugeBins(*(of_axis(part, own) for part in found)) for own in places]
 
 
 @functools.cache
 def _traced(real: tf.DType, has_fixed_count: bool) -> Callable[..., HugeBins]:
-    """Its hundreds of small ops take longer to trace than the rest of RoIAlign."""
-    shapes: list[Any] = [*[[None, 1, 1, 1]] * 4, [1, None, None, 1], [], [], []]
+    """Its small ops take longer to trace than the rest of RoIAlign."""
+    shapes: list[Any] = [*[[None, None]] * 4, [None], [None], [], []]
     specs = [tf.TensorSpec(shape, real) for shape in shapes]
     return tf.function(lambda *x: _locate(has_fixed_count, *x), specs, autograph=False)
 
