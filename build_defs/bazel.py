@@ -67,7 +67,8 @@ def _environment(manylinux: bool) -> dict[str, str]:
 def run(*arguments: str, output_base: Path = OUTPUT_BASE) -> None:
     """Runs Bazel with a command and its arguments."""
     environment = _environment(manylinux="--config=manylinux" in arguments)
-    command = [*find_bazel(), f"--output_base={output_base}", "--max_idle_secs=30", *arguments]
+    # The tests ask for their programs again, and a new server takes ten seconds to answer.
+    command = [*find_bazel(), f"--output_base={output_base}", "--max_idle_secs=300", *arguments]
     if subprocess.run(command, cwd=ROOT, env=environment).returncode:
         raise SystemExit(f"This failed: {shlex.join(command)}")
 

@@ -185,6 +185,7 @@ def test_fit_finds_the_constants_that_made_the_timings():
     np.testing.assert_allclose(model.fit(timings), constants, rtol=0.05)
 
 
+@pytest.mark.only_for
 def test_model_command(built, capsys):
     model.main(["align_small"])
     header, _, first, *_ = capsys.readouterr().out.splitlines()

@@ -6,8 +6,12 @@ import sys
 import textwrap
 from pathlib import Path
 
+import pytest
+
 from benchmarks.worker import Worker, free_memory
 from harness.peers.environments import FLOOR
+
+pytestmark = pytest.mark.only_for()
 
 
 def test_only_the_largest_worker_is_restarted_to_free_memory():
@@ -27,7 +31,9 @@ def test_only_the_largest_worker_is_restarted_to_free_memory():
 def test_a_worker_ends_when_its_runner_is_killed():
     code = """
         import os, signal
-        from benchmarks.worker import FLOOR, Worker
+        import pytest
+
+from benchmarks.worker import FLOOR, Worker
 
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # As under nohup.
         worker = Worker(FLOOR)

@@ -169,8 +169,10 @@ void RunBlock(unsigned threads) {
     meter::PassBarrier();
     for (unsigned thread = 1; thread < threads; ++thread) {
       const Fibre &own = fibres[thread], &first = fibres[0];
+      // The addresses first, since a sanitizer checks every byte that strcmp reads.
       if (own.state != first.state ||
-          (own.state == Fibre::kAtBarrier && std::strcmp(own.barrier, first.barrier))) {
+          (own.state == Fibre::kAtBarrier && own.barrier != first.barrier &&
+           std::strcmp(own.barrier, first.barrier))) {
         Fail("only part of the threads reached a barrier");
       }
     }

@@ -6,7 +6,7 @@ run: $(OUT)/serve
 	$(OUT)/serve $(OUT)/model $(TF_ROI)
 
 $(OUT)/serve: serve.c $(OUT)/paths.mk
-	$(CC) -Wall -Wextra -Werror -isystem $(TENSORFLOW)/include $< -o $@ -L$(TENSORFLOW) \
+	$(CC) -Wall -Wextra -Werror -isystem $(TENSORFLOW)/include $< -o $@ $(LDFLAGS) -L$(TENSORFLOW) \
 	  -l:libtensorflow_cc.so.2 -l:libtensorflow_framework.so.2 -Wl,-rpath,$(TENSORFLOW)
 
 $(OUT)/paths.mk: export.py

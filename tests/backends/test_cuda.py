@@ -31,7 +31,10 @@ def run_sanitized(library, runtime, *patterns, **environment):
     command = ["setarch", "--addr-no-randomize", "env"]
     command += ["LD_PRELOAD=" + output_of("gcc", f"-print-file-name=lib{runtime}.so").strip()]
     command += [sys.executable, "-m", "tests.gpu.checks", library, *patterns]
-    options = {"ASAN_OPTIONS": "detect_leaks=0", "TSAN_OPTIONS": "halt_on_error=1"}
+    options = {
+        "ASAN_OPTIONS": "detect_leaks=0",
+        "TSAN_OPTIONS": "halt_on_error=1 atexit_sleep_ms=0",
+    }
     environment = os.environ | options | {"OPENBLAS_NUM_THREADS": "1"} | environment
     return subprocess.run(
         command, cwd=processes.ROOT, env=environment, capture_output=True, text=True

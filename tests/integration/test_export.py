@@ -1,5 +1,6 @@
 """Models that leave Python or the package: SavedModel, LiteRT, ONNX and the C API."""
 
+import shutil
 import subprocess
 import sys
 
@@ -138,6 +139,8 @@ def test_what_onnx_cannot_express_is_refused(tmp_path):
 
 @pytest.mark.only_for
 def test_serving_from_c(tmp_path):
+    # The usual linker takes ten seconds over TensorFlow's symbols.
+    linker = ["LDFLAGS=-fuse-ld=gold"] if shutil.which("ld.gold") else []
     done = subprocess.run(
         [
             "make",
@@ -146,6 +149,7 @@ def test_serving_from_c(tmp_path):
             processes.ROOT / "examples" / "serving",
             f"OUT={tmp_path}",
             f"PYTHON={sys.executable}",
+            *linker,
         ],
         capture_output=True,
         text=True,
