@@ -53,6 +53,13 @@ def check_sides(name: str, value: Any, low: int, high: int, axes: int = 2) -> tu
     return tuple(check_int(f"{name}[{i}]", side, low, high) for i, side in enumerate(value))
 
 
+def check_padding(padding: Any, high: int, axes: int = 2) -> tuple[int, ...]:
+    """Returns the margin of each axis, or none for "same"."""
+    if not isinstance(padding, str):
+        return check_sides("padding", padding, 0, high, axes)
+    return () if check_choice("padding", padding, ("valid", "same")) == "same" else (0,) * axes
+
+
 def count_axes(*sizes: Any) -> int | None:
     """The length of the first of these settings that has a number for each axis."""
     lengths = (len(x) for x in sizes if isinstance(x, (tuple, list, np.ndarray)) and np.ndim(x))

@@ -61,17 +61,15 @@ def _with_paths(
         yield from ((path, leaf) for leaf in tf.nest.flatten(structure, expand_composites=True))
 
 
-def op_types(function: Any) -> set[str]:
+def nodes_of(function: Any) -> list[Any]:
+    """With those of the functions that it calls."""
     graph = function.graph.as_graph_def()
-    return {node.op for part in graph.library.function for node in part.node_def} | {
-        node.op for node in graph.node
-    }
+    return [*graph.node, *(node for part in graph.library.function for node in part.node_def)]
 
 
 def refuse_bfloat16(function: Any, target: str) -> None:
     """The converters would make it float16, which overflows, or fail."""
-    graph = function.graph.as_graph_def()
-    for node in [*graph.node, *(node for part in graph.library.function for node in part.node_def)]:
+    for node in nodes_of(function):
         if any(value.type == tf.bfloat16.as_datatype_enum for value in node.attr.values()):
             raise ValueError(
                 f"{node.name} is in bfloat16, which cannot be exported to {target}. Build the "

@@ -97,7 +97,7 @@ def _load(model: bytes, has_fixed_shapes: bool) -> None:
 
 
 def _convert(function: Any) -> bytes:
-    if any(name.startswith("TfRoi>") for name in tracing.op_types(function)):
+    if any(node.op.startswith("TfRoi>") for node in tracing.nodes_of(function)):
         raise ValueError(tracing.FROZEN_NATIVE_OP)
     tracing.refuse_bfloat16(function, "LiteRT")
     for tensor in [*function.inputs, *function.outputs]:

@@ -37,11 +37,21 @@ def smaller(size: Size, most: int) -> Size:
     return min(size, most) if isinstance(size, int) else tf.minimum(size, most)
 
 
+def larger(size: Size, least: int) -> Size:
+    return max(size, least) if isinstance(size, int) else tf.maximum(size, least)
+
+
+def sides_in(size: tf.Tensor, axes: int = 2) -> list[Size]:
+    """The numbers of an op's shape input."""
+    known = tf.get_static_value(size)
+    return tf.unstack(tf.cast(size, tf.int32), axes) if known is None else known.tolist()
+
+
 def unravel(number: Any, counts: Sequence[Size]) -> list[Any]:
     """The places along axes of these lengths that a row-major number stands for."""
     places: list[Any] = []
     for count in reversed(counts[1:]):
-        count = max(count, 1) if isinstance(count, int) else tf.maximum(count, 1)
+        count = larger(count, 1)
         number, places = number // count, [number % count, *places]
     return [number, *places]
 

@@ -1,6 +1,5 @@
 """The settings of max pooling and unpooling."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from ...core import checks
@@ -21,14 +20,9 @@ def pool_attributes(
     """`axes` counts only if each setting is one number for all axes."""
     axes = checks.count_axes(pool_size, strides, padding) or axes
     size = checks.check_sides("pool_size", pool_size, 1, MAX_SIDE, axes)
-    margins: Sequence[int]
-    if isinstance(padding, str):
-        is_same = checks.check_choice("padding", padding, ("valid", "same")) == "same"
-        margins = () if is_same else (0,) * axes
-    else:
-        margins = checks.check_sides("padding", padding, 0, MAX_SIDE, axes)
-        if any(margin >= side for margin, side in zip(margins, size, strict=True)):
-            raise ValueError(f"padding is {padding!r}, but must be smaller than pool_size, {size}")
+    margins = checks.check_padding(padding, MAX_SIDE, axes)
+    if any(margin >= side for margin, side in zip(margins, size, strict=False)):
+        raise ValueError(f"padding is {padding!r}, but must be smaller than pool_size, {size}")
     steps = size if strides is None else checks.check_sides("strides", strides, 1, MAX_SIDE, axes)
     return {
         "pool_size": size,

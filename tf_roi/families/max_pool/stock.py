@@ -8,21 +8,17 @@ from tf_roi.core.maths import tensors, windows
 from tf_roi.core.maths.tensors import Size
 
 
-def _at_least_zero(size: Size) -> Size:
-    return max(size, 0) if isinstance(size, int) else tf.maximum(size, 0)
-
-
 def _place(
     length: Size, size: int, stride: int, padding: int | None, ceil_mode: bool
 ) -> tuple[Size, Size]:
     """Returns the number of windows, and the padding before them. A padding of None is "same"."""
     if padding is None:
         count = (length + stride - 1) // stride
-        return count, _at_least_zero((count - 1) * stride + size - length) // 2
+        return count, tensors.larger((count - 1) * stride + size - length, 0) // 2
     # No window starts past the input, and an empty input has none.
     overhang = min(2 * padding - size + (stride - 1) * ceil_mode, padding - 1)
-    count = _at_least_zero(length + overhang + stride) // stride
-    return count * (1 - _at_least_zero(1 - length)), padding
+    count = tensors.larger(length + overhang + stride, 0) // stride
+    return count * (1 - tensors.larger(1 - length, 0)), padding
 
 
 def place_windows(
@@ -58,7 +54,7 @@ def max_pool_with_mask(
         lengths, pool_size, strides, margins, tensors.bin_numbers(counts), strict=True
     ):
         start = number * stride - margin
-        longest = size if size <= 3 else size - _at_least_zero(size - length)
+        longest = size if size <= 3 else size - tensors.larger(size - length, 0)
         axes.append(
             windows.Windows(
                 tf.maximum(start, 0), tf.minimum(start + size, length) - 1, longest, length
@@ -80,8 +76,8 @@ def unpool_targets(
 ) -> tuple[tf.Tensor, Size, list[Size]]:
     """Returns each value's offset in the result, flat; the offset of skipped ones, which is the
     result's size; and the result's shape."""
-    known, axes = tf.get_static_value(output_size), output_size.shape[0] or indices.shape.rank - 2
-    sides = tf.unstack(tf.cast(output_size, tf.int32), axes) if known is None else known.tolist()
+    axes = output_size.shape[0] or indices.shape.rank - 2
+    sides = tensors.sides_in(output_size, axes)
     shape, ones = tensors.sizes(indices, axes + 2), [1] * axes
     images, channels, pixels = shape[0], shape[1 if channels_first else -1], tensors.product(sides)
     pixel = tensors.small_indices(indices)

@@ -42,10 +42,7 @@ def paste_masks(
 ) -> tf.Tensor:
     *leading, mask_height, mask_width = tensors.all_sizes("masks", masks)
     count = math.prod(leading)
-    known = tf.get_static_value(image_size)
-    height, width = (
-        tf.unstack(tf.cast(image_size, tf.int32), 2) if known is None else known.tolist()
-    )
+    height, width = tensors.sides_in(image_size)
     columns = tf.split(tf.reshape(tf.stop_gradient(boxes), [count, 4]), 4, axis=1)
     sides = []
     for axis, pixels in zip(

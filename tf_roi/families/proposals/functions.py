@@ -160,8 +160,7 @@ def _by_anchor(
 
 def _best_of(level: _Level, number: Any, most: int) -> _Best:
     anchors, deltas, scores = level
-    count = tensors.sizes(anchors, 2)[0]
-    count = min(count, most) if isinstance(count, int) else tf.minimum(count, most)
+    count = tensors.smaller(tensors.sizes(anchors, 2)[0], most)
     ordered = tensors.choose(tf.equal(scores, scores), scores, -math.inf)
     if forms.is_exporting():
         rows = tensors.marked_places(tensors.mark_highest(ordered, count), count)

@@ -9,7 +9,7 @@ from tf_roi.core import arguments, checks, forms, sizes
 from tf_roi.core.arguments import TensorLike, has_layer
 from tf_roi.core.checks import IntOrPair
 from tf_roi.core.maths import hidden, tensors
-from tf_roi.core.maths.tensors import Size
+from tf_roi.core.maths.tensors import Size, larger
 from tf_roi.families.sampling.op import SAMPLE
 from tf_roi.families.sampling.settings import attention_attributes, window_settings
 
@@ -90,7 +90,7 @@ class _Axis(NamedTuple):
         reach = (taps - 1) * dilation + 1
         if margin is None:
             windows = (length + stride - 1) // stride
-            margin = _at_least(0, (windows - 1) * stride + reach - length) // 2
+            margin = larger((windows - 1) * stride + reach - length, 0) // 2
         else:
             windows = (length + 2 * margin - reach) // stride + 1
         return cls(windows, taps, stride, dilation, margin)
@@ -98,10 +98,6 @@ class _Axis(NamedTuple):
     def pixels(self, tap: tf.Tensor) -> tf.Tensor:
         """[windows, len(tap)]: where these taps lie before they are moved."""
         return tf.range(self.windows)[:, None] * self.stride + (tap * self.dilation - self.margin)
-
-
-def _at_least(least: int, size: Size) -> Size:
-    return max(size, least) if isinstance(size, int) else tf.maximum(size, least)
 
 
 def _with_rank_4(name: str, tensor: tf.Tensor) -> tf.Tensor:
@@ -117,7 +113,7 @@ def _check_shapes(
     images, _, _, channels = tensors.sizes(inputs, 4)
     _, _, of_group, filters = tensors.sizes(kernel, 4)
     *leading, numbers = tensors.sizes(offsets, 4)
-    taps, groups = _at_least(1, y.taps * x.taps), channels // _at_least(1, of_group)
+    taps, groups = larger(y.taps * x.taps, 1), channels // larger(of_group, 1)
     offset_groups = numbers // (2 * taps)
     needs = {
         "the kernel and the inputs' channels must not be empty": [
@@ -126,7 +122,7 @@ def _check_shapes(
         "the inputs, with their padding, must hold one window": [y.windows > 0, x.windows > 0],
         "the kernel's channels must divide the inputs' into groups, and those the filters": [
             groups * of_group == channels,
-            filters % _at_least(1, groups) == 0,
+            filters % larger(groups, 1) == 0,
         ],
         "offsets must have the batch size, the height and the width of the result": [
             a == b for a, b in zip(leading, (images, y.windows, x.windows), strict=True)
@@ -134,7 +130,7 @@ def _check_shapes(
         "offsets must have 2 * h * w channels for each of some groups that divide the inputs'": [
             offset_groups > 0,
             offset_groups * 2 * taps == numbers,
-            channels % _at_least(1, offset_groups) == 0,
+            channels % larger(offset_groups, 1) == 0,
         ],
     }
     if mask is not None:

@@ -63,12 +63,7 @@ def window_settings(
     strides: IntOrPair, padding: str | IntOrPair, dilation_rate: IntOrPair
 ) -> list[dict[str, Any]]:
     """For each axis of a convolution. A margin of None is "same"."""
-    margins: Sequence[int | None]
-    if isinstance(padding, str):
-        is_same = checks.check_choice("padding", padding, ("valid", "same")) == "same"
-        margins = (None, None) if is_same else (0, 0)
-    else:
-        margins = checks.check_sides("padding", padding, 0, MAX_SIDE)
+    margins = checks.check_padding(padding, MAX_SIDE) or (None, None)
     steps = checks.check_sides("strides", strides, 1, MAX_SIDE)
     dilations = checks.check_sides("dilation_rate", dilation_rate, 1, MAX_SIDE)
     return [

@@ -35,7 +35,7 @@ class Points:
         )
         if sizes:
             _, _, self.heads, self.channels = tensors.sizes(values, 4)
-            self.sides = list(map(_sides_in, sizes))
+            self.sides = list(map(tensors.sides_in, sizes))
             self.counts = list(points_per_level) or [self._query_shape[-1]] * len(sizes)
             del self._query_shape[1:]
         else:
@@ -69,11 +69,6 @@ class Points:
         shape = [self.images, *self._query_shape, self.heads * self.channels]
         sums = tf.reshape(tf.cast(sums, self.values.dtype), shape)
         return tensors.to_layout(sums, self._channels_first, len(self._query_shape))
-
-
-def _sides_in(size: tf.Tensor) -> list[Size]:
-    known = tf.get_static_value(size)
-    return tf.unstack(tf.cast(size, tf.int32), 2) if known is None else known.tolist()
 
 
 def sample(*inputs: Any, **attributes: Any) -> tf.Tensor:
