@@ -51,7 +51,8 @@ class AnyPythonWheel(bdist_wheel):
 setup(
     # An installer puts this into its build environment, and then runs this file again.
     setup_requires=[] if TENSORFLOW.site_packages else [TENSORFLOW.requirement],
-    install_requires=[TENSORFLOW.requirement, "numpy"],
+    # TensorFlow up to 2.22 lets pip choose NumPy 2.6, and then fails as it is imported.
+    install_requires=[TENSORFLOW.requirement, "numpy<2.6"],
     ext_modules=[Extension("tf_roi.libtf_roi", sources=[])],
     cmdclass={"build_ext": BuildWithBazel, "bdist_wheel": AnyPythonWheel},
 )

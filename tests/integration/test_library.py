@@ -3,10 +3,12 @@
 import json
 import re
 import shutil
+from importlib import metadata
 from pathlib import Path
 
 import pytest
 import tensorflow as tf
+from packaging.requirements import Requirement
 
 import tf_roi
 from tests.support import helpers, processes
@@ -27,6 +29,11 @@ def test_the_build_has_the_defines_that_tensorflow_asks_for():
     rule = (processes.ROOT / "build_defs" / "tensorflow_repository.bzl").read_text()
     asked = [flag[2:] for flag in tf.sysconfig.get_compile_flags() if flag.startswith("-D")]
     assert json.loads(re.search(r"defines = (.*),", rule)[1]) == asked
+
+
+def test_installing_brings_no_numpy_that_tensorflow_fails_to_import_with():
+    [numpy] = [x for x in map(Requirement, metadata.requires("tf_roi")) if x.name == "numpy"]
+    assert list(numpy.specifier.filter(["2.5.3", "2.6.0"])) == ["2.5.3"]
 
 
 def test_another_tensorflow_gets_the_command_to_rebuild():
