@@ -60,6 +60,19 @@ def test_onnx_of_no_masks_that_are_one_cell_wide(tmp_path):
     routes.assert_agrees(routes.onnx_runtime, tmp_path, paste, arrays)
 
 
+@pytest.mark.parametrize("route", [routes.onnx_runtime, routes.litert])
+@pytest.mark.only_for("box_coder", "overlap")
+def test_a_box_without_leading_dimensions(route, tmp_path):
+    def measure_and_code(box, other):
+        rotated = {"box_format": "center_xywhr_deg_ccw", "swap_edges": True, "anchor_frame": True}
+        deltas = tf_roi.encode_boxes(box, other, **rotated)
+        ciou = tf_roi.box_iou(box[:4], other[:4], mode="ciou", pairwise=False, **XYXY)
+        return ciou, deltas, tf_roi.decode_boxes(deltas, other, **rotated)
+
+    arrays = list(np.float32([[1, 2, 5, 7, 80], [2, 2, 9, 4, 10]]))
+    routes.assert_agrees(route, tmp_path, measure_and_code, arrays)
+
+
 @pytest.mark.parametrize("dtype", ["float64", "int32", "int64"])
 def test_onnx_compares_wide_numbers_exactly(dtype, tmp_path):
     def compare(values):

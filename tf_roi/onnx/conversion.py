@@ -86,6 +86,10 @@ def _rewrite(graph: Any, nodes: list[Any]) -> list[Any]:
         elif node.type == "Reshape" and _may_hold_zero(node.inputs[1]):
             # A computed shape may become a constant before `_allow_empty_tensors` sees it.
             node.set_attr("allowzero", 1)
+        elif node.type == "Atan2" and graph.get_shape(node.output[0]) == []:
+            # tf2onnx would give the angle a dimension.
+            angle = Node(graph, node)
+            angle.follow_output(0, "Reshape", angle.constant())
         elif node.type in ("Less", "Greater", "TopKV2") and graph.get_dtype(node.input[0]) in _WIDE:
             # tf2onnx would compare these in float32.
             (_rewrite_top_k if node.type == "TopKV2" else _rewrite_comparison)(graph, node)

@@ -64,6 +64,11 @@ def _turn(anchors: tf.Tensor, box_format: BoxFormat) -> rotation.Rotation:
     return rotation.Rotation.of(anchors[..., 4:], box_format)
 
 
+def _swapped(sides: tf.Tensor) -> tf.Tensor:
+    """Not by a slice, which tf2onnx gets wrong for a single box."""
+    return tf.reverse(sides, [-1])
+
+
 def _about_the_origin(anchors: tf.Tensor) -> tf.Tensor:
     sides = anchors[..., 2:4]
     return tf.concat([tf.zeros_like(sides), sides], -1)
@@ -88,7 +93,7 @@ def encode(
     if swap_edges:
         least = rotation.wrap(turn, full / 4)
     swaps, sides = tf.abs(least - turn) > hidden.constant(full / 8, turn.dtype), boxes[..., 2:4]
-    moved = tf.concat([offset, tf.where(swaps, sides[..., ::-1], sides)], -1)
+    moved = tf.concat([offset, tf.where(swaps, _swapped(sides), sides)], -1)
     deltas = _encode_axes(moved, _about_the_origin(anchors), **settings)
     deltas = tf.concat([deltas, least * hidden.constant(2 * math.pi / full, turn.dtype)], -1)
     return deltas / variance[0] if variance else deltas
@@ -113,7 +118,7 @@ def decode(
     angle = anchors[..., 4:] + turn / hidden.constant(2 * math.pi / full, turn.dtype)
     if swap_edges:
         swaps = sides[..., :1] < sides[..., 1:]
-        sides = tf.where(swaps, sides[..., ::-1], sides)
+        sides = tf.where(swaps, _swapped(sides), sides)
         angle = tf.where(swaps, angle + hidden.constant(full / 4, angle.dtype), angle)
     angle = rotation.wrap(angle, full / (2 if swap_edges else 1))
     return tf.concat([anchors[..., :2] + offset, sides, angle], -1)
