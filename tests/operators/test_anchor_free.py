@@ -137,6 +137,20 @@ def test_padded_ragged_logits_and_keras_s_dict_agree():
             np.testing.assert_allclose(own, wanted, atol=1e-12)
 
 
+@pytest.mark.parametrize("route", [routes.stock, routes.litert])
+def test_an_infinite_position_gives_nan_at_any_angle(route, tmp_path):
+    """LiteRT's cosine of a right angle is 0, and TensorFlow's is not."""
+
+    def both_ways(numbers, points):
+        own = {"box_format": "center_xywhr_rad_cw"}
+        distances = tf_roi.encode_distances(numbers[:, None], points, **own)
+        return distances[:, :, :4], tf_roi.decode_distances(numbers, points[0], **own)[:, :2]
+
+    numbers = np.float32([[2, np.inf, 4, 6, x] for x in (0.3, np.pi, -1.5 * np.pi)])
+    arrays = [numbers, np.float32([[1, 1], [-np.inf, 1]])]
+    assert all(np.isnan(x).all() for x in routes.assert_agrees(route, tmp_path, both_ways, arrays))
+
+
 def test_what_is_not_finite_is_never_matched():
     points, scores, predicted, boxes, labels = scene()
     taken = np.flatnonzero(tf_roi.match_points(*scene(), **XYXY).states[0])

@@ -1,11 +1,13 @@
 """Boxes as their distances from a point, in stock ops."""
 
+import math
+
 import tensorflow as tf
 
 from tf_roi.core import arguments, checks, forms, padded
 from tf_roi.core.arguments import TensorLike, has_layer
 from tf_roi.core.box_format import PLANAR, BoxFormat
-from tf_roi.core.maths import hidden
+from tf_roi.core.maths import hidden, tensors
 from tf_roi.core.maths.rotation import Point, Rotation
 
 
@@ -25,7 +27,7 @@ def encode_distances(
     Returns:
         `[..., 4]`, as `(left, top, right, bottom)` in every format. All are positive for a point
         inside its box. For a rotated box they lie in its own frame, and its angle follows
-        unchanged. float32, or float64 if an argument is.
+        unchanged; an infinite centre or point gives NaN. float32, or float64 if an argument is.
 
     Example:
 
@@ -37,6 +39,8 @@ def encode_distances(
     boxes, points = _converted("boxes", boxes, points, box_format, real)
     with tf.name_scope(name or "encode_distances"), forms.hidden_constants([boxes, points]):
         numbers, point = _columns(boxes, points, box_format)
+        if box_format.is_rotated:
+            numbers[:2], point = _turnable(*numbers[:2]), _turnable(*point)
         return _stacked(distances_to_sides(numbers, point, box_format), numbers[4:])
 
 
@@ -56,7 +60,8 @@ def decode_distances(
         name: A name for the ops.
 
     Returns:
-        `[..., 4]`, or rotated `[..., 5]`. float32, or float64 if an argument is.
+        `[..., 4]`, or rotated `[..., 5]`, whose centre is NaN if a distance is infinite. float32,
+        or float64 if an argument is.
 
     Example:
 
@@ -71,7 +76,7 @@ def decode_distances(
         (left, top, right, bottom, *angle), (x, y) = _columns(distances, points, box_format)
         if box_format.is_rotated:
             turn = Rotation.of(angle[0], box_format)
-            across, down = turn.from_own_frame((right - left) / 2, (bottom - top) / 2)
+            across, down = turn.from_own_frame(*_turnable((right - left) / 2, (bottom - top) / 2))
             return _stacked([x + across, y + down], [left + right, top + bottom, *angle])
         axes = [
             box_format.from_interval(x - left, x + right),
@@ -94,6 +99,12 @@ def distances_to_sides(
     axes = [box_format.to_interval(numbers[axis], numbers[axis + 2]) for axis in (0, 1)]
     columns, rows = reversed(axes) if box_format.is_y_first else axes
     return [x - columns.low, y - rows.low, columns.high - x, rows.high - y]
+
+
+def _turnable(x: tf.Tensor, y: tf.Tensor) -> Point:
+    """Near a right angle, rounding would decide whether infinity stays or turns into NaN."""
+    x, y = (tensors.choose(tensors.is_finite(own), own, math.nan) for own in (x, y))
+    return x, y
 
 
 def _converted(
