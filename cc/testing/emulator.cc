@@ -68,6 +68,7 @@ const std::function<void()>* running_kernel;
 char clocks[2];
 unsigned epoch;
 bool has_vote[2];  // Whether any thread voted at a barrier. They take turns likewise.
+bool has_fenced;   // The thread that last ran.
 unsigned exchanged[kWarp], votes;  // What the running warp last gave, by lane and as bits.
 
 void Release() {
@@ -144,6 +145,9 @@ int64_t RunWarp(unsigned first, unsigned end) {
     for (unsigned thread = first; thread < end; ++thread) {
       thread_index.x = thread;
       SwitchTo(&fibres[thread]);
+      // Lets the other blocks act on what it has published, before its own block goes on.
+      if (std::exchange(has_fenced, false) && skipped_barrier && block_processes > 1)
+        usleep(50'000);
       waiting += fibres[thread].state == Fibre::kAtExchange;
       slowest = std::max(slowest, std::exchange(meter::steps, 0));
     }
@@ -272,6 +276,7 @@ unsigned Shuffle(unsigned value, unsigned from_lane) {
 
 void Fence() {
   __atomic_thread_fence(__ATOMIC_SEQ_CST);
+  has_fenced = true;
   meter::Fence();
 }
 

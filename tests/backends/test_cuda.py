@@ -9,7 +9,7 @@ import pytest
 
 import tf_roi
 from tests import records
-from tests.support import kernels, processes
+from tests.support import kernels, processes, side_by_side
 
 needs_nvcc = pytest.mark.skipif(
     not tf_roi.build_info()["cuda_architectures"], reason="built without CUDA"
@@ -78,6 +78,8 @@ def test_removing_a_barrier_is_caught(built, path, line):
     patterns = records.barrier_checks(owners)
     barrier = f"{path.name}:{line}"
     done = run_sanitized(library, "tsan", *patterns, TF_ROI_SKIP_BARRIER=barrier)
+    if done.returncode == 0:  # It may guard what only other blocks read.
+        done = side_by_side.run(built, *patterns, TF_ROI_SKIP_BARRIER=barrier)
     assert done.returncode != 0
     assert re.search("ThreadSanitizer|AssertionError|CUDA emulator", done.stderr), done.stderr
 

@@ -1,8 +1,6 @@
 """What the conformance cases of suppression leave out: its other arguments, and hard inputs."""
 
 import contextlib
-import subprocess
-import sys
 
 import keras
 import numpy as np
@@ -11,7 +9,7 @@ import tensorflow as tf
 
 import tf_roi
 from tests.cases import rotated, suppression
-from tests.support import derivatives, helpers, keras_helpers, processes
+from tests.support import derivatives, helpers, keras_helpers, side_by_side
 from tests.support.programs import XYXY, assert_all_close
 
 pytestmark = pytest.mark.usefixtures("device")
@@ -202,8 +200,6 @@ def test_layer_under_mixed_precision_and_saved(tmp_path):
 
 def test_blocks_that_wait_for_each_other(built):
     """Hard suppression's on a GPU. One block would otherwise take all of the chunks."""
-    command = [sys.executable, "-m", "tests.support.side_by_side"]
-    command += [built / "testing" / "libemulated_plain.so"]
-    command += [f"suppression_{x}" for x in ("*chunks*", "chain", "crowd", "crowd_of*", "second*")]
-    done = subprocess.run(command, cwd=processes.ROOT, capture_output=True, text=True, timeout=600)
+    names = "*chunks*", "chain", "crowd", "crowd_of*", "second*"
+    done = side_by_side.run(built, *(f"suppression_{name}" for name in names))
     assert done.returncode == 0, done.stderr

@@ -3,10 +3,12 @@
 import ctypes
 import mmap
 import os
+import subprocess
 import sys
 
 from harness.device import Device
 from tests.gpu import checks
+from tests.support.processes import ROOT
 
 
 class SharedDevice(Device):
@@ -23,6 +25,21 @@ class SharedDevice(Device):
             ctypes.memset(ctypes.addressof(memory), 0xFF, size)
         elif name != "Free":
             super().call(name, *arguments)
+
+
+def run(built, *patterns, **environment):
+    """Returns the finished process."""
+    command = [
+        sys.executable,
+        "-m",
+        __name__,
+        built / "testing" / "libemulated_plain.so",
+        *patterns,
+    ]
+    environment = os.environ | environment
+    return subprocess.run(
+        command, cwd=ROOT, env=environment, capture_output=True, text=True, timeout=600
+    )
 
 
 if __name__ == "__main__":
