@@ -14,6 +14,7 @@ from tests.support import kernels, processes, side_by_side
 needs_nvcc = pytest.mark.skipif(
     not tf_roi.build_info()["cuda_architectures"], reason="built without CUDA"
 )
+needs_kernels = pytest.mark.skipif(not records.ALL, reason="this family runs on the host alone")
 BARRIERS = [
     (path.relative_to(processes.ROOT), number)
     for path in sorted(processes.ROOT.glob("cc/**/cuda/**/*.*"))
@@ -46,6 +47,7 @@ def run_sanitized(library, runtime, *patterns, **environment):
 _RACES = ["*[!0-9]", "*_[0-3]", "-*_repeats*", "-*_onnx_max*"]
 
 
+@needs_kernels
 def test_checks_launch_every_kernel_and_pass_under_address_sanitizer(built, tmp_path):
     library, log = built / "testing" / "libemulated_address.so", tmp_path / "launched"
     done = run_sanitized(library, "asan", TF_ROI_LAUNCH_LOG=str(log))
@@ -63,6 +65,7 @@ def test_a_kernel_that_no_check_launches_is_caught(built, tmp_path):
     assert "PasteKernel" not in missed
 
 
+@needs_kernels
 def test_checks_pass_under_thread_sanitizer(built):
     done = run_sanitized(built / "testing" / "libemulated_thread.so", "tsan", *_RACES)
     assert done.returncode == 0, done.stderr

@@ -9,6 +9,7 @@ import tensorflow as tf
 
 import tf_roi
 from build_defs import compilers
+from tests import records
 from tests.support import processes
 
 # What TensorFlow must be able to open before it lists a GPU.
@@ -40,6 +41,7 @@ def search_path():
 @pytest.mark.skipif(
     bool(tf.config.list_physical_devices("GPU")), reason="the other tests use the real GPU"
 )
+@pytest.mark.skipif(not records.ALL, reason="this family runs on the host alone")
 def test_on_the_driver_double(built, tmp_path):
     if not tf.test.is_built_with_cuda():
         give_up("this TensorFlow has no GPU device")
