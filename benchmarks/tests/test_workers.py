@@ -31,9 +31,7 @@ def test_only_the_largest_worker_is_restarted_to_free_memory():
 def test_a_worker_ends_when_its_runner_is_killed():
     code = """
         import os, signal
-        import pytest
-
-from benchmarks.worker import FLOOR, Worker
+        from benchmarks.worker import FLOOR, Worker
 
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # As under nohup.
         worker = Worker(FLOOR)
